@@ -3,14 +3,22 @@
 //! An entry is written under another name and then renamed, so readers and other writers never
 //! see half of one. It starts with a digest of its key and contents, so a damaged one is a miss.
 //! A cache that cannot be written costs only time, and is no error.
+//!
+//! An entry's modification time is that of its last use. Only files that are named like entries
+//! are ever removed, since the folder may be one that holds other things.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::SystemTime;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
 use super::Image;
+
+/// The most bytes that entries take.
+const CAPACITY: u64 = 256 << 20;
 
 pub(super) type Key = [u8; 32];
 
@@ -31,6 +39,7 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 32] {
 #[derive(Debug)]
 pub(super) struct Cache {
     folder: PathBuf,
+    capacity: u64,
 }
 
 impl Cache {
@@ -41,7 +50,7 @@ impl Cache {
             Some(value) => value.into(),
             None => dirs::cache_dir()?.join("gpu-runtime"),
         };
-        Some(Self { folder })
+        Some(Self { folder, capacity: CAPACITY })
     }
 
     fn path(&self, key: &Key) -> PathBuf {
@@ -49,7 +58,10 @@ impl Cache {
     }
 
     pub fn get(&self, key: &Key) -> Option<Image> {
-        let file = fs::read(self.path(key)).ok()?;
+        let path = self.path(key);
+        let file = fs::read(&path).ok()?;
+        let touch = |file: fs::File| file.set_modified(SystemTime::now());
+        let _ = fs::File::options().write(true).open(&path).and_then(touch);
         let (expected, rest) = file.split_first_chunk::<32>()?;
         let (registers, bytes) = rest.split_first_chunk::<8>()?;
         (digest([key, &registers[..], bytes]) == *expected).then(|| Image {
@@ -66,9 +78,33 @@ impl Cache {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(&[&check, &registers[..], &image.bytes].concat())?;
             file.persist(self.path(key))?;
-            Ok(())
+            self.trim()
         };
         let _ = write();
+    }
+
+    /// Keeps the entries that were used last, as many as fit.
+    fn trim(&self) -> io::Result<()> {
+        let is_key = |name: &[u8]| {
+            name.len() == 2 * size_of::<Key>() && name.iter().all(u8::is_ascii_hexdigit)
+        };
+        let files = fs::read_dir(&self.folder)?.flatten();
+        let entries = files.filter(|file| is_key(file.file_name().as_encoded_bytes()));
+        let entries = entries.filter_map(|entry| {
+            let metadata = entry.metadata().ok()?;
+            Some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
+        });
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_unstable();
+        let mut total = 0;
+        for (_, bytes, path) in entries {
+            total += bytes;
+            if total > self.capacity {
+                // Another process may have been quicker.
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -92,7 +128,7 @@ mod tests {
     #[test]
     fn a_damaged_entry_is_a_miss_and_is_replaced() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache { folder: folder.path().join("new") };
+        let cache = Cache { folder: folder.path().join("new"), capacity: CAPACITY };
         let (key, other) = ([1; 32], [2; 32]);
         cache.put(&other, &image(7));
         let misplaced = fs::read(cache.path(&other)).unwrap();
@@ -109,9 +145,27 @@ mod tests {
     }
 
     #[test]
+    fn a_full_cache_drops_what_was_used_longest_ago_and_no_other_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().to_owned(), capacity: 160_000 };
+        let notes = folder.path().join("notes");
+        fs::write(&notes, [0; 200_000]).unwrap();
+        for number in 1..=3 {
+            cache.put(&[number; 32], &image(number));
+            let used = SystemTime::UNIX_EPOCH + std::time::Duration::from_hours(number.into());
+            let file = fs::File::options().write(true).open(cache.path(&[number; 32]));
+            file.unwrap().set_modified(used).unwrap();
+        }
+        assert_eq!(cache.get(&[1; 32]), Some(image(1)));
+        cache.put(&[4; 32], &image(4));
+        let kept = [1, 2, 3, 4].map(|number| cache.get(&[number; 32]).is_some());
+        assert_eq!((kept, notes.exists()), ([true, false, true, true], true));
+    }
+
+    #[test]
     fn concurrent_writers_always_leave_one_whole_entry() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = &Cache { folder: folder.path().to_owned() };
+        let cache = &Cache { folder: folder.path().to_owned(), capacity: CAPACITY };
         std::thread::scope(|scope| {
             for writer in 1..=4 {
                 scope.spawn(move || {
