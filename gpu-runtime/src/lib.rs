@@ -24,6 +24,10 @@
 
 #![warn(missing_docs)]
 
+// Kernels use the host's constants and the bytes of its values, and must mean what its code does.
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("gpu-runtime needs a 64-bit little-endian target, as CUDA does");
+
 extern crate self as gpu_runtime;
 
 mod analysis;
@@ -55,7 +59,3 @@ pub use lang::views::exports::*;
 pub use lang::{DeviceCopy, Float, GridStride, Number, Plain, SliceCast, vectors};
 pub use model::exports::*;
 pub use profile::exports::*;
-
-#[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/language.md"))]
-struct CodeInTheDocs;

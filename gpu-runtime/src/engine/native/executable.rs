@@ -34,6 +34,16 @@ convention!("sysv64");
 #[cfg(not(target_arch = "x86_64"))]
 convention!("C");
 
+/// Makes the CPU see new code. x86 needs nothing for that.
+fn flush(_code: &[u8]) -> bool {
+    #[cfg(all(target_arch = "aarch64", any(target_os = "linux", target_os = "macos", windows)))]
+    // SAFETY: the range is mapped.
+    if unsafe { clear_cache::clear_cache(_code.as_ptr(), _code.as_ptr_range().end) } {
+        return true;
+    }
+    cfg!(target_arch = "x86_64")
+}
+
 #[derive(Debug)]
 pub(super) struct Executable(Mmap);
 
@@ -46,9 +56,7 @@ impl Executable {
         let mut pages = MmapMut::map_anon(code.len()).map_err(refused)?;
         pages[..code.len()].copy_from_slice(code);
         let pages = pages.make_exec().map_err(refused)?;
-        let range = pages.as_ptr_range();
-        // SAFETY: the range is mapped.
-        if !unsafe { clear_cache::clear_cache(range.start, range.end) } {
+        if !flush(&pages) {
             return Err("the system cannot flush the instruction cache".to_owned());
         }
         Ok(Self(pages))
