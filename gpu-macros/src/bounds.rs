@@ -57,9 +57,13 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
 /// The mirror of a trait of `std`, with the same type arguments.
 pub fn mirror(cx: &Context, path: &Path) -> Option<Path> {
     let mut name = path.segments.last().filter(|_| names::is_mirrored(path))?.clone();
-    if let PathArguments::AngleBracketed(list) = &mut name.arguments {
-        let arguments = std::mem::take(&mut list.args).into_iter();
-        list.args = arguments.filter(|a| matches!(a, GenericArgument::Type(_))).collect();
+    match &mut name.arguments {
+        PathArguments::AngleBracketed(list) => {
+            let arguments = std::mem::take(&mut list.args).into_iter();
+            list.args = arguments.filter(|a| matches!(a, GenericArgument::Type(_))).collect();
+        }
+        PathArguments::Parenthesized(_) => return None,
+        PathArguments::None => {}
     }
     let runtime = cx.runtime_at(name.ident.span());
     Some(parse_quote!(#runtime::mirror::#name))

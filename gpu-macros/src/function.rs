@@ -4,7 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit::Visit;
 use syn::{
-    Attribute, FnArg, Generics, Pat, ReturnType, Signature, Type, TypeImplTrait, parse_quote,
+    Attribute, FnArg, Generics, Pat, ReturnType, Signature, Type, TypeImplTrait, TypeParam,
+    parse_quote,
 };
 
 use crate::context::Context;
@@ -103,7 +104,8 @@ fn name_impl_trait(ty: &mut Type, generics: &mut Generics) -> Option<(Ident, usi
         Type::Paren(inner) => name_impl_trait(&mut inner.elem, generics),
         Type::ImplTrait(TypeImplTrait { bounds, .. }) => {
             let name = format_ident!("__Impl{}", generics.type_params().count());
-            generics.params.push(parse_quote!(#name: #bounds));
+            let param = TypeParam { bounds: bounds.clone(), ..name.clone().into() };
+            generics.params.push(param.into());
             *ty = parse_quote!(#name);
             Some((name, 0))
         }

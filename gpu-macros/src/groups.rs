@@ -9,10 +9,11 @@ use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprParen, Item, Macro, Pat, Token, Type};
 
-use crate::options;
+use crate::{nesting, options};
 
 /// Parses an item with its fragments grouped visibly.
 pub fn parse_item(tokens: TokenStream) -> syn::Result<Item> {
+    nesting::check(tokens.clone(), 0)?;
     let mut item = syn::parse2(open_blocks(tokens))?;
     Ungroup.visit_item_mut(&mut item);
     Ok(item)

@@ -11,9 +11,12 @@ mod context;
 mod derive;
 mod device;
 mod function;
+#[cfg(test)]
+mod fuzz;
 mod groups;
 mod kernel;
 mod names;
+mod nesting;
 mod options;
 mod plain;
 mod source;

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{ExprPath, Path};
+use syn::{ExprPath, Member, Path};
 
 use crate::context::Context;
 
@@ -33,7 +33,7 @@ pub fn hidden(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
-/// The method that stands for `name` in typed code. An error about a missing one shows this.
+/// The method that stands for `name` in typed code.
 pub fn twin(name: &Ident) -> Ident {
     format_ident!("device_version_of_{}", name.unraw(), span = name.span())
 }
@@ -54,6 +54,13 @@ pub fn is_capitalised(name: &Ident) -> bool {
 
 pub fn last(path: &Path) -> String {
     path.segments.last().map(|segment| segment.ident.unraw().to_string()).unwrap_or_default()
+}
+
+pub fn member(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
 }
 
 fn could_be_std(path: &Path) -> bool {

@@ -12,9 +12,6 @@ pub use crate::lang::{Cursor, device_only, methods, mirror, std_functions};
 use crate::lower::KernelDef;
 pub use crate::{Buffer, Call, DeviceCopy, Pitched, Texture};
 
-/// The gate of a generic kernel, whose plain body cannot be a constant.
-pub const UNCHECKED: usize = 0;
-
 pub const fn require_device_copy<T: DeviceCopy>() {}
 
 /// The value of a `#[shared]` variable in a plain body.

@@ -189,6 +189,18 @@ where
 }
 
 same_as_rust! {
+    fn a_method_may_have_the_name_of_one_that_kernels_lack(t) -> usize {
+        #[device]
+        struct Tally(usize);
+        #[device]
+        impl Tally {
+            fn collect(self) -> usize {
+                self.0 + 1
+            }
+        }
+        Tally(t).collect()
+    }
+
     fn methods_take_their_receivers(t) -> (f32, Complex<f64>) {
         let mut z = Complex::new(t as f32, 2.0);
         let r = &mut z;

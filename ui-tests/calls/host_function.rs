@@ -28,4 +28,27 @@ fn rare_method(out: &mut [usize]) {
     out[0] = out.rsplitn(2, |x| *x == 0).count(); //~
 }
 
+#[derive(Clone, Copy, DeviceCopy)]
+struct Metres(f32);
+
+impl Metres {
+    fn new(value: f32) -> Self {
+        Self(value)
+    }
+
+    fn feet(self) -> f32 {
+        self.0 / 0.3048
+    }
+}
+
+#[kernel]
+fn own_method(lengths: &[Metres], out: &mut [f32]) {
+    out[0] = lengths[0].feet(); //~
+}
+
+#[kernel]
+fn own_function(out: &mut [Metres]) {
+    out[0] = Metres::new(1.0); //~
+}
+
 fn main() {}

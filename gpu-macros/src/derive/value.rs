@@ -2,14 +2,14 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Type;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Member, Type};
 
 use super::Shape;
-use crate::bounds;
 use crate::context::Context;
 use crate::options::DeviceOptions;
+use crate::{bounds, names};
 
 /// `options` are those of `#[device]`; a derive has none. In the runtime's library, a parameter
 /// named `F` is a closure without a bound that says so.
@@ -48,10 +48,7 @@ pub(super) fn implement(
     let variants = shape.variants.iter().map(|variant| {
         let (name, path) = (variant.name.unraw().to_string(), &variant.path);
         let discriminant = if shape.is_fieldless() { quote!(#path as i128) } else { quote!(0) };
-        let names = variant.members.iter().map(|member| match member {
-            Member::Named(name) => name.unraw().to_string(),
-            Member::Unnamed(index) => index.index.to_string(),
-        });
+        let names = variant.members.iter().map(names::member);
         let types = variant.types.iter().map(|ty| functions(ty).0);
         quote!((#name, #discriminant, &[#((#names, #types)),*]))
     });

@@ -12,22 +12,13 @@ use crate::names;
 /// The runtime's `Signature` has an impl for each number of parameters up to this.
 const MAX_ARGUMENTS: usize = 24;
 
-/// Methods of `std` that users often reach for, and what to write instead.
-const HOST_METHODS: [(&[&str], &str); 5] = [
-    (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
-    (&["to_string"], "pass the value to `println!`"),
-    (&["try_into", "ok_or", "binary_search"], "use `as`, `Option` or `partition_point`"),
-    (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
-    (&["flat_map", "peekable"], "write the loops out"),
-];
-
 impl Lowering<'_> {
     /// A value that is passed on, and so may be a function.
     pub(super) fn argument(&mut self, expr: &Expr) -> Form {
+        let is_function = |expr| matches!(bare(expr), Expr::Path(path) if self.is_function(path));
         match bare(expr) {
             Expr::Path(path) if self.is_function(path) => self.function_value(path, None),
-            Expr::Reference(reference) if matches!(bare(&reference.expr), Expr::Path(path) if self.is_function(path)) =>
-            {
+            Expr::Reference(reference) if is_function(&reference.expr) => {
                 let (Form { typed, live }, token) =
                     (self.argument(&reference.expr), reference.mutability);
                 Form {
@@ -95,12 +86,18 @@ impl Lowering<'_> {
             },
         );
         let call = arguments.map(|arguments| quote!((#(#arguments),*)));
-        let tie = |gate: &dyn ToTokens, function: &dyn ToTokens, twin: TokenStream| quote_spanned!(span=> #gate.function::<#holes, _, _, _, _>(#slot, #function, #twin) #call);
+        let tie = |gate: &dyn ToTokens, function: &dyn ToTokens, twin: TokenStream| {
+            quote_spanned! {span=>
+                #gate.function::<#holes, _, _, _, _>(#slot, #function, #twin) #call
+            }
+        };
         let Some(last) = path.path.segments.last() else { return Form::default() };
         let generics = &last.arguments;
         let (typed, live) = if names::is_associated(path) {
-            let twin = names::twin(&last.ident);
-            let owner = owner(path);
+            let (twin, owner) = (self.twin(&last.ident), owner(path));
+            if owner.to_string().starts_with(&quote!(<_).to_string()) {
+                self.twins.leave_unexplained(&last.ident);
+            }
             (tie(&self.gate, path, quote!(#owner #twin #generics)), quote!(#slot.associated()))
         } else {
             let (twin, outer) = (names::twin(&names::free_function()), &self.request.gate);
@@ -135,15 +132,10 @@ impl Lowering<'_> {
         {
             return self.recursion(call);
         }
-        if let Some((_, help)) =
-            HOST_METHODS.iter().find(|(names, _)| names.iter().any(|name| call.method == name))
-        {
-            return self.unsupported(&call.method, &format!("the method `{}`", call.method), help);
-        }
         let Form { typed: receiver_typed, live: receiver } = self.expr(&call.receiver);
         let (typed, live) = split(self.exprs(&call.args));
         let (slot, arguments) = (self.slot(), self.list(live));
-        let (twin, generics) = (names::twin(&call.method), &call.turbofish);
+        let (twin, generics) = (self.twin(&call.method), &call.turbofish);
         let variant =
             quote!(Method { receiver: #receiver, callee: #slot.callee(), arguments: #arguments });
         // In a chain that spans lines, the line of the method is the one to show.

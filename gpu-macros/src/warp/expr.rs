@@ -2,17 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCast, ExprPath, ExprRange, ExprStruct, Lit, Member, RangeLimits, Stmt, UnOp};
+use syn::{Expr, ExprCast, ExprPath, ExprRange, ExprStruct, Lit, RangeLimits, Stmt, UnOp};
 
 use super::{Form, Lowering, described, optional, split, unhinted};
 use crate::function::is_wide;
 use crate::groups::bare;
-use crate::{names, options, source};
-
-/// Deeper syntax would overflow the stack of this macro or of rustc.
-const MAX_DEPTH: usize = 200;
+use crate::{names, nesting, options, source};
 
 impl Lowering<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Form {
@@ -41,10 +37,9 @@ impl Lowering<'_> {
 
     /// `mutable` says that the place is written, which chooses `IndexMut` over `Index`.
     pub(super) fn place(&mut self, expr: &Expr, mutable: bool) -> Form {
-        if self.depth == MAX_DEPTH {
-            let help = "name parts of it with `let`, or move them to `#[device]` functions";
+        if self.depth == nesting::MAX_DEPTH {
             let first = expr.to_token_stream().into_iter().next();
-            self.cx.error(first, format!("device code nests at most {MAX_DEPTH} levels"), help);
+            self.cx.report(nesting::too_deep(first.span()));
             return Form::default();
         }
         self.depth += 1;
@@ -55,15 +50,14 @@ impl Lowering<'_> {
 
     fn dispatch(&mut self, expr: &Expr, mutable: bool) -> Form {
         match expr {
-            Expr::Paren(inner) => self.place(&inner.expr, mutable),
-            Expr::Group(inner) => self.place(&inner.expr, mutable),
+            Expr::Paren(_) | Expr::Group(_) => self.place(bare(expr), mutable),
             Expr::Lit(literal) => self.literal(expr, &literal.lit),
             Expr::Const(_) => self.constant(expr),
             Expr::Path(path) => self.path(path),
             Expr::Cast(cast) => self.cast(cast),
             Expr::Field(field) => {
                 let Form { typed, live } = self.place(&field.base, mutable);
-                let (member, name) = (&field.member, member_name(&field.member));
+                let (member, name) = (&field.member, names::member(&field.member));
                 Form {
                     typed: quote!((#typed).#member),
                     live: self.node(expr, quote!(Field(#live, #name))),
@@ -178,7 +172,7 @@ impl Lowering<'_> {
             if mutable { "index_mut" } else { "index" },
             index.bracket_token.span.join(),
         );
-        let (twin, name) = (names::twin(&method), source::text(&index.expr));
+        let (twin, name) = (self.twin(&method), source::text(&index.expr));
         let (Form { typed: base_typed, live: base }, Form { typed: at_typed, live: at }) =
             (base, at);
         Form {
@@ -204,7 +198,7 @@ impl Lowering<'_> {
             path: literal.path.clone(),
         };
         let typed = quote!(#path { #(#members: #typed,)* #rest_typed });
-        let fields = members.into_iter().map(member_name).zip(live).collect();
+        let fields = members.into_iter().map(names::member).zip(live).collect();
         self.construct(literal, typed, &names::last(&literal.path), fields, rest)
     }
 
@@ -234,21 +228,15 @@ impl Lowering<'_> {
             Some(typed)
         });
         if matches!(limits, RangeLimits::Closed(_)) && start.is_some() {
-            fields.push(("exhausted".to_owned(), self.exhausted(range)));
+            fields.push(("exhausted".to_owned(), self.known(range, &false)));
         }
         self.construct(range, quote!(#start #limits #end), "", fields, None)
     }
 
-    fn exhausted(&mut self, range: &ExprRange) -> TokenStream {
-        let (site, builder) = (self.site(range), &self.builder);
-        quote!(#builder.known(#site, &false))
-    }
-}
-
-pub(super) fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
+    /// Live code for a constant whose type needs no inference.
+    pub(super) fn known(&mut self, at: &dyn ToTokens, value: &dyn ToTokens) -> TokenStream {
+        let (site, builder) = (self.site(at), &self.builder);
+        quote!(#builder.known(#site, &#value))
     }
 }
 

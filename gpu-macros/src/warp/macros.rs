@@ -1,12 +1,13 @@
 //! The macros that device code may call. Another macro's expansion cannot be seen from here.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, Lit, LitStr, Macro, Pat, Token};
+use syn::{Expr, LitStr, Macro, Pat, Token};
 
+use super::format::Format;
 use super::{Form, Lowering};
 use crate::{names, source};
 
@@ -22,80 +23,6 @@ impl Parse for IntrinsicCall {
         let mut parts = Punctuated::<Expr, Token![,]>::parse_separated_nonempty(input)?.into_iter();
         Ok(Self { variant: parts.next().unwrap_or(Expr::PLACEHOLDER), host: parts.next() })
     }
-}
-
-/// A format string and its arguments, which may be assignments to names.
-#[derive(Clone)]
-struct Format {
-    text: String,
-    /// Of the user's literal, whose scope the names in it have.
-    span: Span,
-    arguments: Vec<Expr>,
-}
-
-impl Format {
-    fn new(arguments: &[Expr], default: &str, at: Span) -> syn::Result<Self> {
-        match arguments.split_first() {
-            None => Ok(Self { text: default.to_owned(), span: at, arguments: Vec::new() }),
-            Some((Expr::Lit(ExprLit { lit: Lit::Str(text), .. }), rest)) => {
-                Ok(Self { text: text.value(), span: text.span(), arguments: rest.to_vec() })
-            }
-            Some((other, _)) => Err(syn::Error::new_spanned(
-                other,
-                "in device code the format must be a string literal\nhelp: write `\"{}\", value`",
-            )),
-        }
-    }
-
-    /// Each argument with its name, those that only the text names included.
-    fn all_arguments(&self) -> Vec<(Option<Ident>, Expr)> {
-        let mut all: Vec<_> = self.arguments.iter().map(split_name).collect();
-        for name in captured_names(&self.text) {
-            let is_given = all.iter().any(|(given, _)| given.as_ref().is_some_and(|g| g == name));
-            if !is_given && (name == "self" || syn::parse_str::<Ident>(name).is_ok()) {
-                let name = Ident::new(name, self.span);
-                all.push((Some(name.clone()), syn::parse_quote!(#name)));
-            }
-        }
-        all
-    }
-}
-
-impl ToTokens for Format {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        let (text, arguments) = (LitStr::new(&self.text, self.span), &self.arguments);
-        tokens.extend(quote!(#text #(, #arguments)*));
-    }
-}
-
-fn split_name(argument: &Expr) -> (Option<Ident>, Expr) {
-    if let Expr::Assign(named) = argument
-        && let Expr::Path(name) = &*named.left
-    {
-        return (name.path.get_ident().cloned(), (*named.right).clone());
-    }
-    (None, argument.clone())
-}
-
-/// The words in a format that could name arguments: `{value:width$.precision$}`.
-fn captured_names(text: &str) -> Vec<&str> {
-    let (mut names, mut rest) = (Vec::new(), text);
-    while let Some((_, after)) = rest.split_once('{') {
-        if let Some(escaped) = after.strip_prefix('{') {
-            rest = escaped;
-            continue;
-        }
-        let (hole, after) = after.split_once('}').unwrap_or((after, ""));
-        let (name, spec) = hole.split_once(':').unwrap_or((hole, ""));
-        names.push(name.trim());
-        let counts = spec.split_inclusive('$').filter_map(|part| part.strip_suffix('$'));
-        names.extend(counts.filter_map(|part| {
-            let word = part.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?;
-            Some(word.trim_start_matches(|c: char| c.is_ascii_digit()))
-        }));
-        rest = after;
-    }
-    names
 }
 
 impl Lowering<'_> {
@@ -134,7 +61,7 @@ impl Lowering<'_> {
                     "todo" => "not yet implemented",
                     _ => "not implemented",
                 };
-                format.text = with_detail(reason, &format.text);
+                format.explain(reason);
                 self.report(call, &panic, &format, true)
             }
             "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq"
@@ -163,7 +90,8 @@ impl Lowering<'_> {
             "cfg" | "line" | "column" | "file" | "stringify" | "concat" => self.constant(call),
             "fault" if is_library => {
                 let arguments = arguments()?;
-                let (kind, format) = (&arguments[0], Format::new(&arguments[1..], "", span)?);
+                let (kind, rest) = (arguments.first(), arguments.get(1..).unwrap_or_default());
+                let format = Format::new(rest, "", span)?;
                 self.report(call, &quote!(Fault(__gpu::FaultKind::#kind)), &format, true)
             }
             "intrinsic" if is_library => {
@@ -212,9 +140,8 @@ impl Lowering<'_> {
                     Ident::new(&format!("__{side}"), Span::mixed_site().located_at(span))
                 });
                 let mut format = Format::new(rest, "", span)?;
-                format.text =
-                    with_detail(&format!("assertion `left {op} right` failed"), &format.text)
-                        + "\n  left: {__left:?}\n right: {__right:?}";
+                format.explain(&format!("assertion `left {op} right` failed"));
+                format.text += "\n  left: {__left:?}\n right: {__right:?}";
                 format
                     .arguments
                     .extend([syn::parse_quote!(#left = #left), syn::parse_quote!(#right = #right)]);
@@ -254,8 +181,4 @@ impl Lowering<'_> {
         let end = diverges.then(|| quote!(__gpu::diverge()));
         Form { typed: quote!(({ #(#typed)* #end })), live: self.node(call, variant) }
     }
-}
-
-fn with_detail(reason: &str, detail: &str) -> String {
-    if detail.is_empty() { reason.to_owned() } else { format!("{reason}: {detail}") }
 }

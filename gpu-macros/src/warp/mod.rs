@@ -12,7 +12,9 @@
 mod call;
 mod control;
 mod expr;
+mod format;
 pub mod macros;
+mod missing;
 mod operator;
 mod pattern;
 mod stmt;
@@ -64,6 +66,7 @@ struct Lowering<'a> {
     builder: Ident,
     gate: Ident,
     lines: Lines,
+    twins: missing::Twins,
     slots: Vec<Slot>,
     cfgs: Vec<Attribute>,
     /// The names of the variables in scope.
@@ -92,6 +95,7 @@ pub fn form(cx: &Context, request: Request) -> TokenStream {
         builder: names::hidden("builder"),
         gate: names::hidden("gate"),
         lines: Lines::default(),
+        twins: missing::Twins::default(),
         slots: Vec::new(),
         cfgs: Vec::new(),
         variables: Vec::new(),
@@ -136,7 +140,7 @@ impl Lowering<'_> {
         let (body_typed, body_live) = (body.typed, body.live);
 
         let slots = self.declare_slots();
-        let (runtime, lines) = (self.cx.runtime(), &self.lines);
+        let (runtime, lines, twins) = (self.cx.runtime(), &self.lines, &self.twins);
         let name = function.sig.ident.unraw().to_string();
         let origin = match (options.routine, options.library) {
             (true, _) => quote!(Routine),
@@ -146,6 +150,7 @@ impl Lowering<'_> {
         quote!({
             use #runtime as __gpu;
             use #runtime::methods::*;
+            #twins
             let #gate = __gpu::Gate::<#checked>;
             let #result = #gate.typed::<#result_type>();
             #(#outer)*
@@ -179,6 +184,14 @@ impl Lowering<'_> {
     fn name(&mut self, stem: &str) -> Ident {
         self.serial += 1;
         names::hidden(&format!("{stem}{}", self.serial))
+    }
+
+    /// The name by which typed code calls `method`.
+    fn twin(&mut self, method: &Ident) -> Ident {
+        if !self.request.options.library {
+            self.twins.add(method);
+        }
+        names::twin(method)
     }
 
     /// An error about a slot's type points at `span`. A hygienic name would point at the macro.

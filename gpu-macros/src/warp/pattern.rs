@@ -5,7 +5,6 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Expr, Lit, Pat, PatIdent, Path, RangeLimits, UnOp};
 
-use super::expr::member_name;
 use super::{Lowering, optional, renamed};
 use crate::groups::bare;
 use crate::names;
@@ -99,7 +98,7 @@ impl Lowering<'_> {
             Pat::Struct(fields) => {
                 fields.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
                 let items = self.patterns(fields.fields.iter().map(|field| &*field.pat), walk);
-                let names = fields.fields.iter().map(|field| member_name(&field.member));
+                let names = fields.fields.iter().map(|field| names::member(&field.member));
                 let variant = names::last(&fields.path);
                 quote!(Struct { variant: #variant, names: &[#(#names),*], fields: #items })
             }
@@ -150,13 +149,13 @@ impl Lowering<'_> {
             let none = self.list(std::iter::empty::<TokenStream>());
             return quote!(Tuple(#name, #none));
         }
-        let value = self.known(written);
+        let value = self.constant_bound(written);
         quote!(Equal(#value))
     }
 
-    fn known(&mut self, constant: &dyn ToTokens) -> TokenStream {
-        let (site, builder) = (self.site(constant), &self.builder);
-        quote!(__gpu::Bound::Constant(#builder.known(#site, &#constant)))
+    fn constant_bound(&mut self, constant: &dyn ToTokens) -> TokenStream {
+        let constant = self.known(constant, constant);
+        quote!(__gpu::Bound::Constant(#constant))
     }
 
     /// A literal gets its type from the value that it is compared with.
@@ -167,7 +166,7 @@ impl Lowering<'_> {
             }
             other => (TokenStream::new(), other),
         };
-        let Expr::Lit(literal) = literal else { return self.known(bound) };
+        let Expr::Lit(literal) = literal else { return self.constant_bound(bound) };
         let integer = match &literal.lit {
             Lit::Int(number) if !number.suffix().starts_with('f') => number.base10_parse().ok(),
             Lit::Byte(byte) => Some(i128::from(byte.value())),

@@ -1,0 +1,106 @@
+//! What every device function becomes: its plain self, its twin and its warp form.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Attribute, Block, Generics, Meta, Signature, parse_quote};
+
+use crate::context::{Context, allow_lints};
+use crate::function::{Function, returns_impl};
+use crate::options::{self, DeviceOptions};
+use crate::twin::{self, Owner};
+use crate::warp::{self, Kind};
+use crate::{bounds, names, plain};
+
+/// One function on its way through the macro.
+pub(super) struct Method<'a> {
+    cx: &'a Context,
+    pub function: Function<'a>,
+    options: DeviceOptions,
+    /// What the twin and the warp form are named after.
+    pub name: Ident,
+    /// For each generated item.
+    attrs: TokenStream,
+    errors_before: usize,
+}
+
+impl<'a> Method<'a> {
+    /// Takes any `#[device]` off `attrs`: inside an impl or a trait, it only adds options.
+    pub fn new(
+        cx: &'a Context,
+        options: &DeviceOptions,
+        attrs: &mut Vec<Attribute>,
+        sig: &'a Signature,
+    ) -> Self {
+        let errors_before = cx.error_count();
+        let mut options = options.clone();
+        for attr in attrs.extract_if(.., |attr| names::last(attr.path()) == "device") {
+            if let Meta::List(list) = attr.meta {
+                options = options.parse(cx, list.tokens);
+            }
+        }
+        if names::is_capitalised(&sig.ident) {
+            let message = "a device function's name cannot start with a capital letter";
+            cx.error(
+                &sig.ident,
+                message,
+                "use snake case; in kernels, such a name is a constructor",
+            );
+        }
+        let (cfgs, allow) = (options::cfgs(attrs), allow_lints());
+        let attrs = quote!(#(#cfgs)* #[doc(hidden)] #allow);
+        let (function, name) = (Function::new(cx, sig), sig.ident.clone());
+        for attr in function.parameters.iter().flat_map(|parameter| &parameter.constant) {
+            cx.error(attr, "`#[constant]` goes on a kernel's parameter", "remove it here");
+        }
+        Self { cx, function, options, name, attrs, errors_before }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.cx.error_count() > self.errors_before
+    }
+
+    pub fn twin(&self, vis: &impl ToTokens, owner: &Owner) -> TokenStream {
+        let (attrs, signature) =
+            (&self.attrs, twin::signature(self.cx, &self.function, &self.name));
+        let body = twin::body(self.cx, &self.function, &self.name, owner);
+        quote!(#attrs #vis #signature #body)
+    }
+
+    pub fn describe_signature(&self) -> TokenStream {
+        let (runtime, builder) = (self.cx.runtime(), names::hidden("builder"));
+        let (attrs, name) = (&self.attrs, names::describe(&self.name));
+        let (generics, _, where_clause) = self.function.generics.split_for_impl();
+        quote!(#attrs fn #name #generics(#builder: &#runtime::Builder) #where_clause)
+    }
+
+    pub fn describe(
+        &self,
+        block: &Block,
+        kind: Kind,
+        outer: &Generics,
+        gate: TokenStream,
+    ) -> TokenStream {
+        let callables = [outer, &self.function.generics].map(bounds::callables).concat();
+        let (function, options) = (&self.function, &self.options);
+        let form =
+            warp::form(self.cx, warp::Request { function, block, options, kind, gate, callables });
+        let form = if self.failed() { quote!({}) } else { form };
+        let signature = self.describe_signature();
+        quote!(#signature #form)
+    }
+
+    /// Turns the function into its plain self. Call it last, when its errors are known.
+    pub fn make_plain(&self, attrs: &mut Vec<Attribute>, sig: &mut Signature, block: &mut Block) {
+        let runtime = self.cx.runtime();
+        let (body, lints) = if (self.failed() && !returns_impl(sig)) || self.options.model {
+            (parse_quote!({ #runtime::device_only() }), allow_lints())
+        } else {
+            plain::body(self.cx, sig, block, self.options.library)
+        };
+        attrs.push(parse_quote!(#lints));
+        if self.options.library {
+            attrs.push(parse_quote!(#[allow(unused_variables)]));
+        }
+        (*sig, *block) = (plain::signature(sig), body);
+    }
+}

@@ -1,0 +1,170 @@
+//! `#[device]` on a function, an impl, a trait or a type.
+
+mod free;
+mod method;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{ImplItem, Item, ItemImpl, ItemTrait, TraitItem, Type, parse_quote};
+
+use self::method::Method;
+use crate::context::{Context, allow_lints};
+use crate::options::{self, DeviceOptions};
+use crate::twin::{self, Owner};
+use crate::warp::Kind;
+use crate::{bounds, derive, groups, names, plain};
+
+pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    let item = groups::parse_item(item)?;
+    let options = DeviceOptions::default().parse(cx, options);
+    Ok(match item {
+        Item::Fn(item) if item.sig.receiver().is_some() => {
+            cx.error(&item.sig.ident, "this is a method", "put `#[device]` on its `impl` block");
+            item.into_token_stream()
+        }
+        Item::Fn(item) => free::expand(cx, &options, item),
+        Item::Impl(item) => implementation(cx, &options, item),
+        Item::Trait(item) => declaration(cx, &options, item),
+        Item::Struct(_) | Item::Enum(_) => {
+            derive::local_type(cx, &options, item.into_token_stream())?
+        }
+        other => {
+            let first = other.to_token_stream().into_iter().next();
+            let message = "`#[device]` goes on a function, an impl, a trait, a struct or an enum";
+            cx.error(first, message, "constants and statics need no attribute");
+            other.into_token_stream()
+        }
+    })
+}
+
+pub fn implementation(cx: &Context, options: &DeviceOptions, mut item: ItemImpl) -> TokenStream {
+    let ty = (*item.self_ty).clone();
+    let trait_path = item.trait_.as_ref().map(|(_, path, _)| path.clone());
+    if trait_path.as_ref().is_some_and(names::is_unmirrored) {
+        return item.into_token_stream();
+    }
+    let generics = bounds::for_device(cx, &item.generics, &quote!(#ty, #trait_path));
+    let (impl_generics, arguments, where_clause) = generics.split_for_impl();
+    let extension = options.extends.as_ref().map(|name| quote!(#name #arguments));
+    let owner = Owner::Type { generics: &generics, ty: &ty, extension: extension.as_ref() };
+    let kind =
+        if trait_path.is_none() && extension.is_none() { Kind::Inherent } else { Kind::Trait };
+
+    let (mut added, mut declared) = (Vec::new(), Vec::new());
+    for member in &mut item.items {
+        let ImplItem::Fn(member) = member else { continue };
+        let sig = member.sig.clone();
+        let method = Method::new(cx, options, &mut member.attrs, &sig);
+        added.push(method.describe(&member.block, kind, &generics, quote!(0)));
+        if trait_path.is_none() {
+            added.push(method.twin(&member.vis, &owner));
+        }
+        if extension.is_some() {
+            let twin = twin::signature(cx, &method.function, &method.name);
+            let describe = method.describe_signature();
+            declared.push(quote!(#twin; #describe;));
+        }
+        method.make_plain(&mut member.attrs, &mut member.sig, &mut member.block);
+    }
+
+    let (allow, cfgs) = (allow_lints(), options::cfgs(&item.attrs));
+    let beside = |header: TokenStream, extra: TokenStream| {
+        quote! {
+            #(#cfgs)* #allow
+            impl #impl_generics #header #where_clause { #extra #(#added)* }
+        }
+    };
+    if let Some(name) = &options.extends {
+        let sized = (!matches!(ty, Type::Slice(_))).then(|| quote!(: Sized));
+        let beside = beside(quote!(#extension for #ty), TokenStream::new());
+        return quote! {
+            #allow pub trait #name #impl_generics #sized #where_clause { #(#declared)* }
+            #beside
+        };
+    }
+    let Some(path) = &trait_path else {
+        let beside = beside(ty.to_token_stream(), TokenStream::new());
+        return quote!(#item #beside);
+    };
+    if let Some(mirror) = bounds::mirror(cx, path) {
+        let iterator = (names::last(path) == "IntoIterator").then(|| mirrored_iterator(&item));
+        let beside = beside(quote!(#mirror for #ty), iterator.into_token_stream());
+        return if options.mirror { beside } else { quote!(#item #beside) };
+    }
+    item.generics = generics.clone();
+    item.attrs.push(parse_quote!(#[allow(clippy::multiple_bound_locations)]));
+    if options.mirror {
+        item.items.retain(|member| !matches!(member, ImplItem::Fn(_)));
+    } else {
+        let marker = marker();
+        added.push(quote!(#marker {}));
+    }
+    item.items.extend(added.into_iter().map(ImplItem::Verbatim));
+    item.into_token_stream()
+}
+
+/// The device's iterator for a mirrored `IntoIterator`, which need not be that of the host.
+fn mirrored_iterator(item: &ItemImpl) -> Option<TokenStream> {
+    item.items.iter().find_map(|member| match member {
+        ImplItem::Type(syn::ImplItemType { ident, ty, .. }) if ident == "IntoIter" => {
+            Some(quote!(type Iter = #ty;))
+        }
+        _ => None,
+    })
+}
+
+/// A required method of every device trait. Without it, an impl that lacks `#[device]` could
+/// override a method for the host while kernels went on with the trait's default.
+fn marker() -> TokenStream {
+    quote!(#[doc(hidden)] fn put_the_device_attribute_on_this_impl())
+}
+
+fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> TokenStream {
+    let runtime = cx.runtime();
+    let mut generics =
+        bounds::for_device(cx, &item.generics, &item.generics.params.to_token_stream());
+    if options.mirror {
+        generics = item.generics.clone();
+    } else {
+        let mirrors = bounds::mirrors(cx, &item.supertraits);
+        item.supertraits.extend(mirrors);
+        item.generics = generics.clone();
+    }
+    let owner = Owner::Trait { generics: &generics, name: &item.ident };
+    let mut added = Vec::new();
+    for member in &mut item.items {
+        let member = match member {
+            TraitItem::Fn(member) => member,
+            TraitItem::Type(associated) if !options.mirror => {
+                let mirrors = bounds::mirrors(cx, &associated.bounds);
+                associated.bounds.extend(mirrors);
+                associated.bounds.push(parse_quote!(#runtime::Value));
+                continue;
+            }
+            _ => continue,
+        };
+        let sig = member.sig.clone();
+        let mut method = Method::new(cx, options, &mut member.attrs, &sig);
+        if bounds::mentions(method.function.types(), &Ident::new("Self", sig.ident.span())) {
+            let bound = parse_quote!(Self: #runtime::Value);
+            method.function.generics.make_where_clause().predicates.push(bound);
+        }
+        added.push(method.twin(&TokenStream::new(), &owner));
+        if let Some(block) = &mut member.default {
+            added.push(method.describe(block, Kind::Trait, &generics, quote!(0)));
+            method.make_plain(&mut member.attrs, &mut member.sig, block);
+        } else {
+            let signature = method.describe_signature();
+            added.push(quote!(#signature;));
+            member.sig = plain::signature(&sig);
+        }
+    }
+    if options.mirror {
+        item.items.retain(|member| !matches!(member, TraitItem::Fn(_)));
+    } else {
+        let marker = marker();
+        added.push(quote!(#marker;));
+    }
+    item.items.extend(added.into_iter().map(TraitItem::Verbatim));
+    item.into_token_stream()
+}

@@ -1,0 +1,62 @@
+//! The error for a method that has no twin.
+//!
+//! rustc would name the twin, which the user never wrote. So each twin that a function calls is
+//! also offered by a trait with a bound that no type meets. Method resolution passes over it and
+//! chooses as it would have. Only if it finds nothing does rustc print that bound's message.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+
+use crate::names;
+
+/// Methods of `std` that users often reach for, and what to write instead.
+const HOST_METHODS: [(&[&str], &str); 5] = [
+    (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
+    (&["to_string"], "pass the value to `println!`"),
+    (&["try_into", "ok_or", "binary_search"], "use `as`, `Option` or `partition_point`"),
+    (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
+    (&["flat_map", "peekable"], "write the loops out"),
+];
+
+const GENERAL_HELP: &str = "put `#[device]` on an impl of your own; for a method of `std` that \
+    kernels lack, write a `#[device]` helper";
+
+/// The methods that a function calls, and whether each gets the error.
+#[derive(Default)]
+pub(super) struct Twins(BTreeMap<String, bool>);
+
+impl Twins {
+    pub fn add(&mut self, method: &Ident) {
+        self.0.entry(method.unraw().to_string()).or_insert(true);
+    }
+
+    /// For a call on a type that is not inferred yet, which might still meet any bound.
+    pub fn leave_unexplained(&mut self, method: &Ident) {
+        self.0.insert(method.unraw().to_string(), false);
+    }
+}
+
+impl ToTokens for Twins {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        for (name, _) in self.0.iter().filter(|(_, is_explained)| **is_explained) {
+            let known = HOST_METHODS.iter().find(|(names, _)| names.contains(&name.as_str()));
+            let help = known.map_or(GENERAL_HELP, |(_, help)| help);
+            let message = format!("the method `{name}` cannot be used in device code");
+            let twin = names::twin(&Ident::new(name, Span::call_site()));
+            let [bound, offer] = ["DeviceVersionOf", "Missing"]
+                .map(|stem| Ident::new(&format!("__{stem}_{name}"), Span::call_site()));
+            // With another receiver, rustc ignores the message if the caller's is a reference.
+            tokens.extend(quote! {
+                #[diagnostic::on_unimplemented(
+                    message = #message, label = "it exists only on the host", note = #help
+                )]
+                trait #bound {}
+                trait #offer { fn #twin(&mut self) {} }
+                impl<T: ?Sized + #bound> #offer for T {}
+            });
+        }
+    }
+}
