@@ -6,6 +6,9 @@ use crate::engine::Scene;
 use crate::error::{Error, ErrorKind, Finding, Place};
 use crate::ir::SiteId;
 
+/// A launch reports no more findings than this, and its fault.
+const MOST_FINDINGS: usize = 100;
+
 /// The kind and the places of a finding. A report lists findings in this order, causes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Key {
@@ -65,17 +68,25 @@ impl Log {
             self.0.keys().any(|key| matches!(*key, Key::Race(a, b) if a == site || b == site))
         };
 
-        let mut findings = Vec::<Finding>::new();
+        let (mut findings, mut left_out) = (Vec::<Finding>::new(), 0);
         for (key, Entry { block, finding }) in &self.0 {
             // A read that races with the first write finds nothing on some schedules only.
             let incidental = matches!(*key, Key::Uninitialized { origin, .. } if racing(origin));
             if incidental || last.is_some_and(|last| *block > last) {
                 continue;
             }
+            let is_full = findings.len() == MOST_FINDINGS;
             match findings.iter_mut().find(|known| same_places(known, finding)) {
                 Some(known) => known.count += finding.count,
+                None if is_full => left_out += finding.count,
                 None => findings.push(finding.clone()),
             }
+        }
+        if let Some(last) = findings.pop_if(|_| left_out > 0) {
+            findings.push(last.note(format!(
+                "a launch reports {MOST_FINDINGS} findings; {left_out} more at other places are \
+                 left out"
+            )));
         }
         // A fault comes first, so that the error has one kind on every engine, unless the thread
         // only faulted because it took a value that nothing wrote for zero.

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::backend::{Kind, Place, Storage};
 use super::context::Context;
 use super::order::{self, Uses};
+use super::room::Room;
 use crate::error::{Error, ErrorKind};
 
 /// Engines rely on every slice being shorter than this.
@@ -22,6 +23,7 @@ pub(super) struct Allocation {
     /// Why the contents cannot be trusted, after a failure that had no caller to tell.
     pub lost: OnceLock<Error>,
     reserved: usize,
+    _room: Room,
 }
 
 impl Drop for Allocation {
@@ -55,7 +57,9 @@ impl Span {
         let bytes = len.checked_mul(element_bytes).ok_or_else(refusal)?;
         let on_card = if kind == Kind::Pinned { 0 } else { bytes };
         let reserved = context.reserve(on_card).ok_or_else(refusal)?;
-        let storage = Storage::new(&context.backend, bytes, kind).map_err(|error| {
+        let stored = Room::take(if context.is_simulated() { bytes } else { 0 })
+            .and_then(|room| Ok((room, Storage::new(&context.backend, bytes, kind)?)));
+        let (room, storage) = stored.map_err(|error| {
             context.release(reserved);
             let card_is_full = !context.is_simulated() && kind != Kind::Pinned;
             if card_is_full && error.kind() == ErrorKind::OutOfMemory { refusal() } else { error }
@@ -68,6 +72,7 @@ impl Span {
             pinned,
             lost: OnceLock::new(),
             reserved,
+            _room: room,
         });
         Ok(Self { allocation, offset: 0, len, element_bytes })
     }

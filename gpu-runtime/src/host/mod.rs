@@ -12,6 +12,7 @@ pub mod glue;
 mod launch;
 mod order;
 mod profiling;
+mod room;
 mod settings;
 mod stream;
 

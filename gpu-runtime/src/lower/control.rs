@@ -283,7 +283,7 @@ impl Lowerer {
         let is_none = self.ir.unary(Unary::Not, self.expect(value.parts.first().copied())?);
         self.when(is_none, |this| {
             let result = this.expect(this.frame.result.clone())?;
-            this.deliver_to(at, Val::zero(result))?;
+            this.deliver_to(at, this.zero(result)?)?;
             this.jump(exit)
         })?;
         self.expect(value.field("0"))

@@ -28,7 +28,7 @@ impl Lowerer {
                     for (position, field) in variant.fields.iter().enumerate() {
                         match values.get(position).filter(|_| at == *index) {
                             Some(value) => self.push_constant(&field.ty, value, parts)?,
-                            None => parts.extend(Val::zero(field.ty.clone()).parts),
+                            None => parts.extend(self.zero(field.ty.clone())?.parts),
                         }
                     }
                 }
@@ -55,6 +55,12 @@ impl Lowerer {
             _ => return self.mismatch(),
         }
         Ok(())
+    }
+
+    /// What stands for the fields of a variant that a value is not.
+    pub(super) fn zero(&self, ty: Ty) -> Flow<Val> {
+        self.check_size(&ty)?;
+        Ok(Val::zero(ty))
     }
 
     pub(super) fn array(&mut self, items: Vec<Val>) -> Flow<Val> {
@@ -92,7 +98,7 @@ impl Lowerer {
             for field in &mut variant.fields {
                 let position = names.iter().position(|name| *name == field.name);
                 let value = match (position, &rest) {
-                    _ if at != index => Val::zero(field.ty.clone()),
+                    _ if at != index => self.zero(field.ty.clone())?,
                     (Some(position), _) => self.expect(given[position].take())?,
                     (None, rest) => {
                         let place = self.field(self.expect(rest.clone())?, &field.name)?;

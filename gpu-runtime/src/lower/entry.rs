@@ -33,6 +33,7 @@ pub(super) fn lower(def: &KernelDef, flavor: Flavor) -> Result<Kernel, Error> {
         allow_race: false,
         racy_regions: Vec::new(),
         cast_align: 1,
+        evaluated: 0,
     };
     match lowerer.kernel() {
         Err(Stop::Failed(error)) => Err(error),

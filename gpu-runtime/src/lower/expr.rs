@@ -10,6 +10,8 @@ use crate::ir::{
 
 /// Bounds the time and memory that unrolling and inlining can take.
 const MAX_STATEMENTS: usize = 1_000_000;
+/// The same for code that folds away, and so leaves no statements.
+const MAX_EXPRESSIONS: usize = 2_000_000;
 
 impl Lowerer {
     pub(super) fn eval(&mut self, node: Node) -> Flow<Val> {
@@ -20,16 +22,22 @@ impl Lowerer {
     pub(super) fn eval_or(&mut self, node: Node, none: Option<Label>) -> Flow<Val> {
         let (site, expr) = self.frame.function.expr(node);
         self.at(site, |this| {
-            if this.ir.emitted > MAX_STATEMENTS {
-                let what = format!(
-                    "the code has more than {MAX_STATEMENTS} operations once calls are inlined"
-                );
-                let help = "use loops without `#[unroll]`, and pass large arrays by reference";
-                return this.refuse(ErrorKind::OutOfResources, &what, help);
-            }
+            this.count_expression()?;
             let value = this.dispatch(node, expr, none)?;
             this.divert(value, none)
         })
+    }
+
+    fn count_expression(&mut self) -> Flow {
+        self.evaluated += 1;
+        let (limit, unit) = match () {
+            () if self.ir.emitted > MAX_STATEMENTS => (MAX_STATEMENTS, "operations"),
+            () if self.evaluated > MAX_EXPRESSIONS => (MAX_EXPRESSIONS, "expressions"),
+            () => return Ok(()),
+        };
+        let what = format!("the code has more than {limit} {unit} once calls are inlined");
+        let help = "use loops without `#[unroll]`, and pass large arrays by reference";
+        self.refuse(ErrorKind::OutOfResources, &what, help)
     }
 
     pub(super) fn eval_all(&mut self, nodes: &[Node]) -> Flow<Vec<Val>> {

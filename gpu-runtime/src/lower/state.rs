@@ -169,6 +169,8 @@ pub(super) struct Lowerer {
     pub racy_regions: Vec<RegionId>,
     /// The largest alignment that a slice was cast to, in a region not known at that point.
     pub cast_align: usize,
+    /// The number of expressions so far.
+    pub evaluated: usize,
 }
 
 /// The warp forms met so far.

@@ -9,9 +9,16 @@ use crate::DeviceCopy;
 use crate::error::Error;
 use crate::host::device::Device;
 use crate::host::invalid;
+use crate::host::room::with_capacity;
 
-fn row_major<T: Copy, D: Dimension>(array: &ArrayRef<T, D>) -> Cow<'_, [T]> {
-    array.as_slice().map_or_else(|| array.iter().copied().collect(), Cow::Borrowed)
+/// A broadcast array can have more elements than any memory holds.
+fn row_major<T: Copy, D: Dimension>(array: &ArrayRef<T, D>) -> Result<Cow<'_, [T]>, Error> {
+    if let Some(values) = array.as_slice() {
+        return Ok(values.into());
+    }
+    let mut values = with_capacity(array.len())?;
+    values.extend(array);
+    Ok(values.into())
 }
 
 fn shaped<T, D: Dimension>(shape: D, values: Vec<T>) -> Result<Array<T, D>, Error> {
@@ -30,7 +37,7 @@ impl Device {
         &self,
         array: &ArrayRef<T, D>,
     ) -> Result<Buffer<T>, Error> {
-        self.upload(&row_major(array))
+        self.upload(&row_major(array)?)
     }
 
     /// A new pitched buffer in which a kernel's `m[y][x]` is `array[[y, x]]`.
@@ -40,7 +47,7 @@ impl Device {
     /// As for [`Self::upload`].
     pub fn upload_array2<T: DeviceCopy>(&self, array: &ArrayRef2<T>) -> Result<Buffer2D<T>, Error> {
         let (height, width) = array.dim();
-        self.upload_pitched([width, height], &row_major(array))
+        self.upload_pitched([width, height], &row_major(array)?)
     }
 
     /// A new pitched buffer in which a kernel's `v[z][y][x]` is `array[[z, y, x]]`.
@@ -50,7 +57,7 @@ impl Device {
     /// As for [`Self::upload`].
     pub fn upload_array3<T: DeviceCopy>(&self, array: &ArrayRef3<T>) -> Result<Buffer3D<T>, Error> {
         let (depth, height, width) = array.dim();
-        self.upload_pitched([width, height, depth], &row_major(array))
+        self.upload_pitched([width, height, depth], &row_major(array)?)
     }
 }
 

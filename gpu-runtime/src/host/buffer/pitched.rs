@@ -2,7 +2,7 @@
 
 use std::{any, fmt};
 
-use super::transfer::{same_length, with_capacity};
+use super::transfer::same_length;
 use super::{Buffer, View, ViewMut};
 use crate::DeviceCopy;
 use crate::error::{Error, ErrorKind};
@@ -10,6 +10,7 @@ use crate::host::allocation::MAX_LEN;
 use crate::host::backend::Kind;
 use crate::host::device::Device;
 use crate::host::invalid;
+use crate::host::room::with_capacity;
 
 /// Each row starts at a multiple of this many bytes, as with `cudaMallocPitch`.
 const ROW_ALIGNMENT: usize = 512;
@@ -176,8 +177,11 @@ impl<T: DeviceCopy, const D: usize> Pitched<T, D> {
     ///
     /// As for [`Buffer::to_vec`].
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
+        if self.pitch == self.width() {
+            return self.storage.to_vec();
+        }
         let mut values = with_capacity(self.len())?;
-        for band in self.storage.chunks(self.rows_in_band() * self.pitch.max(1))? {
+        for band in self.storage.chunks(self.rows_in_band() * self.pitch)? {
             for row in band.to_vec()?.chunks(self.pitch) {
                 values.extend_from_slice(&row[..self.width()]);
             }
@@ -192,7 +196,10 @@ impl<T: DeviceCopy, const D: usize> Pitched<T, D> {
     /// As for [`Buffer::write`].
     pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
         same_length(self.len(), values.len())?;
-        let (width, pitch, rows) = (self.width().max(1), self.pitch.max(1), self.rows_in_band());
+        let (width, pitch, rows) = (self.width(), self.pitch, self.rows_in_band());
+        if pitch == width {
+            return self.storage.write(values);
+        }
         let mut padded = Vec::new();
         for (mut band, values) in
             self.storage.chunks_mut(rows * pitch)?.zip(values.chunks(rows * width))

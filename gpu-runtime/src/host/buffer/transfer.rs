@@ -2,11 +2,12 @@
 
 use super::Buffer;
 use crate::DeviceCopy;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::host::allocation::Span;
 use crate::host::backend::Work;
 use crate::host::invalid;
 use crate::host::profiling::{self, End};
+use crate::host::room::with_capacity;
 use crate::profile::Activity;
 
 impl<T: DeviceCopy> Buffer<T> {
@@ -18,6 +19,13 @@ impl<T: DeviceCopy> Buffer<T> {
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         let mut values = with_capacity(self.len())?;
         self.read_chunks(|bytes, count| T::decode_slice(bytes, count, &mut values))?;
+        // Elements of no size are all alike, and there can be too many to make one by one.
+        if T::SIZE == 0 && !self.is_empty() {
+            values.push(T::decode(&[]));
+            while values.len() < self.len() {
+                values.extend_from_within(..values.len().min(self.len() - values.len()));
+            }
+        }
         Ok(values)
     }
 
@@ -76,6 +84,7 @@ impl<T: DeviceCopy> Buffer<T> {
             T::encode_slice(chunk, bytes);
             self.span.allocation.storage.write(self.span.offset + index * step * T::SIZE, bytes)
         };
+        let values = &values[..self.stored_len()];
         self.span.copied(true, || values.chunks(step).enumerate().try_for_each(write))
     }
 
@@ -90,7 +99,12 @@ impl<T: DeviceCopy> Buffer<T> {
             take(bytes, count);
             Ok(())
         };
-        self.span.copied(false, || (0..self.len()).step_by(step).try_for_each(read))
+        self.span.copied(false, || (0..self.stored_len()).step_by(step).try_for_each(read))
+    }
+
+    /// The number of elements that have bytes to move.
+    fn stored_len(&self) -> usize {
+        if T::SIZE == 0 { 0 } else { self.len() }
     }
 
     /// How many elements to move at a time, and room for their bytes.
@@ -98,15 +112,6 @@ impl<T: DeviceCopy> Buffer<T> {
         let step = (self.span.allocation.storage.chunk() / T::SIZE.max(1)).min(self.len()).max(1);
         (step, vec![0; step * T::SIZE])
     }
-}
-
-pub(super) fn with_capacity<T>(len: usize) -> Result<Vec<T>, Error> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| {
-        let bytes = len as u128 * size_of::<T>() as u128;
-        Error::new(ErrorKind::OutOfMemory, format!("the host has no room for {bytes} bytes"))
-    })?;
-    Ok(values)
 }
 
 pub(super) fn same_length(target: usize, source: usize) -> Result<(), Error> {
@@ -138,7 +143,7 @@ impl Transfer {
 
     pub fn write<T: DeviceCopy>(target: &Buffer<T>, values: &[T]) -> Result<Self, Error> {
         same_length(target.len(), values.len())?;
-        let target = target.span.clone();
+        let (values, target) = (&values[..target.stored_len()], target.span.clone());
         let mut bytes = with_capacity(target.bytes().len())?;
         bytes.resize(target.bytes().len(), 0);
         T::encode_slice(values, &mut bytes);

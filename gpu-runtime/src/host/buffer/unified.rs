@@ -10,11 +10,11 @@ use std::slice::SliceIndex;
 use std::sync::{Mutex, OnceLock};
 
 use super::Buffer;
-use super::transfer::with_capacity;
 use crate::DeviceCopy;
 use crate::error::Error;
 use crate::host::device::Device;
 use crate::host::lock;
+use crate::host::room::with_capacity;
 
 /// Elements that host code uses as a slice and kernels take as an argument, with no explicit copy.
 ///
@@ -57,11 +57,15 @@ impl Device {
     /// As for [`Self::upload`].
     pub fn unified<T: DeviceCopy>(&self, values: &[T]) -> Result<Unified<T>, Error> {
         let device = self.zeros(values.len())?;
-        let mut host = with_capacity(values.len())?;
-        host.extend_from_slice(values);
         let state = Mutex::new(State { device_is_stale: true, ..State::default() });
-        Ok(Unified { device, host: host.into(), state })
+        Ok(Unified { device, host: copy(values)?.into(), state })
     }
+}
+
+fn copy<T: Copy>(values: &[T]) -> Result<Vec<T>, Error> {
+    let mut copy = with_capacity(values.len())?;
+    copy.extend_from_slice(values);
+    Ok(copy)
 }
 
 impl<T> Unified<T> {
@@ -128,7 +132,7 @@ impl<T: DeviceCopy> Unified<T> {
     ///
     /// As for [`Buffer::to_vec`].
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
-        self.as_slice().map(<[T]>::to_vec)
+        copy(self.as_slice()?)
     }
 
     fn migrate_to_device(&self) {

@@ -121,7 +121,7 @@ fn size(text: &str) -> Option<usize> {
         "g" | "gb" | "gib" => 3,
         _ => return None,
     };
-    Some((number * 1024_f64.powi(power)) as usize)
+    usize::try_from((number * 1024_f64.powi(power)) as u128).ok()
 }
 
 fn block_and_thread(text: &str) -> Option<(Dim3, Dim3)> {
