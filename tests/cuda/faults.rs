@@ -1,5 +1,6 @@
 //! On a card, a thread that fails leaves and the others go on. That must not show in the error.
 
+use std::thread;
 use std::time::Duration;
 
 use gpu_runtime::prelude::*;
@@ -95,6 +96,21 @@ fn a_waiting_kernel_that_runs_out_of_time_leaves_the_device_usable() {
     assert_error(failed, ErrorKind::Timeout, &["never_signals"]);
     data.fill(3).unwrap();
     assert_eq!(data.to_vec().unwrap(), [3, 3]);
+}
+
+/// To free memory, the driver waits for every kernel, and holds up other threads meanwhile.
+#[test]
+fn a_kernel_runs_out_of_time_while_another_thread_frees_memory() {
+    let gpu = Device::builder().timeout(Duration::from_millis(100)).build().unwrap();
+    let (mut flag, mut data) = (gpu.zeros(1).unwrap(), gpu.zeros(2).unwrap());
+    thread::scope(|scope| {
+        let launch = scope.spawn(|| gpu.launch(1, 32, never_signals(&mut flag, &mut data)));
+        while !launch.is_finished() {
+            drop((gpu.zeros::<u8>(1 << 22).unwrap(), gpu.pinned::<u8>(64).unwrap()));
+            thread::sleep(Duration::from_millis(1));
+        }
+        assert_error(launch.join().unwrap(), ErrorKind::Timeout, &["never_signals"]);
+    });
 }
 
 #[kernel]

@@ -22,8 +22,6 @@ const HEADER: [(&str, &str); 8] = [
 const CHECK: usize = 0;
 const BLOCK: usize = 1;
 const THREAD: usize = 2;
-/// The host sets this word to ask waiting threads to give up.
-pub(super) const CLOSED: usize = 6;
 const PRINTED: usize = 7;
 
 /// The most messages that one launch keeps.
@@ -73,7 +71,12 @@ impl Layout {
 
     /// The words before the messages.
     pub fn fixed_words(&self) -> usize {
-        HEADER.len() + self.fault_values()
+        HEADER.len() + self.fault_values() + usize::from(self.polls)
+    }
+
+    /// The word for the address of a flag, with which the host asks waiting threads to give up.
+    pub fn stop_word(&self) -> Option<usize> {
+        self.polls.then(|| self.fixed_words() - 1)
     }
 
     pub fn message_words(&self) -> usize {
@@ -87,6 +90,10 @@ impl Layout {
             let _ = writeln!(text, "    u64 {name};{separator}{comment}");
         }
         let _ = writeln!(text, "    u64 values[{}];", self.fault_values());
+        if self.polls {
+            text +=
+                "    const volatile u64* stop;  // null, or a flag of the host's that ends waits\n";
+        }
         if !self.prints.is_empty() {
             let values = self.print_values();
             let fields = format!("u64 number, block, thread, values[{values}];");

@@ -27,6 +27,21 @@ pub(super) struct Parts {
     queue: Queue,
     /// Zero wherever no pending launch has its status.
     arena: Arc<Allocation>,
+    /// A pinned flag that waiting threads watch, made for the first launch with a timeout. A copy
+    /// to the card could not do its job: the driver may hold that back until the kernel has ended.
+    stop: Option<Arc<Allocation>>,
+}
+
+impl Parts {
+    /// Lowers the flag, and puts its address at a place in the status of the next launch.
+    fn arm(&mut self, gpu: Gpu, status: &Arc<Allocation>, at: usize) -> Result<(), Error> {
+        let flag = match &mut self.stop {
+            Some(flag) => flag,
+            none => none.insert(Arc::new(gpu.0.context.allocate_pinned(8)?)),
+        };
+        flag.signal(false);
+        self.queue.write(status, at, &flag.address(0, 8)?.to_le_bytes())
+    }
 }
 
 #[derive(Debug)]
@@ -72,7 +87,7 @@ impl Stream {
             let mut queue = Queue::new(gpu.0.context)?;
             let arena = Arc::new(gpu.0.context.allocate(ARENA_WORDS * 8)?);
             queue.set((&arena, 0), [0; 4], arena.len())?;
-            Parts { queue, arena }
+            Parts { queue, arena, stop: None }
         };
         Ok(Self { gpu, parts: Some(parts), used: 0, pending: Vec::new(), finished: Vec::new() })
     }
@@ -92,10 +107,10 @@ impl Stream {
     pub fn launch(&mut self, function: &Arc<Function>, launch: &Launch<'_>) -> Result<(), Error> {
         let layout = &function.layout;
         let size = layout.fixed_words() + layout.message_words() * status::MESSAGES;
-        if launch.timeout.is_some() || self.used + size > ARENA_WORDS {
+        let is_full = self.used + size > ARENA_WORDS || self.parts().queue.held() > MOST_HELD;
+        if is_full || launch.timeout.is_some() {
             self.collect()?;
         }
-        let mut words = parameters(self.queue()?, &function.kernel, launch.arguments)?;
         let (status, place) = if layout.is_empty() {
             (Status::Unneeded, None)
         } else if size <= ARENA_WORDS {
@@ -104,7 +119,14 @@ impl Stream {
             let memory = self.gpu.allocate(size * 8)?;
             (Status::Own(Arc::clone(&memory)), Some((memory, 0)))
         };
+        if let Some(((memory, at), word)) = place.as_ref().zip(layout.stop_word())
+            && launch.timeout.is_some()
+        {
+            let gpu = self.gpu;
+            self.parts().arm(gpu, memory, at + word * 8)?;
+        }
         let queue = &mut self.parts().queue;
+        let mut words = parameters(queue, &function.kernel, launch.arguments)?;
         if let Some((memory, at)) = &place {
             words.push(queue.hold(memory, *at, size * 8)?);
         }
@@ -116,7 +138,7 @@ impl Stream {
         self.pending.push(Pending { function: Arc::clone(function), shape, status });
 
         match launch.timeout {
-            Some(limit) if !self.ends_within(limit)? => self.stop(function, place, limit),
+            Some(limit) if !self.ends_within(limit)? => self.stop(&function.kernel, limit),
             _ => Ok(()),
         }
     }
@@ -133,20 +155,12 @@ impl Stream {
     }
 
     /// Asks the one pending launch to give up. The driver cannot stop one that does not.
-    fn stop(
-        &mut self,
-        function: &Function,
-        status: Option<(Arc<Allocation>, usize)>,
-        limit: Duration,
-    ) -> Result<(), Error> {
-        let kernel = &function.kernel;
+    fn stop(&mut self, kernel: &Kernel, limit: Duration) -> Result<(), Error> {
         let title = format!("kernel `{}` did not finish within {limit:?}", kernel.name);
         let timeout = Error::new(ErrorKind::Timeout, title)
             .at(kernel.site(kernel.site).location, "")
             .help("if it is only slow, raise the device's `timeout` or `GPU_TIMEOUT`");
-        if let Some((memory, at)) = status {
-            Queue::new(self.gpu.0.context)?.write(&memory, at + status::CLOSED * 8, &[1])?;
-        }
+        self.parts().stop.iter().for_each(|flag| flag.signal(true));
         if !self.ends_within(GRACE)? {
             let lost =
                 timeout.note("it is still running, so this process cannot use the GPU again");
@@ -249,7 +263,7 @@ impl Stream {
 
     fn read_statuses(&mut self, pending: &[Pending]) -> Result<(), Error> {
         let used = mem::take(&mut self.used);
-        let Parts { queue, arena } = self.parts();
+        let Parts { queue, arena, .. } = self.parts();
         let words = read_words(queue, arena, 0, used)?;
         if words.iter().any(|&word| word != 0) {
             queue.set((arena, 0), [0; 4], used * 8)?;

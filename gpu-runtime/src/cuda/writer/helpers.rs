@@ -52,7 +52,7 @@ __device__ inline u32 thread_number() {
 const GIVING_UP: &str = "\
 // A thread that has failed will never do what this one waits for.
 __device__ inline bool giving_up(volatile Status* status) {
-    if (status->check != 0) status->closed = 1;
+    if (status->check != 0 || (status->stop && *status->stop)) status->closed = 1;
     return status->closed != 0;
 }
 

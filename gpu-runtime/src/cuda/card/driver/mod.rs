@@ -13,6 +13,7 @@ mod queue;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cudarc::driver::DriverError;
 pub(super) use cudarc::driver::sys::CUdevice_attribute as Attribute;
@@ -216,7 +217,7 @@ pub(super) struct Code {
     pub max_threads: usize,
 }
 
-/// Memory that kernels can reach. The host never holds a reference into it.
+/// Memory that kernels can reach. The host never keeps a reference into it.
 #[derive(Debug)]
 pub(crate) struct Allocation {
     context: &'static Context,
@@ -228,6 +229,14 @@ pub(crate) struct Allocation {
 impl Allocation {
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Sets the first word of pinned memory at once, without a call that the driver could delay.
+    pub(super) fn signal(&self, raised: bool) {
+        if let Some(host) = self.pinned.as_ref().filter(|_| self.len >= 8) {
+            // SAFETY: the word is live and aligned, and the host has no other reference to it.
+            unsafe { AtomicU64::from_ptr(host.0.cast()) }.store(raised.into(), Ordering::SeqCst);
+        }
     }
 
     /// Where a range starts, if it is inside.
