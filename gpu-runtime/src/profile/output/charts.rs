@@ -128,6 +128,7 @@ pub(super) fn timeline(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Resul
     const LEFT: f64 = 110.0;
     const WIDTH: f64 = 850.0;
     const ROW: usize = 22;
+    const LETTER: f64 = 6.0;
     let (spans, tracks) =
         (&timeline.spans[..timeline.spans.len().min(MOST_SPANS)], timeline.tracks());
     let first = spans.iter().map(|span| span.start).min().unwrap_or_default();
@@ -156,7 +157,10 @@ pub(super) fn timeline(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Resul
         write!(f, "<svg x={x:.1} y={y} width={width:.1} height=20><title>{name}: {time}</title>")?;
         write!(f, "<rect class='span {class}' width=100% height=20 />")?;
         if width > 40.0 {
-            write!(f, "<text class=inverse x=4 y=14>{name}</text>")?;
+            let mut letters = span.name.chars();
+            let shown: String = letters.by_ref().take((width / LETTER) as usize - 2).collect();
+            let more = if letters.next().is_some() { "…" } else { "" };
+            write!(f, "<text class=inverse x=4 y=14>{}{more}</text>", Escaped(&shown))?;
         }
         write!(f, "</svg>")?;
     }

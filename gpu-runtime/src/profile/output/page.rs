@@ -41,7 +41,8 @@ impl fmt::Display for Page<'_> {
         if !self.timelines.is_empty() {
             write!(f, "<section><h2>Timeline</h2>")?;
             self.timelines.iter().try_for_each(|timeline| charts::timeline(f, timeline))?;
-            write!(f, "</section>")?;
+            write!(f, "<p><small>Kernels are blue, copies orange and ranges grey. ")?;
+            write!(f, "Point at one for its name and time.</small></section>")?;
         }
         writeln!(f, "</html>")
     }
