@@ -1,6 +1,7 @@
 //! Times each workload on the native engine, with and without `fast_math`, beside its floor.
 //!
-//! `cargo bench --bench workloads -- [--json] [NAME...]`. `../peers/compare.py` adds the peers.
+//! `cargo bench --bench workloads -- [--json | --scaling] [NAME...]`. `../peers/compare.py` adds the
+//! peers.
 
 mod floors;
 mod suite;
@@ -12,6 +13,7 @@ use gpu_runtime::{Engine, Error};
 use suite::{Math, Workload};
 
 const REPEATS: usize = 15;
+const SCALING_ROUNDS: usize = 9;
 
 /// What the peers get, whose outputs `../peers/run.py` checks against NumPy.
 fn reference(name: &str) -> f64 {
@@ -83,16 +85,43 @@ fn floor_ms(workload: &Workload) -> Option<f64> {
     (0..REPEATS).map(|_| milliseconds(|| floor.run()).1).reduce(f64::min)
 }
 
+/// One core and all of them take turns, for the workload and for its floor.
+fn scaling<'a>(gpu: &Device, workloads: impl Iterator<Item = &'a Workload>) -> Result<(), Error> {
+    let one_worker = Device::builder().checks(false).workers(1).build()?;
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    println!("| workload | 1 core, ms | all cores, ms | speed-up | rayon's speed-up |");
+    println!("| --- | ---: | ---: | ---: | ---: |");
+    for workload in workloads {
+        let mut times = [const { Vec::new() }; 4];
+        for _ in 0..SCALING_ROUNDS {
+            times[0].push(measure(&one_worker, workload, Math::Exact)?.min_ms);
+            times[1].push(measure(gpu, workload, Math::Exact)?.min_ms);
+            times[2].push(one_thread.install(|| floor_ms(workload)).unwrap_or(f64::NAN));
+            times[3].push(floor_ms(workload).unwrap_or(f64::NAN));
+        }
+        let [one, all, floor_one, floor_all] = times.map(|mut times| {
+            times.sort_by(f64::total_cmp);
+            times[SCALING_ROUNDS / 2]
+        });
+        let (name, ours, theirs) = (workload.name, one / all, floor_one / floor_all);
+        println!("| {name} | {one:.2} | {all:.3} | {ours:.1} | {theirs:.1} |");
+    }
+    Ok(())
+}
+
 fn main() -> Result<(), Error> {
     let (flags, names): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|it| it.starts_with("--"));
     let json = flags.iter().any(|flag| flag == "--json");
     let gpu = Device::builder().checks(false).build()?;
+    let chosen = suite::all().filter(|it| names.is_empty() || names.iter().any(|n| n == it.name));
+    if flags.iter().any(|flag| flag == "--scaling") {
+        return scaling(&gpu, chosen);
+    }
     if !json {
         println!("workload              ms  fast_math      floor  first run  engine");
     }
-    for workload in suite::all().filter(|it| names.is_empty() || names.iter().any(|n| n == it.name))
-    {
+    for workload in chosen {
         let name = workload.name;
         let Timing { checksum, engine, first_ms, min_ms } = measure(&gpu, workload, Math::Exact)?;
         let fast_math_ms = measure(&gpu, workload, Math::Fast)?.min_ms;
