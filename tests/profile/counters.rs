@@ -1,7 +1,7 @@
 //! Counts, against Nsight Compute's and against arithmetic.
 
-use gpu_runtime::Engine;
 use gpu_runtime::prelude::*;
+use gpu_runtime::{Engine, Filter, Sampler};
 
 use crate::kernels::textbook::{histogram_shared, mandelbrot, reduce_divergent, saxpy};
 use crate::kernels::{Bench, differences, micro, parameter};
@@ -143,6 +143,43 @@ fn each_kind_of_memory_is_counted_on_its_own_line() {
     assert_eq!(sum, profile.counters);
     let share: f64 = profile.lines.iter().map(|line| line.time_share).sum();
     assert!((share - 1.0).abs() < 1e-9, "{share}");
+}
+
+#[kernel]
+fn look_up(texture: &Texture2D<f32>, #[constant] weights: &[f32], out: &mut [f32]) {
+    let t = threadIdx.x;
+    let along = tex2d(texture, (t % 32) as f32 + 0.75, 0.75);
+    let down = tex2d(texture, 0.75, (t % 32) as f32 + 0.75);
+    let uniform = weights[t / 32];
+    let scattered = weights[t % 8];
+    out[t] = along + down + uniform + scattered;
+}
+
+#[test]
+fn textures_count_sectors_and_constants_count_different_addresses() {
+    let gpu = profiling();
+    let (weights, mut out) = (gpu.zeros(8).unwrap(), gpu.zeros(64).unwrap());
+    for (filter, texels) in [(Filter::Nearest, 1), (Filter::Linear, 4)] {
+        let texture = gpu.texture([64, 64], &[0.0; 4096], Sampler::default().filter(filter));
+        let profile = profile(&gpu, 1, 64, look_up(&texture.unwrap(), &weights, &mut out));
+        let line = |text| profile.lines.iter().find(|it| it.text.contains(text)).unwrap().counters;
+
+        let [along, down] = ["let along", "let down"].map(|text| line(text).texture_loads);
+        assert_eq!([along.requests, down.requests], [2 * texels; 2]);
+        // The right neighbours of a row of texels reach into a fifth sector.
+        assert_eq!(along.sectors, 2 * (4 * texels + texels / 2));
+        assert_eq!((down.sectors, down.efficiency()), (2 * 32 * texels, 0.125));
+
+        let passes = ["let uniform", "let scattered"].map(|text| line(text).constant_loads);
+        assert_eq!(
+            passes.map(|it| (it.requests, it.wavefronts, it.conflicts)),
+            [(2, 2, 0), (2, 16, 14)]
+        );
+        assert_eq!(
+            (profile.texture_loads.requests, profile.global_loads.requests),
+            (4 * texels, 0)
+        );
+    }
 }
 
 #[test]

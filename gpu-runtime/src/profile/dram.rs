@@ -81,17 +81,19 @@ pub(super) fn replay(
     }
     let place = |visit: &Visit| places.get(&visit.block).copied().unwrap_or((0, 1.0));
     match patches {
-        [] => visits.sort_unstable_by_key(|visit| (visit.block / wave, *visit)),
-        _ => visits.sort_unstable_by_key(|visit| (place(visit).0, *visit)),
+        [] => visits.sort_by_key(|visit| (visit.block / wave, visit.epoch, visit.block)),
+        _ => visits.sort_by_key(|visit| (place(visit).0, visit.epoch, visit.block)),
     }
 
     let (mut reads, mut written) = (vec![Reads::default(); sizes.len()], vec![0.0; sizes.len()]);
     let capacity = (l2_bytes / LINE as usize).checked_shr(level).unwrap_or(0);
     for patch in visits.chunk_by(|a, b| place(a).0 == place(b).0) {
         let mut cache = Cache { capacity, ..Cache::default() };
+        cache.lines.reserve(patch.len().min(capacity));
+        let share = f64::from(level).exp2();
         for visit in patch {
             let (fetched, dirtied) = cache.visit(visit);
-            let weight = place(visit).1 * f64::from(level).exp2();
+            let weight = place(visit).1 * share;
             let allocation = allocation_of(visit.line);
             reads[allocation].asked += f64::from(visit.read.count_ones()) * weight;
             reads[allocation].fetched += f64::from(fetched) * weight;

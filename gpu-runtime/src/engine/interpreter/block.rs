@@ -34,6 +34,8 @@ pub(super) struct Common<'a> {
     pub own: Vec<u64>,
     pub scratch: Scratch,
     pub watchers: Vec<Box<dyn Watcher + 'a>>,
+    /// The watchers are told of stretches, not of single steps.
+    pub skimming: bool,
     /// Threads that have returned since the last barrier.
     pub returns: Vec<Position>,
     /// The cost of all steps so far.
@@ -118,6 +120,7 @@ impl<'s, 'a> Block<'s, 'a> {
         common.random = setup.schedule.seed.map(seed);
         self.resting.append(&mut common.watchers);
         common.watchers.extend(self.resting.extract_if(.., |watcher| watcher.start(index)));
+        common.skimming = common.random.is_none() && common.watchers.iter().all(|it| it.skims());
         self.warps.iter_mut().for_each(|warp| warp.start(setup));
         self.cycle = Cycle::default();
         Ok(())

@@ -48,9 +48,12 @@ impl Turn<'_, '_> {
         loop {
             let step = &program.steps[pc];
             self.block.time += u64::from(step.cost);
-            if !self.block.watchers.is_empty() {
+            if !self.block.skimming {
                 let instruction = self.warp.instruction(program, pc, lanes);
                 self.block.watchers.iter_mut().for_each(|watcher| watcher.execute(&instruction));
+            } else if let Some(first) = step.ends_stretch {
+                let last = self.warp.instruction(program, pc, lanes);
+                self.block.watchers.iter_mut().for_each(|watcher| watcher.stretch(first, &last));
             }
             pc = match step.action {
                 Action::Do(Stmt::Assign { dst, ref op }) => {

@@ -31,6 +31,15 @@ pub(crate) trait Watcher: Send {
     /// Some lanes are about to run a step, of any kind. Its operands can still be read.
     fn execute(&mut self, instruction: &Instruction<'_>) {}
 
+    /// Whether [`Self::stretch`] would do in place of [`Self::execute`].
+    fn skims(&self) -> bool {
+        false
+    }
+
+    /// Some lanes have run the steps from `first` on, and are about to run the `last` of a straight
+    /// stretch. It replaces `execute` if all watchers skim and no seed interrupts warps.
+    fn stretch(&mut self, first: Pc, last: &Instruction<'_>) {}
+
     /// A load, store or atomic has happened.
     fn access(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {}
 

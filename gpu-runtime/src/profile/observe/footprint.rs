@@ -13,7 +13,7 @@ const MOST_VISITS: usize = 1 << 18;
 /// A warp's requests are grouped by this many, to tell early visits of a line from late ones.
 const EPOCH: u64 = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub struct Visit {
     pub epoch: u64,
     pub block: usize,
@@ -33,7 +33,10 @@ pub struct Footprint {
 #[derive(Debug, Default)]
 pub(super) struct Visits {
     pub level: u32,
-    sectors: FxHashMap<(u64, u64), (u8, u8)>,
+    /// In the order in which they began.
+    visits: Vec<Visit>,
+    /// Their places, by line and epoch.
+    places: FxHashMap<(u64, u64), usize>,
 }
 
 #[inline]
@@ -49,12 +52,18 @@ impl Visits {
         if !is_kept(touch.line, self.level) {
             return;
         }
-        let (read, written) = self.sectors.entry((touch.line, request / EPOCH)).or_default();
+        let (line, epoch) = (touch.line, request / EPOCH);
+        let place = *self.places.entry((line, epoch)).or_insert_with(|| {
+            self.visits.push(Visit { epoch, block: 0, line, read: 0, written: 0 });
+            self.visits.len() - 1
+        });
+        let Visit { read, written, .. } = &mut self.visits[place];
         *read |= if reads { touch.sectors & !*written } else { 0 };
         *written |= if writes { touch.sectors } else { 0 };
-        while self.sectors.len() > MOST_VISITS {
+        while self.visits.len() > MOST_VISITS {
             self.level += 1;
-            self.sectors.retain(|&(line, _), _| is_kept(line, self.level));
+            self.visits.retain(|visit| is_kept(visit.line, self.level));
+            self.places = self.visits.iter().map(|it| (it.line, it.epoch)).zip(0..).collect();
         }
     }
 }
@@ -63,14 +72,9 @@ impl Footprint {
     /// Empties `block`, and tells it the level to go on with.
     pub(super) fn absorb(&mut self, index: usize, block: &mut Visits) {
         self.raise(block.level);
-        let kept = block.sectors.drain().filter(|((line, _), _)| is_kept(*line, self.level));
-        self.visits.extend(kept.map(|((line, epoch), (read, written))| Visit {
-            epoch,
-            block: index,
-            line,
-            read,
-            written,
-        }));
+        block.places.clear();
+        let kept = block.visits.drain(..).filter(|visit| is_kept(visit.line, self.level));
+        self.visits.extend(kept.map(|visit| Visit { block: index, ..visit }));
         while self.visits.len() > MOST_VISITS {
             self.raise(self.level + 1);
         }

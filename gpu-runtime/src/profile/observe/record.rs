@@ -111,8 +111,8 @@ impl Record {
 
     /// Keeps the model of time from taking longer than a launch of few, long blocks itself.
     pub fn shorten_traces(&mut self, blocks: usize) {
-        const SHARE: f64 = 1.0 / 16.0;
-        const LEAST_STEPS: usize = 8192;
+        const SHARE: f64 = 1.0 / 64.0;
+        const LEAST_STEPS: usize = 2048;
         let steps = self.steps as f64 * blocks as f64 / self.blocks.max(1) as f64;
         let warps = self.traces.iter().map(|block| block.1.len()).sum::<usize>().max(1);
         let most = ((steps * SHARE) as usize / warps).max(LEAST_STEPS);

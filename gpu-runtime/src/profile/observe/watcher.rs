@@ -5,7 +5,7 @@ use super::footprint::Visits;
 use super::record::{Example, Record, Request, Trace};
 use super::sectors::{Coalescer, is_even};
 use super::{Access, Counter, Effect, Route};
-use crate::engine::interpreter::{Action, Instruction, Lanes, Transfer, Watcher, lanes_of};
+use crate::engine::interpreter::{Action, Instruction, Lanes, Pc, Transfer, Watcher, lanes_of};
 use crate::error::Error;
 use crate::profile::hardware::{LINE, SECTOR, SLICE_STRETCH};
 use crate::profile::lock;
@@ -18,6 +18,10 @@ pub(super) struct BlockCounter<'a> {
     record: Record,
     block: usize,
     warps: Vec<Progress>,
+    /// For each step, how many more runs and lanes it has had than the one before it, wrapping.
+    rises: Vec<(u64, u64)>,
+    /// For each step, how many of those before it are live.
+    live_before: Vec<u64>,
     /// Empty unless this block is traced.
     traces: Vec<Trace>,
     longest_trace: u64,
@@ -36,7 +40,15 @@ struct Progress {
 impl<'a> BlockCounter<'a> {
     pub fn new(counter: &'a Counter<'a>) -> Self {
         let steps = counter.program.steps.len();
+        let live_before = counter
+            .shape
+            .live
+            .iter()
+            .chain([&false])
+            .scan(0, |count, &live| Some(std::mem::replace(count, *count + u64::from(live))));
         Self {
+            rises: vec![(0, 0); steps + 1],
+            live_before: live_before.collect(),
             counter,
             record: Record::new(steps),
             block: 0,
@@ -164,23 +176,36 @@ impl Watcher for BlockCounter<'_> {
     }
 
     fn execute(&mut self, at: &Instruction<'_>) {
-        if !self.counter.shape.live[at.pc] {
-            return;
-        }
-        let tally = &mut self.record.tallies[at.pc];
-        tally.runs += 1;
-        tally.lanes += if at.lanes == u32::MAX { 32 } else { u64::from(at.lanes.count_ones()) };
-        let mut skipped = [false; 2];
-        if let Action::Branch { cond, .. } = at.step.action {
-            let taken = at.value(cond).truth() & at.lanes;
+        self.stretch(at.pc, at);
+    }
+
+    fn skims(&self) -> bool {
+        true
+    }
+
+    fn stretch(&mut self, first: Pc, at: &Instruction<'_>) {
+        let lanes = if at.lanes == u32::MAX { 32 } else { u64::from(at.lanes.count_ones()) };
+        let rise = &mut self.rises[first];
+        *rise = (rise.0.wrapping_add(1), rise.1.wrapping_add(lanes));
+        let fall = &mut self.rises[at.pc + 1];
+        *fall = (fall.0.wrapping_sub(1), fall.1.wrapping_sub(lanes));
+        let (live, mut skipped) = (&self.counter.shape.live, [false; 2]);
+        if let Action::Branch { cond, .. } = at.step.action
+            && live[at.pc]
+        {
+            let (tally, taken) =
+                (&mut self.record.tallies[at.pc], at.value(cond).truth() & at.lanes);
             skipped = [taken == 0, taken == at.lanes];
             tally.skipped[0] += u64::from(skipped[0]);
             tally.skipped[1] += u64::from(skipped[1]);
         }
-        self.warps[at.warp].steps += 1;
         if self.is_traced(at.warp) {
-            self.traces[at.warp].steps.push((at.pc as u32, skipped));
+            let room = (self.longest_trace - self.warps[at.warp].steps) as usize;
+            let steps = (first..at.pc + 1).filter(|&pc| live[pc]).take(room);
+            let arms = |pc| if pc == at.pc { skipped } else { [false; 2] };
+            self.traces[at.warp].steps.extend(steps.map(|pc| (pc as u32, arms(pc))));
         }
+        self.warps[at.warp].steps += self.live_before[at.pc + 1] - self.live_before[first];
     }
 
     fn access(&mut self, at: &Instruction<'_>, transfer: &Transfer<'_>) {
@@ -237,6 +262,14 @@ impl Watcher for BlockCounter<'_> {
 
 impl Drop for BlockCounter<'_> {
     fn drop(&mut self) {
+        let (mut runs, mut lanes) = (0_u64, 0_u64);
+        for (pc, tally) in self.record.tallies.iter_mut().enumerate() {
+            (runs, lanes) =
+                (runs.wrapping_add(self.rises[pc].0), lanes.wrapping_add(self.rises[pc].1));
+            if self.counter.shape.live[pc] {
+                (tally.runs, tally.lanes) = (runs, lanes);
+            }
+        }
         lock(&self.counter.record).absorb(std::mem::take(&mut self.record));
     }
 }

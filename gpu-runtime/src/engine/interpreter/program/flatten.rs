@@ -41,6 +41,7 @@ impl Flattener<'_> {
             _ => (Scalar::Bool, 1),
         };
         self.flat.steps.push(Step {
+            ends_stretch: None,
             site,
             action,
             ty,

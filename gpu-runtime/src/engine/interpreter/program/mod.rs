@@ -46,6 +46,8 @@ pub(crate) struct Step {
     pub(super) inside: Option<usize>,
     /// Lanes that wait further on do not need the old value of its destinations.
     pub(super) exclusive: bool,
+    /// If it is the last of some steps that the same lanes run without a break, the first of them.
+    pub(super) ends_stretch: Option<Pc>,
 }
 
 #[derive(Debug)]
@@ -117,7 +119,29 @@ impl Program {
         for index in 0..program.loops.len() {
             program.loops[index].waits = analysis::waits(&program, index);
         }
+        program.mark_stretches();
         program
+    }
+
+    fn mark_stretches(&mut self) {
+        let mut joined = vec![false; self.steps.len() + 1];
+        for step in &self.steps {
+            step.target().into_iter().for_each(|target| joined[target] = true);
+            if let Action::Branch { join, .. } = step.action {
+                joined[join] = true;
+            }
+        }
+        let mut first = 0;
+        for (pc, step) in self.steps.iter_mut().enumerate() {
+            use Stmt::{Assign, Atomic, Bounds, Load, Store};
+            let goes_on = matches!(
+                step.stmt(),
+                Some(Assign { .. } | Bounds { .. } | Load { .. } | Store { .. } | Atomic { .. })
+            );
+            if !goes_on || joined[pc + 1] {
+                step.ends_stretch = Some(std::mem::replace(&mut first, pc + 1));
+            }
+        }
     }
 
     /// Whether anything reads the register.
