@@ -75,7 +75,14 @@ impl<'ast> Visit<'ast> for Check<'_> {
     }
 
     fn visit_expr_call(&mut self, call: &ExprCall) {
-        let barriers = ["syncthreads", "syncthreads_count", "syncthreads_and", "syncthreads_or"];
+        let barriers = [
+            "syncthreads",
+            "syncthreads_count",
+            "syncthreads_and",
+            "syncthreads_or",
+            "cluster_sync",
+            "grid_sync",
+        ];
         if let Expr::Path(function) = bare(&call.func)
             && barriers.contains(&names::last(&function.path).as_str())
             && self.divergent

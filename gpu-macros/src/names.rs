@@ -8,7 +8,8 @@ use syn::{ExprPath, Member, Path};
 
 use crate::context::Context;
 
-pub const BUILT_IN_VARIABLES: [&str; 4] = ["threadIdx", "blockIdx", "blockDim", "gridDim"];
+pub const BUILT_IN_VARIABLES: [&str; 7] =
+    ["threadIdx", "blockIdx", "blockDim", "gridDim", "clusterDim", "clusterIdx", "clusterBlockIdx"];
 
 const PRIMITIVES: [&str; 15] = [
     "bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f16", "bf16",
@@ -102,7 +103,9 @@ pub fn is_in_prelude(name: &str) -> bool {
         return among(operations, warp);
     }
     let others = "syncthreads syncthreads_count syncthreads_and syncthreads_or syncwarp \
-        threadfence threadfence_block lane_id activemask grid_stride rsqrt erf tex1d tex2d tex3d";
+        threadfence threadfence_block lane_id activemask grid_stride rsqrt erf tex1d tex2d tex3d \
+        cluster_sync cluster_rank cluster_size map_shared_rank map_shared_rank_mut grid_sync \
+        memcpy_async memcpy_bulk pipeline_commit pipeline_wait_prior";
     among(others, name)
 }
 

@@ -6,7 +6,8 @@ pub use std::{format, stringify as anchor};
 pub use crate::form::*;
 use crate::host::glue::{self, Arg};
 pub use crate::ir::{
-    AtomicOp, BarrierOp, Binary, Compare, FaultKind, Options, Scope, Shuffle, Unary,
+    AtomicOp, BarrierOp, Binary, Compare, FaultKind, MatrixFormat, Options, Reach, Scope, Shuffle,
+    Unary, UnitOp,
 };
 pub use crate::lang::{Cursor, device_only, methods, mirror, std_functions};
 use crate::lower::KernelDef;

@@ -29,6 +29,15 @@ impl Dim3 {
         (linear % self.x, row % self.y, row / self.y).into()
     }
 
+    /// The number that a position has in this extent.
+    pub(crate) fn linear(self, position: Self) -> usize {
+        position.x + self.x * (position.y + self.y * position.z)
+    }
+
+    pub(crate) fn combine(self, other: Self, each: impl Fn(usize, usize) -> usize) -> Self {
+        Self { x: each(self.x, other.x), y: each(self.y, other.y), z: each(self.z, other.z) }
+    }
+
     pub(crate) fn to_array(self) -> [usize; 3] {
         [self.x, self.y, self.z]
     }

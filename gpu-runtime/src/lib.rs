@@ -56,6 +56,6 @@ pub use error::exports::*;
 pub use gpu_macros::{DeviceCopy, device, kernel};
 pub use host::exports::*;
 pub use lang::views::exports::*;
-pub use lang::{DeviceCopy, Float, GridStride, Number, Plain, SliceCast, vectors};
+pub use lang::{DeviceCopy, Float, GridStride, Number, Plain, SliceCast, tensor, vectors};
 pub use model::exports::*;
 pub use profile::exports::*;

@@ -48,6 +48,7 @@ examples! {
     reduce [] prints "49950000";
     matmul [] prints "product is right";
     histogram [] prints "o: 4000";
+    cluster_histogram [] prints "10924 of the 65536";
     device_query [] prints "GeForce 8800 GTX";
     occupancy [] prints "16 × 16: 6 blocks";
     streams [] prints "chunk 7 is back";

@@ -55,20 +55,27 @@ fn a_launch_is_accepted_exactly_when_the_real_h100_accepted_it() {
         let (dynamic, opt_in) = (row.number("dynamic_shared"), row.text("opt_in").parse().ok());
         // `large_shared` always asks for the card's limit, never for less.
         let refused_by_own_limit = opt_in.is_some_and(|limit: usize| limit < dynamic.min(232_448));
-        if row.number("cluster_x") + row.number("cooperative") > 0 || refused_by_own_limit {
+        if refused_by_own_limit {
             continue;
         }
         let call = kernel_of(&row, &mut out).shared_bytes(dynamic);
         let call = if opt_in.is_some() { call.large_shared() } else { call };
         let size = |what| ["x", "y", "z"].map(|axis| row.number(&format!("{what}_{axis}"))).into();
-        let [grid, block]: [(usize, usize, usize); 2] = [size("grid"), size("block")];
+        let [grid, block, cluster]: [(usize, usize, usize); 3] =
+            ["grid", "block", "cluster"].map(size);
+        let call = if cluster.0 > 0 { call.cluster(cluster) } else { call };
+        let call =
+            if row.number("non_portable_cluster") == 1 { call.large_cluster() } else { call };
+        let call = if row.number("cooperative") == 1 { call.cooperative() } else { call };
 
         let verdict = gpu.validate(grid, block, &call);
         assert_eq!(verdict.is_ok(), row.number("ran") == 1, "{row:?}\n{verdict:?}");
-        if row.text("error") == "cudaErrorLaunchOutOfResources" {
+        if row.text("error").ends_with("LaunchOutOfResources")
+            || row.text("error").ends_with("TooLarge")
+        {
             assert_eq!(verdict.unwrap_err().kind(), ErrorKind::OutOfResources);
         }
         compared += 1;
     }
-    assert_eq!(compared, 87);
+    assert_eq!(compared, 117);
 }

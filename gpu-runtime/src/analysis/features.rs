@@ -3,7 +3,10 @@
 //! Only what CUDA itself refuses is here. It emulates the rest (64-bit integers, `f16`
 //! conversions, atomic minima of floats) on every card.
 
-use crate::ir::{AtomicOp, Binary, Kernel, Scalar, Scope, SiteId, Stmt, WarpOp, walk};
+use crate::ir::{
+    AtomicOp, Binary, Kernel, MatrixFormat, Op, Reach, Scalar, Scope, SiteId, Space, Stmt, UnitOp,
+    WarpOp, walk,
+};
 use crate::model::Capability;
 
 /// One use of a feature that not every card has.
@@ -16,15 +19,34 @@ pub(crate) struct Feature {
 
 type Demand = (&'static str, (u32, u32));
 
+const CLUSTER: Demand = ("a cluster", (9, 0));
+const TILE: Demand = ("a tensor core", (7, 5));
+const COOPERATION: Demand = ("a cooperative launch", (6, 0));
+
+impl Feature {
+    fn new((name, (major, minor)): Demand, site: SiteId) -> Self {
+        Self { name, since: Capability::new(major, minor), site }
+    }
+
+    pub fn cluster(site: SiteId) -> Self {
+        Self::new(CLUSTER, site)
+    }
+
+    pub fn cooperative_launch(site: SiteId) -> Self {
+        Self::new(COOPERATION, site)
+    }
+}
+
 /// The first use of the feature that came last.
 pub(super) fn latest(kernel: &Kernel) -> Option<Feature> {
     let mut latest: Option<Feature> = None;
     walk(&kernel.body, &mut |inst| {
         let demands = [of_statement(kernel, &inst.stmt), of_types(kernel, &inst.stmt)];
-        for (name, (major, minor)) in demands.into_iter().flatten() {
-            let since = Capability::new(major, minor);
-            if latest.is_none_or(|latest| latest.since < since) {
-                latest = Some(Feature { name, since, site: inst.site });
+        for feature in demands.into_iter().flatten().map(|it| Feature::new(it, inst.site)) {
+            // A product names the type that needs the capability, where its loads cannot.
+            let replaces = |known: Feature| known.since == feature.since && known.name == TILE.0;
+            if latest.is_none_or(|known| known.since < feature.since || replaces(known)) {
+                latest = Some(feature);
             }
         }
     });
@@ -38,12 +60,17 @@ fn of_types(kernel: &Kernel, stmt: &Stmt) -> Option<Demand> {
 }
 
 fn of_statement(kernel: &Kernel, stmt: &Stmt) -> Option<Demand> {
+    let space = stmt.access().map(|access| &kernel.region(access.address.region).space);
     match stmt {
-        Stmt::Atomic { dst, op, scope, access, .. } => {
-            let shared = kernel.region(access.address.region).space.is_shared();
-            of_atomic(*op, kernel.ty(*dst), *scope, shared)
+        _ if matches!(space, Some(Space::Remote { .. })) => Some(CLUSTER),
+        Stmt::Assign { op: Op::Builtin(builtin), .. } if builtin.is_of_cluster() => Some(CLUSTER),
+        Stmt::Barrier { reach: Reach::Cluster, .. } => Some(CLUSTER),
+        Stmt::Barrier { reach: Reach::Grid, .. } => Some(COOPERATION),
+        Stmt::Unit(call) => Some(of_unit(call.op)),
+        Stmt::Atomic { dst, op, scope, .. } => {
+            of_atomic(*op, kernel.ty(*dst), *scope, space.is_some_and(Space::is_shared))
         }
-        Stmt::Barrier { vote: Some(_) } => Some(("a barrier with a vote", (2, 0))),
+        Stmt::Barrier { vote: Some(_), .. } => Some(("a barrier with a vote", (2, 0))),
         Stmt::Print { .. } => Some(("printing", (2, 0))),
         Stmt::Warp { op, .. } => match op {
             WarpOp::Sync => None,
@@ -54,6 +81,27 @@ fn of_statement(kernel: &Kernel, stmt: &Stmt) -> Option<Demand> {
             WarpOp::Reduce(_) => Some(("a warp reduction", (8, 0))),
         },
         _ => None,
+    }
+}
+
+fn of_unit(op: UnitOp) -> Demand {
+    use MatrixFormat::{Bf16, E4m3, E5m2, F16, F64, I8, Tf32, U8};
+    match op {
+        UnitOp::Multiply { format, sparse } => match format {
+            E4m3 | E5m2 => ("a tensor-core product of 8-bit floats", (8, 9)),
+            _ if sparse => ("a sparse tensor-core product", (8, 0)),
+            F16 => ("a tensor-core product of `f16`", (7, 5)),
+            I8 | U8 => ("a tensor-core product of bytes", (7, 5)),
+            Bf16 => ("a tensor-core product of `bf16`", (8, 0)),
+            Tf32 => ("a tensor-core product of `Tf32`", (8, 0)),
+            F64 => ("a tensor-core product of `f64`", (8, 0)),
+        },
+        UnitOp::LoadTile { .. } | UnitOp::SameTile => TILE,
+        UnitOp::Source { bulk: false }
+        | UnitOp::Copy { bulk: false }
+        | UnitOp::Commit
+        | UnitOp::Wait => ("an asynchronous copy", (8, 0)),
+        _ => ("a bulk copy or its barrier", (9, 0)),
     }
 }
 

@@ -4,10 +4,10 @@ mod features;
 mod liveness;
 mod registers;
 
-use features::Feature;
+pub(crate) use features::Feature;
 use registers::Estimate;
 
-use crate::ir::{Kernel, ParamKind, Space};
+use crate::ir::{Kernel, ParamKind, SiteId, Space};
 
 /// The demands of one kernel that no launch changes.
 #[derive(Debug)]
@@ -19,6 +19,7 @@ pub(crate) struct Needs {
     pub parameter_bytes: usize,
     /// The feature that needs the latest compute capability, if any needs more than the first.
     pub feature: Option<Feature>,
+    pub grid_barrier: Option<SiteId>,
 }
 
 impl Needs {
@@ -31,6 +32,7 @@ impl Needs {
             local: kernel.layout(&Space::Local).1,
             parameter_bytes: parameter_bytes(kernel),
             feature: features::latest(kernel),
+            grid_barrier: kernel.grid_barrier(),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::cluster::{Member, Starting};
+use super::copies::InFlight;
 use super::log::{Key, Log};
 use super::race::{Detector, Races};
 use super::uninit::Tracker;
@@ -11,13 +13,17 @@ use crate::engine::interpreter::{
 };
 use crate::engine::{Launch, Scene};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Stmt, WarpOp};
+use crate::ir::{RANK_STRIDE, Reach, RegionId, Stmt, WarpOp};
 
 pub(super) struct Checker<'a> {
     program: &'a Program,
     launch: &'a Launch<'a>,
     budget: Option<usize>,
     races: Races,
+    /// For each region, the remote one that stands for it, if other blocks reach it.
+    remotes: Vec<Option<RegionId>>,
+    /// `None` if the blocks of a cluster have nothing to do with each other.
+    clusters: Option<Starting<'a>>,
     log: Mutex<Log>,
 }
 
@@ -29,16 +35,23 @@ pub(super) struct Case<'a> {
     pub log: Log,
 }
 
-struct BlockChecker<'a> {
-    checker: &'a Checker<'a>,
+struct BlockChecker<'c, 'a> {
+    checker: &'c Checker<'a>,
     case: Case<'a>,
-    races: Detector<'a>,
+    races: Detector<'c>,
     uninit: Tracker<'a>,
+    copies: InFlight,
+    member: Option<Member<'a>>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(program: &'a Program, launch: &'a Launch<'a>, budget: Option<usize>) -> Self {
-        Self { program, launch, budget, races: Races::new(program, launch), log: Mutex::default() }
+        let (kernel, races) = (&program.kernel, Races::new(program, launch));
+        let remotes =
+            (0..kernel.regions.len() as u32).map(|at| kernel.remote(RegionId(at))).collect();
+        let meets = program.steps.iter().any(|step| step.reach() == Some(Reach::Cluster));
+        let clusters = (meets || kernel.has_remote()).then(Starting::default);
+        Self { program, launch, budget, races, remotes, clusters, log: Mutex::default() }
     }
 
     fn scene(&self) -> Scene<'a> {
@@ -63,15 +76,20 @@ impl Observer for Checker<'_> {
             },
             races: Detector::new(&self.races, self.launch),
             uninit: Tracker::new(&self.program.kernel, self.launch),
+            copies: InFlight::default(),
+            member: None,
         })
     }
 }
 
-impl Watcher for BlockChecker<'_> {
+impl Watcher for BlockChecker<'_, '_> {
     fn start(&mut self, block: usize) -> bool {
         self.case.block = block;
         self.races.start(block);
         self.uninit.start();
+        let Checker { program, launch, ref races, ref clusters, .. } = *self.checker;
+        self.copies.start(launch.block.count().div_ceil(32));
+        self.member = clusters.as_ref().map(|it| it.join(races, &program.kernel, launch, block));
         true
     }
 
@@ -83,13 +101,33 @@ impl Watcher for BlockChecker<'_> {
                 overflow::check(&mut self.case, instruction, lanes, op, [a, b]);
             }
             Action::Do(Stmt::Fence(scope)) => self.races.fence(instruction, scope),
+            Action::Do(Stmt::Unit(ref call)) => {
+                let cluster = self.member.as_ref().map(Member::cluster);
+                let races = (&mut self.races, cluster.as_ref().map(|it| &it.races));
+                self.copies.execute(&mut self.case, races, instruction, call);
+                self.uninit.execute(&mut self.case, instruction);
+            }
             _ => self.uninit.execute(&mut self.case, instruction),
         }
     }
 
     fn access(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {
-        self.races.access(&mut self.case, instruction, transfer);
-        self.uninit.access(&mut self.case, instruction, transfer);
+        let Self { case, races, uninit, copies, .. } = self;
+        let remote = self.checker.remotes[transfer.region.index()];
+        let Some((region, member)) = remote.zip(self.member.as_ref()) else {
+            copies.access(case, races, instruction, transfer);
+            races.access(case, None, instruction, transfer);
+            return uninit.access(case, instruction, transfer);
+        };
+        // A block's accesses to its own part are checked as remote ones are.
+        let start = if region == transfer.region { 0 } else { (member.rank * RANK_STRIDE) as u64 };
+        let offsets = &transfer.offsets.map(|offset| offset.wrapping_add(start));
+        let (transfer, cluster) =
+            (&Transfer { region, offsets, ..*transfer }, &mut *member.cluster());
+        cluster.visit(case, races, member.rank, (instruction, transfer));
+        copies.access(case, races, instruction, transfer);
+        races.access(case, Some(&cluster.races), instruction, transfer);
+        uninit.access_remote(case, &mut cluster.contents, instruction, transfer);
     }
 
     fn meet(&mut self, meeting: &Meeting<'_>) {
@@ -100,18 +138,40 @@ impl Watcher for BlockChecker<'_> {
         }
     }
 
-    fn barrier(&mut self, _pc: Pc) {
-        self.races.barrier();
+    fn arrive(&mut self, reach: Reach) {
+        if let Some(member) = self.member.as_ref().filter(|_| reach == Reach::Cluster) {
+            self.races.arrive(&mut member.cluster().races);
+        }
     }
 
-    fn pause(&mut self, _finished: bool) -> Result<(), Error> {
+    fn barrier(&mut self, pc: Pc) {
+        self.races.barrier();
+        self.copies.barrier();
+        match (self.case.program.steps[pc].reach(), &self.member) {
+            (Some(Reach::Grid), _) => self.races.pass_grid_barrier(),
+            (Some(Reach::Cluster), Some(member)) => {
+                let mut cluster = member.cluster();
+                cluster.has_met = true;
+                self.races.leave(&cluster.races);
+            }
+            _ => {}
+        }
+    }
+
+    fn pause(&mut self, finished: bool) -> Result<(), Error> {
+        if let Some(member) = self.member.take_if(|_| finished) {
+            // What it wrote before it returned is ordered by the next barrier.
+            let mut cluster = member.cluster();
+            self.races.arrive(&mut cluster.races);
+            cluster.exit(&mut self.case, &self.races, member.rank);
+        }
         let kernel = self.case.scene.kernel.name;
         self.races.pause(kernel)?;
         budget::check(kernel, self.checker.budget)
     }
 }
 
-impl Drop for BlockChecker<'_> {
+impl Drop for BlockChecker<'_, '_> {
     fn drop(&mut self) {
         let mut log = self.checker.log.lock().unwrap_or_else(PoisonError::into_inner);
         log.absorb(std::mem::take(&mut self.case.log));

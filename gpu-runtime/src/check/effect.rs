@@ -1,6 +1,6 @@
 //! What an access does to memory.
 
-use crate::ir::{Access, AtomicOp, Stmt};
+use crate::ir::{Access, AtomicOp, Stmt, UnitOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Effect {
@@ -18,6 +18,10 @@ impl Effect {
             Stmt::Load { .. } => Self::Read,
             Stmt::Atomic { op: AtomicOp::Load, .. } => Self::AtomicRead,
             Stmt::Atomic { .. } => Self::AtomicWrite,
+            Stmt::Unit(call) => match call.op {
+                UnitOp::Copy { .. } => Self::Write,
+                _ => call.width().map(|_| Self::Read)?,
+            },
             _ => Self::Write,
         };
         stmt.access().filter(|access| !access.allow_race).map(|access| (effect, access))

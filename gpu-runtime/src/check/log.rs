@@ -12,8 +12,13 @@ const MOST_FINDINGS: usize = 100;
 /// The kind and the places of a finding. A report lists findings in this order, causes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Key {
+    InFlight {
+        started: SiteId,
+        used: SiteId,
+    },
     /// The lower site first.
     Race(SiteId, SiteId),
+    AbsentBlock(SiteId),
     CallerNotInMask(SiteId),
     AbsentLane(SiteId),
     Uninitialized {
@@ -63,7 +68,7 @@ impl Log {
         let fault = result.err().map(|error| error.findings().to_vec()).unwrap_or_default();
         // Whether the blocks above a fault ran at all depends on the workers' timing.
         let last = fault.iter().flat_map(Finding::places).filter_map(Place::block);
-        let last = last.map(|at| at.x + scene.grid.x * (at.y + scene.grid.y * at.z)).max();
+        let last = last.map(|at| scene.grid.linear(at)).max();
         let racing = |site| {
             self.0.keys().any(|key| matches!(*key, Key::Race(a, b) if a == site || b == site))
         };

@@ -4,6 +4,8 @@
 
 mod budget;
 mod checker;
+mod cluster;
+mod copies;
 mod effect;
 mod follow;
 mod footprint;

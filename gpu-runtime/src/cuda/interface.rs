@@ -44,6 +44,8 @@ pub(crate) struct Info {
 pub(crate) struct Launch<'a> {
     pub grid: Dim3,
     pub block: Dim3,
+    pub cluster: Dim3,
+    pub cooperative: bool,
     pub dynamic_shared: usize,
     /// One for each of the kernel's parameters.
     pub arguments: &'a [Argument],
@@ -51,22 +53,13 @@ pub(crate) struct Launch<'a> {
     pub timeout: Option<Duration>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Argument {
-    /// In the device's layout.
-    Value(Vec<u8>),
-    /// `None` for an optional slice that is absent.
-    Buffer(Option<Window>),
-}
+pub(crate) type Argument = crate::engine::Argument<Allocation>;
 
-/// The part of an allocation that a kernel sees as a slice.
-#[derive(Clone, Debug)]
-pub(crate) struct Window {
-    pub memory: Arc<Allocation>,
-    /// In bytes.
-    pub offset: usize,
-    /// In elements.
-    pub len: usize,
+/// What the registers of a kernel must allow: this many blocks of this size on each SM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Bound {
+    pub threads: usize,
+    pub blocks: usize,
 }
 
 /// How one launch ended.

@@ -23,10 +23,14 @@ pub(crate) use absent::{
 pub(crate) use card::{Allocation, Event, Function, Gpu, Stream, cards};
 #[cfg(feature = "cuda")]
 pub(crate) use compiler::{compile_check, ptx, registers};
-pub(crate) use interface::{Argument, Capability, Finished, Info, Launch, Window};
+pub(crate) use interface::{Argument, Bound, Capability, Finished, Info, Launch};
 
 /// What the entry takes beyond the user's parameters: the address of its [`status`].
 pub(crate) const HIDDEN_PARAMETER_BYTES: usize = 8;
+
+/// The shared memory that a block needs beyond its variables, if others reach into it: it counts
+/// who has left, so as to stay until they all have.
+pub(crate) const HIDDEN_SHARED_BYTES: usize = 16;
 
 /// The kernel as CUDA C++.
 pub(crate) fn source(kernel: &crate::ir::Kernel) -> String {

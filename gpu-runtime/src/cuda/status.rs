@@ -24,6 +24,9 @@ const BLOCK: usize = 1;
 const THREAD: usize = 2;
 const PRINTED: usize = 7;
 
+/// Above the number of a block that fails, the barriers that it has passed with other blocks.
+pub(super) const MEETINGS_SHIFT: u32 = 48;
+
 /// The most messages that one launch keeps.
 pub(super) const MESSAGES: usize = 1 << 16;
 /// A message starts with its number, its block and its thread.
@@ -53,11 +56,12 @@ pub(super) struct Layout {
     pub prints: Vec<Print>,
     /// Some loop looks whether it should give up.
     pub polls: bool,
+    pub has_grid_barrier: bool,
 }
 
 impl Layout {
     pub fn is_empty(&self) -> bool {
-        self.checks.is_empty() && self.prints.is_empty() && !self.polls
+        self.checks.is_empty() && self.prints.is_empty() && !self.polls && !self.has_grid_barrier
     }
 
     /// At least 1, since C has no empty arrays.
@@ -71,7 +75,10 @@ impl Layout {
 
     /// The words before the messages.
     pub fn fixed_words(&self) -> usize {
-        HEADER.len() + self.fault_values() + usize::from(self.polls)
+        HEADER.len()
+            + self.fault_values()
+            + usize::from(self.has_grid_barrier)
+            + usize::from(self.polls)
     }
 
     /// The word for the address of a flag, with which the host asks waiting threads to give up.
@@ -90,6 +97,9 @@ impl Layout {
             let _ = writeln!(text, "    u64 {name};{separator}{comment}");
         }
         let _ = writeln!(text, "    u64 values[{}];", self.fault_values());
+        if self.has_grid_barrier {
+            text += "    u64 grid_barrier;\n";
+        }
         if self.polls {
             text +=
                 "    const volatile u64* stop;  // null, or a flag of the host's that ends waits\n";
@@ -129,7 +139,8 @@ impl Layout {
         else {
             return (output, Ok(()));
         };
-        let (at, thread) = (fixed[BLOCK] as usize, fixed[THREAD] as usize);
+        let (at, thread) =
+            ((fixed[BLOCK] % (1 << MEETINGS_SHIFT)) as usize, fixed[THREAD] as usize);
         let values = fixed[HEADER.len()..][..values].to_vec();
         output.discard_after(at);
         let fault = Fault::Raised { site, thread, kind, message, values };

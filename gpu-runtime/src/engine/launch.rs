@@ -12,6 +12,8 @@ use crate::Dim3;
 pub(crate) struct Launch<'a> {
     pub grid: Dim3,
     pub block: Dim3,
+    /// The blocks of a cluster. The grid is a multiple of it.
+    pub cluster: Dim3,
     pub dynamic_shared: usize,
     /// One for each of the kernel's parameters.
     pub arguments: &'a [Argument],
@@ -22,18 +24,44 @@ pub(crate) struct Launch<'a> {
     pub output: &'a Output,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Argument {
+/// Clusters have linear numbers as blocks do, and so has each block within its cluster: its rank.
+impl Launch<'_> {
+    fn cluster_grid(&self) -> Dim3 {
+        self.grid.combine(self.cluster, |grid, cluster| grid / cluster)
+    }
+
+    pub fn clusters(&self) -> usize {
+        self.cluster_grid().count()
+    }
+
+    pub fn block_of(&self, cluster: usize, rank: usize) -> usize {
+        let corner =
+            self.cluster_grid().position(cluster).combine(self.cluster, |at, size| at * size);
+        self.grid.linear(corner.combine(self.cluster.position(rank), |corner, own| corner + own))
+    }
+
+    /// A block's cluster and its rank.
+    pub fn cluster_of(&self, block: usize) -> (usize, usize) {
+        let split =
+            |part: fn(usize, usize) -> usize| self.grid.position(block).combine(self.cluster, part);
+        let (cluster, within) = (split(|at, size| at / size), split(|at, size| at % size));
+        (self.cluster_grid().linear(cluster), self.cluster.linear(within))
+    }
+}
+
+/// `M` is the kind of allocation.
+#[derive(Debug)]
+pub(crate) enum Argument<M = Memory> {
     /// In the device's layout.
     Value(Vec<u8>),
     /// `None` for an optional slice that is absent.
-    Buffer(Option<Window>),
+    Buffer(Option<Window<M>>),
 }
 
 /// The part of an allocation that a kernel sees as a slice.
-#[derive(Clone, Debug)]
-pub(crate) struct Window {
-    pub memory: Arc<Memory>,
+#[derive(Debug)]
+pub(crate) struct Window<M = Memory> {
+    pub memory: Arc<M>,
     /// In bytes.
     pub offset: usize,
     /// In elements.

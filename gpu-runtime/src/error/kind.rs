@@ -18,14 +18,17 @@ pub enum ErrorKind {
     OutOfBounds,
     /// An integer was divided by zero.
     DivideByZero,
-    /// A slice cast would have given misaligned elements.
+    /// A slice cast, a tile or a bulk copy does not start where it must.
     Misaligned,
     /// A thread panicked, or failed an assertion.
     Panic,
-    /// A thread went around a barrier at which others of its block wait.
+    /// A thread went around a barrier at which others wait.
     BarrierDivergence,
-    /// The mask of a warp operation omits a caller, or names a lane that does not come.
+    /// The mask of a warp operation omits a caller, or names a lane that does not come; or the
+    /// lanes of a warp did not make a tensor-core call together.
     InvalidWarpMask,
+    /// A thread used the shared memory of a block that may have exited, or not have started.
+    AbsentBlock,
     /// Threads wait for something that no thread can bring about.
     Deadlock,
     /// A launch ran for too long, or holds a loop that cannot end.

@@ -7,7 +7,9 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use super::{Builder, Constant, Reader, Ty};
-use crate::ir::{AtomicOp, BarrierOp, Binary, Compare, FaultKind, Location, Scope, Shuffle, Unary};
+use crate::ir::{
+    AtomicOp, BarrierOp, Binary, Compare, FaultKind, Location, Reach, Scope, Shuffle, Unary, UnitOp,
+};
 
 /// Builds the warp form of one instance of a function.
 pub type Describe = fn(&Builder);
@@ -229,6 +231,8 @@ pub enum Intrinsic {
     Select,
     Cast,
     Bitcast,
+    /// The bits of a value of one leaf, as a `u64`.
+    Bits,
     /// Between an integer and the array of its bytes, the lowest first.
     Bytes,
     /// The same scalars, or the same reference, as another type.
@@ -243,7 +247,7 @@ pub enum Intrinsic {
     /// `(function)`: an array of its results for each index.
     FromFn,
     LaneId,
-    Barrier,
+    Barrier(Reach),
     BarrierVote(BarrierOp),
     Fence(Scope),
     Atomic(AtomicOp, Scope),
@@ -257,6 +261,19 @@ pub enum Intrinsic {
     MatchAny,
     MatchAll,
     Reduce(Binary),
+    /// If it accesses memory, the first argument is a reference to the place. The leaves of the
+    /// others are its values.
+    Unit(UnitOp),
+    /// `(to, from)`: the copies that move one value from global to shared memory.
+    CopyAsync,
+    /// Whether the kernel is lowered for a real card.
+    OnCard,
+    /// `(reference)`: whether it points into the block's own shared memory.
+    InShared,
+    /// `(reference)`: whether it points into a buffer.
+    InGlobal,
+    /// `(reference, rank)`: the same place in the shared memory of a block of the cluster.
+    MapShared,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

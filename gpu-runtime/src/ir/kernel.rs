@@ -1,7 +1,8 @@
 //! A whole kernel, and the tables that its statements refer to.
 
 use super::{
-    Body, Message, MessageId, Operand, Reg, Region, RegionId, Scalar, Site, SiteId, Space,
+    Body, Message, MessageId, Operand, Reach, Reg, Region, RegionId, Scalar, Site, SiteId, Space,
+    Stmt, walk,
 };
 
 #[derive(Clone, Debug)]
@@ -88,6 +89,31 @@ impl Kernel {
 
     pub fn region(&self, id: RegionId) -> &Region {
         &self.regions[id.index()]
+    }
+
+    /// The `Remote` region through which other blocks reach this one, which may be itself.
+    pub fn remote(&self, id: RegionId) -> Option<RegionId> {
+        let reaches = |(at, region): (usize, &Region)| match region.space {
+            Space::Remote { of, .. } => of == id || at == id.index(),
+            _ => false,
+        };
+        self.regions.iter().enumerate().position(reaches).map(|at| RegionId(at as u32))
+    }
+
+    /// Whether blocks reach into each other's shared memory.
+    pub fn has_remote(&self) -> bool {
+        self.regions.iter().any(|region| matches!(region.space, Space::Remote { .. }))
+    }
+
+    /// Where the first barrier of the whole grid is.
+    pub fn grid_barrier(&self) -> Option<SiteId> {
+        let mut found = None;
+        walk(&self.body, &mut |inst| {
+            if let Stmt::Barrier { reach: Reach::Grid, .. } = inst.stmt {
+                found.get_or_insert(inst.site);
+            }
+        });
+        found
     }
 
     pub fn site(&self, id: SiteId) -> &Site {

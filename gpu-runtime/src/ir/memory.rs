@@ -40,11 +40,16 @@ pub(crate) enum Space {
     Shared,
     /// The bytes that the launch asks for. A kernel has at most one such region.
     DynamicShared,
+    /// The shared region `of` in all blocks of the cluster, [`RANK_STRIDE`] bytes apart.
+    Remote { of: RegionId, is_slice: bool },
     /// One copy for each thread.
     Local,
     /// A constant of the user's program that is indexed at run time. It is never written.
     Table(Arc<[u8]>),
 }
+
+/// More than any block's shared memory.
+pub(crate) const RANK_STRIDE: usize = 1 << 20;
 
 /// Which of a card's caches a global region is read through. It changes no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +62,19 @@ pub(crate) enum RegionKind {
 
 impl Space {
     pub fn is_shared(&self) -> bool {
+        self.is_own_shared() || matches!(self, Self::Remote { .. })
+    }
+
+    pub fn is_own_shared(&self) -> bool {
         matches!(self, Self::Shared | Self::DynamicShared)
+    }
+
+    /// Whether a region's `element` is one of many.
+    pub fn is_slice(&self) -> bool {
+        matches!(
+            self,
+            Self::Global { .. } | Self::DynamicShared | Self::Remote { is_slice: true, .. }
+        )
     }
 }
 
@@ -115,7 +132,8 @@ impl Element {
 impl Region {
     /// How the user would name the scalar at a byte offset, such as `tile[3][4].x`.
     pub fn path(&self, offset: usize) -> String {
-        if !matches!(self.space, Space::Global { .. } | Space::DynamicShared) {
+        let offset = if self.space.is_shared() { offset % RANK_STRIDE } else { offset };
+        if !self.space.is_slice() {
             return self.element.path(&self.name, offset);
         }
         let mut path = self.name.clone();

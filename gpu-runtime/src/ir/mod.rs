@@ -16,23 +16,28 @@
 //!   copied like any other). Such a value is arbitrary, and never decides anything.
 
 mod kernel;
+pub(crate) mod matrix;
 mod memory;
 mod ops;
 mod print;
 mod scalar;
 mod source;
 mod stmt;
+mod unit;
 mod walk;
 
 pub use kernel::Options;
+pub use matrix::MatrixFormat;
 pub use ops::{AtomicOp, Binary, Compare, Unary};
 pub use source::FaultKind;
-pub use stmt::{BarrierOp, Scope, Shuffle};
+pub use stmt::{BarrierOp, Reach, Scope, Shuffle};
+pub use unit::UnitOp;
 
 pub(crate) use kernel::{Kernel, Param, ParamKind, RegInfo, Routine, RoutineId};
-pub(crate) use memory::{Address, Element, Region, RegionId, RegionKind, Space, Term};
+pub(crate) use memory::{Address, Element, RANK_STRIDE, Region, RegionId, RegionKind, Space, Term};
 pub(crate) use ops::{Meaning, cast, mul_add};
 pub(crate) use scalar::{Const, Operand, Reg, Scalar};
 pub(crate) use source::{Location, Message, MessageId, Site, SiteId};
 pub(crate) use stmt::{Access, Axis, Body, Builtin, Inst, Label, Op, Overflow, Stmt, WarpOp};
+pub(crate) use unit::UnitCall;
 pub(crate) use walk::{walk, walk_mut};

@@ -71,6 +71,8 @@ fn mnemonic(stmt: &Stmt) -> String {
         Stmt::Atomic { op, scope, .. } => format!("Atomic {op:?} {scope:?}"),
         Stmt::Fault { kind, .. } => format!("Fault {kind:?}"),
         Stmt::Warp { op, .. } => format!("Warp {}", variant(op)),
+        Stmt::Barrier { reach, .. } => format!("Barrier {reach:?}"),
+        Stmt::Unit(call) => format!("{:?}", call.op),
         Stmt::If { .. } => "If".to_owned(),
         Stmt::Loop { label, .. } => format!("Loop '{}", label.0),
         Stmt::Block { label, .. } => format!("Block '{}", label.0),

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{
     Address, AtomicOp, Binary, Compare, FaultKind, MessageId, Operand, Reg, RoutineId, SiteId,
-    Unary,
+    Unary, UnitCall,
 };
 
 pub(crate) type Body = Vec<Inst>;
@@ -106,8 +106,9 @@ pub(crate) enum Stmt {
     Return,
 
     /// `syncthreads`, with a vote of the threads that have not returned if there is a triple of
-    /// destination, operation and `Bool` predicate.
+    /// destination, operation and `Bool` predicate. Only a barrier of one block has a vote.
     Barrier {
+        reach: Reach,
         vote: Option<(Reg, BarrierOp, Operand)>,
     },
     /// An operation of the lanes that the `U32` `mask` names, less those that have exited or
@@ -118,6 +119,15 @@ pub(crate) enum Stmt {
         mask: Operand,
         value: Operand,
     },
+    Unit(UnitCall),
+}
+
+/// The threads that meet at a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Reach {
+    Block,
+    Cluster,
+    Grid,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -154,10 +164,22 @@ pub(crate) enum Builtin {
     BlockIdx(Axis),
     BlockDim(Axis),
     GridDim(Axis),
+    /// The blocks of a cluster.
+    ClusterDim(Axis),
+    /// The cluster's position in the grid.
+    ClusterIdx(Axis),
+    /// The block's position in its cluster.
+    ClusterBlockIdx(Axis),
     LaneId,
     DynamicSharedBytes,
     /// How far a global region starts from a multiple of 16 bytes: a view may start anywhere.
     Misalignment(super::RegionId),
+}
+
+impl Builtin {
+    pub fn is_of_cluster(self) -> bool {
+        matches!(self, Self::ClusterDim(_) | Self::ClusterIdx(_) | Self::ClusterBlockIdx(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

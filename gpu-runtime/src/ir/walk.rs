@@ -1,6 +1,6 @@
 //! Ways to visit statements and their parts without naming every kind.
 
-use super::{Access, Body, Inst, Op, Operand, Reg, Stmt, WarpOp};
+use super::{Access, Body, Inst, Op, Operand, Reg, Stmt, UnitCall, WarpOp};
 
 /// Visits every statement in program order, each before those that it holds.
 pub(crate) fn walk<'a>(body: &'a [Inst], visit: &mut impl FnMut(&'a Inst)) {
@@ -53,6 +53,7 @@ macro_rules! parts {
                     Self::Load { access, .. }
                     | Self::Store { access, .. }
                     | Self::Atomic { access, .. } => Some(access),
+                    Self::Unit(UnitCall { access, .. }) => access.into(),
                     _ => None,
                 }
             }
@@ -66,14 +67,16 @@ macro_rules! parts {
                 }
                 match self {
                     Self::Assign { op, .. } => op.$operands(visit),
-                    Self::Store { values, .. } => values.into_iter().for_each(visit),
+                    Self::Store { values, .. } | Self::Unit(UnitCall { values, .. }) => {
+                        values.into_iter().for_each(visit);
+                    }
                     Self::Fault { values, .. }
                     | Self::Print { values, .. }
                     | Self::Step { values, .. } => values.into_iter().for_each(visit),
                     Self::Atomic { value: a, expected: b, .. }
                     | Self::Bounds { index: a, len: b, .. }
                     | Self::CheckOverflow { a, b, .. } => [a, b].into_iter().for_each(visit),
-                    Self::If { cond: a, .. } | Self::Barrier { vote: Some((_, _, a)) } => visit(a),
+                    Self::If { cond: a, .. } | Self::Barrier { vote: Some((_, _, a)), .. } => visit(a),
                     Self::Warp { op: WarpOp::Shuffle { lane, width, .. }, mask, value, .. } => {
                         [mask, value, lane, width].into_iter().for_each(visit);
                     }
@@ -84,7 +87,7 @@ macro_rules! parts {
                     | Self::Block { .. }
                     | Self::Break(_)
                     | Self::Return
-                    | Self::Barrier { vote: None } => {}
+                    | Self::Barrier { vote: None, .. } => {}
                 }
             }
 
@@ -94,8 +97,8 @@ macro_rules! parts {
                     Self::Assign { dst, .. }
                     | Self::Atomic { dst, .. }
                     | Self::Warp { dst, .. }
-                    | Self::Barrier { vote: Some((dst, _, _)) } => (Some(dst), None),
-                    Self::Load { dsts, .. } => (None, Some(dsts)),
+                    | Self::Barrier { vote: Some((dst, _, _)), .. } => (Some(dst), None),
+                    Self::Load { dsts, .. } | Self::Unit(UnitCall { dsts, .. }) => (None, Some(dsts)),
                     _ => (None, None),
                 };
                 one.into_iter().chain(many.into_iter().flatten())

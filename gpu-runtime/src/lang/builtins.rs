@@ -46,6 +46,12 @@ variables! {
     blockDim: BlockDim;
     /// The number of blocks in the grid.
     gridDim: GridDim;
+    /// The number of blocks in a [cluster](crate::Call::cluster): 1 unless the launch says more.
+    clusterDim: ClusterDim;
+    /// The cluster's position in the grid, counted in clusters.
+    clusterIdx: ClusterIdx;
+    /// The block's position in its cluster.
+    clusterBlockIdx: ClusterBlockIdx;
 }
 
 /// The thread's position in its warp, from 0 to 31.
@@ -62,7 +68,7 @@ pub fn lane_id() -> usize {
 /// barrier at which others wait is a [`BarrierDivergence`](crate::ErrorKind::BarrierDivergence).
 #[device(__model)]
 pub fn syncthreads() {
-    intrinsic!(Barrier)
+    intrinsic!(Barrier(__gpu::Reach::Block))
 }
 
 /// As [`syncthreads()`], and gives the number of threads for which `predicate` holds.
@@ -81,6 +87,19 @@ pub fn syncthreads_and(predicate: bool) -> bool {
 #[device(__model)]
 pub fn syncthreads_or(predicate: bool) -> bool {
     intrinsic!(BarrierVote(__gpu::BarrierOp::Or))
+}
+
+/// As [`syncthreads()`], for all threads of the block's [cluster](crate::Call::cluster).
+#[device(__model)]
+pub fn cluster_sync() {
+    intrinsic!(Barrier(__gpu::Reach::Cluster))
+}
+
+/// As [`syncthreads()`], for all threads of the grid. The launch must be
+/// [cooperative](crate::Call::cooperative).
+#[device(__model)]
+pub fn grid_sync() {
+    intrinsic!(Barrier(__gpu::Reach::Grid))
 }
 
 /// Orders the thread's earlier accesses before its later ones, for the whole device. Call it

@@ -6,6 +6,8 @@
 mod arrays;
 pub(crate) mod atomics;
 pub(crate) mod builtins;
+pub(crate) mod cluster;
+pub(crate) mod copies;
 mod data;
 mod float;
 mod half_floats;
@@ -21,6 +23,7 @@ mod primitives;
 mod slices;
 #[doc(hidden)]
 pub mod std_functions;
+pub mod tensor;
 #[doc(hidden)]
 mod text;
 pub mod vectors;

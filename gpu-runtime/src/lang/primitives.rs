@@ -1,5 +1,7 @@
 //! The unchecked operations that the rest of the library is built on.
 
+use super::slices::misalignment;
+use super::vectors::Uint4;
 use crate::{Number, device};
 
 /// `a` if `condition` holds, else `b`, without a branch.
@@ -31,4 +33,28 @@ pub(crate) fn element<'a, T>(slice: &[T], index: usize) -> &'a mut T {
 #[device(__model)]
 pub(crate) fn part<'a, T, U>(slice: &[T], start: usize, len: usize) -> &'a mut [U] {
     intrinsic!(Part)
+}
+
+/// Whether this is code for a real card.
+#[device(__model)]
+pub(crate) fn on_card() -> bool {
+    intrinsic!(OnCard)
+}
+
+/// Whether a place is in the block's own shared memory.
+#[device(__model)]
+pub(crate) fn in_shared<T: ?Sized>(place: &T) -> bool {
+    intrinsic!(InShared)
+}
+
+#[device(__model)]
+pub(crate) fn in_global<T: ?Sized>(place: &T) -> bool {
+    intrinsic!(InGlobal)
+}
+
+/// Whether a slice starts at a multiple of 16 bytes.
+#[device(__model)]
+pub(crate) fn is_aligned<T>(slice: &[T]) -> bool {
+    // The cast sees to it that a variable which holds the slice starts at such a multiple.
+    misalignment(part::<T, Uint4>(slice, 0, 0)) == 0
 }

@@ -269,8 +269,9 @@ impl<T> [T] {
     }
 }
 
+/// How far a slice starts from a multiple of 16 bytes.
 #[device(__library)]
-fn misalignment<T>(slice: &[T]) -> usize {
+pub(super) fn misalignment<T>(slice: &[T]) -> usize {
     intrinsic!(Misalignment, slice.as_ptr().addr() % 16)
 }
 

@@ -7,7 +7,7 @@ use super::state::{Flow, Frame, Functions, Lowerer, Stop, reached};
 use super::{Flavor, KernelDef, passes};
 use crate::error::{Error, ErrorKind};
 use crate::form::Ty;
-use crate::ir::{Kernel, Location, Site, SiteId, Space, walk_mut};
+use crate::ir::{Kernel, Location, Region, RegionId, Site, SiteId, Space, walk_mut};
 
 /// CUDA's limit for one thread.
 const MAX_LOCAL_BYTES: usize = 512 << 10;
@@ -55,6 +55,14 @@ impl Lowerer {
         for region in kernel.regions.iter_mut().filter(|r| !matches!(r.space, Space::Global { .. }))
         {
             region.align = region.align.max(self.cast_align);
+        }
+        // What is done through a remote region is done to the variable behind it.
+        for at in 0..kernel.regions.len() {
+            if let Region { space: Space::Remote { of, .. }, align, .. } = kernel.regions[at] {
+                kernel.regions[of.index()].align = kernel.regions[of.index()].align.max(align);
+                self.racy_regions
+                    .extend(self.racy_regions.contains(&of).then_some(RegionId(at as u32)));
+            }
         }
         passes::simplify(kernel, self.flavor.is_checked(), &[]);
         walk_mut(&mut kernel.body, &mut |inst| {

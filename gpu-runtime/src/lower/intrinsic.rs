@@ -1,11 +1,13 @@
 //! The library's functions that cannot be written in the kernel language.
 
+use super::Flavor;
 use super::passes::{handle, region_of};
 use super::place::len;
 use super::state::{Flow, Lowerer, Place, Pointer, Val};
 use crate::form::{Intrinsic, Ty};
 use crate::ir::{
-    AtomicOp, Binary, Builtin, Op, Operand, RegionId, Scalar, Scope, Shuffle, Space, Stmt, WarpOp,
+    AtomicOp, Binary, Builtin, Op, Operand, Reach, RegionId, Scalar, Scope, Shuffle, Space, Stmt,
+    WarpOp,
 };
 
 impl Lowerer {
@@ -31,6 +33,7 @@ impl Lowerer {
             }
             Intrinsic::Bytes => return Ok(self.bytes(&arguments[0], ty)),
             Intrinsic::Bitcast => self.ir.op(scalar, Op::Bitcast(a)),
+            Intrinsic::Bits => self.bits(a, scalar),
             Intrinsic::LaneId => self.ir.op(scalar, Op::Builtin(Builtin::LaneId)),
             Intrinsic::Select => {
                 let pairs = arguments[1].parts.iter().zip(&arguments[2].parts);
@@ -49,11 +52,11 @@ impl Lowerer {
             }
             Intrinsic::Part => return self.part(&arguments[0], b, c, ty),
             Intrinsic::Misalignment => self.misalignment(&arguments[0]),
-            Intrinsic::Barrier => return self.effect(Stmt::Barrier { vote: None }),
+            Intrinsic::Barrier(reach) => return self.effect(Stmt::Barrier { reach, vote: None }),
             Intrinsic::Fence(scope) => return self.effect(Stmt::Fence(scope)),
             Intrinsic::BarrierVote(op) => {
                 let dst = self.ir.reg(scalar);
-                self.ir.push(Stmt::Barrier { vote: Some((dst, op, a)) });
+                self.ir.push(Stmt::Barrier { reach: Reach::Block, vote: Some((dst, op, a)) });
                 dst.into()
             }
             Intrinsic::Atomic(op, scope) => self.atomic(op, scope, &arguments)?,
@@ -66,6 +69,12 @@ impl Lowerer {
             Intrinsic::Reduce(op) => self.warp(scalar, WarpOp::Reduce(op), a, b),
             Intrinsic::MatchAny => self.matching(WarpOp::MatchAny, a, &arguments[1]),
             Intrinsic::MatchAll => self.matching(WarpOp::MatchAll, a, &arguments[1]),
+            Intrinsic::Unit(op) => return self.unit(op, &arguments, ty),
+            Intrinsic::CopyAsync => return self.copy_async(&arguments[0], &arguments[1]),
+            Intrinsic::OnCard => Operand::bool(self.flavor == Flavor::Cuda),
+            Intrinsic::InShared => self.points_into(a, Space::is_own_shared),
+            Intrinsic::InGlobal => self.points_into(a, |it| matches!(it, Space::Global { .. })),
+            Intrinsic::MapShared => return Ok(self.map_shared(&arguments[0], b, ty)),
         };
         Ok(if ty.leaf_count() == 0 { Val::unit() } else { Val { ty, parts: vec![result] } })
     }
@@ -73,6 +82,14 @@ impl Lowerer {
     fn effect(&mut self, stmt: Stmt) -> Flow<Val> {
         self.ir.push(stmt);
         Ok(Val::unit())
+    }
+
+    /// The bits of a scalar, zero-extended.
+    fn bits(&mut self, value: Operand, to: Scalar) -> Operand {
+        let ty = self.ir.ty(value);
+        let op = if ty.is_float() { Op::Bitcast(value) } else { Op::Cast(value) };
+        let unsigned = self.ir.op(ty.unsigned(), op);
+        self.ir.cast(unsigned, to)
     }
 
     fn bytes(&mut self, value: &Val, ty: Ty) -> Val {
@@ -170,10 +187,8 @@ impl Lowerer {
         let nothing = [Operand::constant(Scalar::U32, 0)];
         let parts = if value.parts.is_empty() { &nothing[..] } else { &value.parts };
         parts.iter().fold(Operand::constant(Scalar::U32, u64::MAX), |so_far, &part| {
-            let ty = self.ir.ty(part);
-            let bits =
-                if ty.is_float() { self.ir.op(ty.unsigned(), Op::Bitcast(part)) } else { part };
-            let bits = self.ir.cast(bits, if ty.bytes() == 8 { Scalar::U64 } else { Scalar::U32 });
+            let wide = self.ir.ty(part).bytes() == 8;
+            let bits = self.bits(part, if wide { Scalar::U64 } else { Scalar::U32 });
             let lanes = self.warp(Scalar::U32, op, mask, bits);
             self.ir.binary(Binary::And, so_far, lanes)
         })

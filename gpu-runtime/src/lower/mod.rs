@@ -19,6 +19,7 @@ mod pattern;
 mod place;
 mod report;
 mod state;
+mod unit;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};

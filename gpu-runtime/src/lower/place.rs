@@ -337,6 +337,9 @@ fn built_in(ty: &str, field: &str) -> Option<Builtin> {
         "std::BlockIdx" => Some(Builtin::BlockIdx(axis)),
         "std::BlockDim" => Some(Builtin::BlockDim(axis)),
         "std::GridDim" => Some(Builtin::GridDim(axis)),
+        "std::ClusterDim" => Some(Builtin::ClusterDim(axis)),
+        "std::ClusterIdx" => Some(Builtin::ClusterIdx(axis)),
+        "std::ClusterBlockIdx" => Some(Builtin::ClusterBlockIdx(axis)),
         _ => None,
     }
 }

@@ -63,6 +63,8 @@ counters! {
         integer: u64,
         /// Reciprocals, roots, conversions and bit counts, which share a slow unit.
         special: u64,
+        /// Matrix instructions. A product of fragments takes two, or four for `f64`.
+        tensor: u64,
         /// Loads, stores and atomics.
         memory: u64,
         /// Shuffles, votes and other warp operations.
@@ -85,11 +87,13 @@ counters! {
         float32: u64,
         /// On `f64`.
         float64: u64,
+        /// On tensor cores, in any type. A sparse product counts the values that it keeps.
+        tensor: u64,
     }
 
     /// What a launch, or one line of it, did. The same launch always gives the same counts.
     Counters {
-        /// Loads from buffers.
+        /// Loads from buffers, asynchronous copies included.
         global_loads: Traffic,
         /// Stores to buffers.
         global_stores: Traffic,
@@ -97,10 +101,12 @@ counters! {
         global_atomics: Atomics,
         /// Loads from shared memory.
         shared_loads: Passes,
-        /// Stores to shared memory.
+        /// Stores to shared memory, asynchronous copies included.
         shared_stores: Passes,
         /// Atomics on shared memory.
         shared_atomics: Atomics,
+        /// Loads, stores and atomics that go through `map_shared_rank`.
+        cluster_accesses: Passes,
         /// Loads from constant memory, which takes a pass for each different address.
         constant_loads: Passes,
         /// Loads of texels.
@@ -142,12 +148,13 @@ impl Instructions {
         self.by_class().iter().map(|class| class.1).sum()
     }
 
-    pub(super) fn by_class(&self) -> [(&'static str, u64); 7] {
+    pub(super) fn by_class(&self) -> [(&'static str, u64); 8] {
         [
             ("f32", self.float32),
             ("f64", self.float64),
             ("integer", self.integer),
             ("special", self.special),
+            ("tensor", self.tensor),
             ("memory", self.memory),
             ("warp", self.warp),
             ("control", self.control),
@@ -156,10 +163,10 @@ impl Instructions {
 }
 
 impl Flops {
-    /// Those on both types.
+    /// Those of all kinds.
     #[must_use]
     pub fn total(&self) -> u64 {
-        self.float32 + self.float64
+        self.float32 + self.float64 + self.tensor
     }
 }
 

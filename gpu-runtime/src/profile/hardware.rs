@@ -20,7 +20,10 @@ pub(super) const ISSUE: f64 = 1.1;
 pub(super) const ARITHMETIC_LATENCY: u16 = 5;
 pub(super) const SPECIAL_LATENCY: u16 = 20;
 pub(super) const BRANCH_LATENCY: u16 = 16;
-pub(super) const BARRIER_LATENCY: u16 = 30;
+/// Of a block, a cluster and the grid. The last is a few trips to L2.
+pub(super) const BARRIER_LATENCY: [u16; 3] = [30, 200, 2000];
+/// Of another block's shared memory.
+pub(super) const CLUSTER_LATENCY: f64 = 200.0;
 /// Of shared memory, shuffles and hits in L1.
 pub(super) const L1_LATENCY: u16 = 30;
 pub(super) const L2_LATENCY: f64 = 270.0;
@@ -54,6 +57,8 @@ pub(super) struct Speeds {
     pub float64: f64,
     pub integer: f64,
     pub special: f64,
+    /// For 16 × 8 sums over 32 bytes of each factor.
+    pub tensor: f64,
 }
 
 impl Speeds {
@@ -75,6 +80,12 @@ impl Speeds {
             // 64 lanes do logic and comparisons, and float lanes take some of the additions.
             integer: float32.max(cycles(96)),
             special: cycles(card.f32_lanes_per_sm.min(16)),
+            tensor: match card.capability.major {
+                // Only `wgmma` reaches the published rate of these, and `mma` about 60% of it.
+                9 | 10 => 4.0 / 0.6,
+                _ if halved => 8.0,
+                _ => 16.0,
+            },
         }
     }
 

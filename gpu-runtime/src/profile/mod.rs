@@ -31,7 +31,7 @@ pub(crate) use timing::{Link, Transfer};
 use crate::engine::Launch;
 use crate::engine::interpreter::{Observer, Program};
 use crate::error::Error;
-use crate::ir::{Kernel, Space, Stmt};
+use crate::ir::{Kernel, Reach, Space, Stmt};
 use crate::model::{Occupancy, Properties};
 use observe::{Counter, sample};
 
@@ -130,17 +130,21 @@ pub(crate) fn measure(
 
 /// Whether what one block does may depend on others: it might wait for them, or do their work.
 fn blocks_cooperate(program: &Program) -> bool {
-    program.steps.iter().enumerate().any(|(pc, step)| {
-        let shared_with_others = matches!(
-            program.region_at(pc).map(|region| &region.space),
-            Some(Space::Global { writable: true, .. })
-        );
-        let may_race = match step.stmt() {
-            Some(Stmt::Load { access, .. }) => access.allow_race,
-            other => matches!(other, Some(Stmt::Atomic { .. })),
-        };
-        shared_with_others && may_race && step.writes().any(|dst| program.is_read(dst))
-    })
+    program.kernel.has_remote()
+        || program.steps.iter().enumerate().any(|(pc, step)| {
+            if step.reach().is_some_and(|reach| reach != Reach::Block) {
+                return true;
+            }
+            let shared_with_others = matches!(
+                program.region_at(pc).map(|region| &region.space),
+                Some(Space::Global { writable: true, .. })
+            );
+            let may_race = match step.stmt() {
+                Some(Stmt::Load { access, .. }) => access.allow_race,
+                other => matches!(other, Some(Stmt::Atomic { .. })),
+            };
+            shared_with_others && may_race && step.writes().any(|dst| program.is_read(dst))
+        })
 }
 
 /// No user's code runs under these locks, so a panic leaves nothing half done.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::advice::{self, Evidence};
 use super::compiler::{self, Class, Code, Role};
-use super::counters::{Atomics, Counters, Flops, Instructions, Passes, Traffic};
+use super::counters::{Atomics, Counters, Flops, Instructions, Passes, Traffic, ratio};
 use super::data::{Caches, Figures, Line, Picture, Profile, Residency};
 use super::dram::{self, Dram};
 use super::hardware::{SECTOR, Speeds, shared_carveout};
@@ -91,13 +91,17 @@ fn count(step: &Step, code: &Code, access: Option<Access>, tally: &Tally) -> Cou
             float64: of(Class::Float64),
             integer: of(Class::Integer),
             special: of(Class::Special),
+            tensor: of(Class::Tensor),
             memory: of(Class::Memory),
             warp: of(Class::Warp),
             control: of(Class::Control) + idle,
         },
         flops: match step.ty {
-            Scalar::F64 => Flops { float32: 0, float64: flops },
-            _ => Flops { float32: flops, float64: 0 },
+            _ if code.cost.counts[Class::Tensor as usize] > 0 => {
+                Flops { tensor: flops, ..Flops::default() }
+            }
+            Scalar::F64 => Flops { float64: flops, ..Flops::default() },
+            _ => Flops { float32: flops, ..Flops::default() },
         },
         ..Counters::default()
     };
@@ -128,6 +132,7 @@ fn count_access(counters: &mut Counters, access: Access, tally: &Tally) {
         (Route::Shared, Effect::Load) => counters.shared_loads = passes,
         (Route::Shared, Effect::Store) => counters.shared_stores = passes,
         (Route::Shared, Effect::Atomic) => counters.shared_atomics = atomics,
+        (Route::Cluster, _) => counters.cluster_accesses = passes,
         (Route::Local, Effect::Load) => counters.local_loads = traffic,
         (Route::Local, _) => counters.local_stores = traffic,
         (Route::Texture, _) => counters.texture_loads = traffic,
@@ -191,8 +196,14 @@ fn figures(subject: &Subject, counters: &Counters, requests: Vec<Picture>) -> Fi
     let lanes = if doubles { card.f64_lanes_per_sm } else { card.f32_lanes_per_sm };
     let sizes = card.block_sizes(subject.for_card.options.max_threads.unwrap_or(usize::MAX));
     let occupancy = |threads| card.occupancy(threads, subject.registers, subject.shared_bytes);
+    let Counters { flops, instructions, .. } = counters;
+    let per_cycle = if flops.tensor > flops.float32 + flops.float64 {
+        ratio(flops.tensor, instructions.tensor, 0.0) / speeds.tensor * speeds.schedulers as f64
+    } else {
+        2.0 * lanes.max(1) as f64
+    };
     Figures {
-        peak_flops: 2.0 * lanes.max(1) as f64 * card.multiprocessors as f64 * speeds.hertz,
+        peak_flops: per_cycle * card.multiprocessors as f64 * speeds.hertz,
         peak_bytes_per_second: speeds.peak_bytes_per_second,
         occupancies: sizes.map(|threads| (threads, occupancy(threads).fraction)).collect(),
         requests,

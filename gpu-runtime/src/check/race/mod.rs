@@ -6,6 +6,9 @@
 //! conflict and the later thread's [`Order`] does not know of the earlier one. Which of the two
 //! happened to run first makes no difference to that.
 //!
+//! A cluster's barrier passes on what its blocks know. After a grid's barrier nothing earlier can
+//! race, so the histories start afresh.
+//!
 //! The history is kept short by dropping only what cannot change the verdict, so if a launch has a
 //! race, one is reported; after fixing it, the next launch may show another at the same cell.
 
@@ -21,21 +24,30 @@ use std::sync::{Mutex, PoisonError};
 
 use clock::Clock;
 use history::Visit;
-use order::Order;
+use order::{Knowledge, Order};
 use plan::Plan;
-use record::Record;
+use record::{Record, Time};
 use rustc_hash::FxHashMap;
 use shadow::{GlobalShadow, PAGE_CELLS, Page};
 
 use super::budget::Charge;
 use super::checker::Case;
-use crate::engine::interpreter::{Instruction, Meeting, Program, Transfer, lanes_of};
+use crate::engine::interpreter::{Instruction, Meeting, Pc, Program, Transfer, lanes_of};
 use crate::engine::{Argument, Launch};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{AtomicOp, RegionId, Scope, Space, Stmt};
+use crate::ir::{AtomicOp, Kernel, RANK_STRIDE, RegionId, Scope, Space, Stmt};
 
-/// A cell that atomics access.
-type Flag = (RegionId, u64);
+/// A cell that atomics access: its region, its offset, and for a remote region its cluster.
+type Flag = (RegionId, u64, usize);
+
+/// A time of some lanes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Moment {
+    pub block: usize,
+    pub warp: usize,
+    pub lanes: u32,
+    time: Time,
+}
 
 /// What the blocks of a launch share.
 pub(super) struct Races {
@@ -64,10 +76,33 @@ impl Races {
     }
 }
 
+/// What the blocks of a cluster share.
+pub(super) struct ClusterRaces {
+    /// For each region, if it is remote.
+    shadows: Vec<Option<GlobalShadow>>,
+    /// What its blocks knew when they came to their barriers.
+    known: Knowledge,
+    charge: Charge,
+}
+
+impl ClusterRaces {
+    pub fn new(races: &Races, kernel: &Kernel, blocks: usize) -> Self {
+        let shadows = kernel.regions.iter().zip(&races.plan.regions).map(|(region, facts)| {
+            let shift =
+                facts.cell_shift.filter(|_| matches!(region.space, Space::Remote { .. }))?;
+            Some(GlobalShadow::new((blocks * RANK_STRIDE) >> shift))
+        });
+        Self { shadows: shadows.collect(), known: Knowledge::default(), charge: Charge::default() }
+    }
+}
+
 /// Finds the races of one block after another.
 pub(super) struct Detector<'a> {
     races: &'a Races,
+    launch: &'a Launch<'a>,
     order: Order,
+    /// The barriers of the grid that the block has passed.
+    epoch: u32,
     /// For each region, its pages if it is shared memory.
     shared: Vec<Vec<Page>>,
     /// What an atomic hands to a thread of this block, for each scope of fence.
@@ -77,9 +112,11 @@ pub(super) struct Detector<'a> {
 }
 
 impl<'a> Detector<'a> {
-    pub fn new(races: &'a Races, launch: &Launch<'_>) -> Self {
+    pub fn new(races: &'a Races, launch: &'a Launch<'a>) -> Self {
         Self {
             races,
+            launch,
+            epoch: 0,
             order: Order::new(launch.block.count().div_ceil(32)),
             shared: races.plan.regions.iter().map(|_| Vec::new()).collect(),
             released: FxHashMap::default(),
@@ -89,12 +126,47 @@ impl<'a> Detector<'a> {
 
     pub fn start(&mut self, block: usize) {
         self.order.start(block);
+        self.epoch = 0;
         self.shared.iter_mut().flatten().for_each(Page::clear);
         self.released.clear();
     }
 
     pub fn barrier(&mut self) {
         self.order.barrier();
+    }
+
+    /// The block comes to its cluster's barrier, or ends.
+    pub fn arrive(&mut self, cluster: &mut ClusterRaces) {
+        self.order.barrier();
+        self.order.tell(&mut cluster.known);
+    }
+
+    /// The block passes its cluster's barrier.
+    pub fn leave(&mut self, cluster: &ClusterRaces) {
+        self.order.learn(&cluster.known);
+    }
+
+    pub fn pass_grid_barrier(&mut self) {
+        self.epoch = self.epoch.wrapping_add(1);
+    }
+
+    /// The present, for some lanes of this block.
+    pub fn moment(&self, warp: usize, lanes: u32) -> Moment {
+        Moment { block: self.order.block, warp, lanes, time: self.order.now }
+    }
+
+    /// Whether a thread, given by its warp and lane, comes after any lane of a moment.
+    pub fn knows(
+        &self,
+        thread: (usize, usize),
+        Moment { block, warp, lanes, time }: Moment,
+    ) -> bool {
+        self.order.unknown(thread, (block, warp, lanes), time) != lanes
+    }
+
+    /// Whether the whole block comes after all lanes of a moment.
+    pub fn block_knows(&self, Moment { block, warp, lanes, time }: Moment) -> bool {
+        self.order.unknown_to_block((block, warp, lanes), time) == 0
     }
 
     pub fn sync_warp(&mut self, meeting: &Meeting<'_>) {
@@ -123,17 +195,24 @@ impl<'a> Detector<'a> {
             .help("check a smaller input, or turn checks off (`checks(false)`, or `GPU_CHECK=0`)"))
     }
 
+    /// An access to a remote region needs its `cluster`.
     pub fn access(
         &mut self,
         case: &mut Case<'_>,
+        cluster: Option<&ClusterRaces>,
         instruction: &Instruction<'_>,
         transfer: &Transfer<'_>,
     ) {
         let plan = &self.races.plan;
         let (facts, point) = (plan.regions[transfer.region.index()], plan.point_at[instruction.pc]);
         let recorded = point != 0 && self.fits_records();
-        if let Some(shift) = facts.cell_shift.filter(|_| recorded) {
-            self.record(case, instruction, transfer, point, shift);
+        if recorded {
+            self.record(
+                case,
+                cluster,
+                (instruction.pc, instruction.warp, instruction.lanes),
+                transfer,
+            );
         }
         if plan.hands_over {
             let mut unfenced = instruction.lanes;
@@ -141,25 +220,29 @@ impl<'a> Detector<'a> {
                 && facts.is_flag
             {
                 let acquires = op != AtomicOp::Store && case.program.is_read(dst);
-                self.hand_over(instruction, transfer, (op, scope), acquires, recorded);
+                let cluster = cluster.map_or(0, |_| self.launch.cluster_of(case.block).0);
+                self.hand_over(instruction, (transfer, cluster), (op, scope), acquires, recorded);
                 unfenced &= !transfer.stored;
             }
             self.order.accessed(instruction.warp, if recorded { unfenced } else { 0 });
         }
     }
 
-    fn record(
+    /// Compares the access of some lanes at a step with the histories, and adds it to them.
+    pub fn record(
         &mut self,
         case: &mut Case<'_>,
-        instruction: &Instruction<'_>,
+        cluster: Option<&ClusterRaces>,
+        (pc, warp, mut left): (Pc, usize, u32),
         transfer: &Transfer<'_>,
-        point: u32,
-        shift: u32,
     ) {
         let (plan, region) = (&self.races.plan, transfer.region.index());
-        let global = self.races.global[region].as_ref();
-        let mut visit = Visit::new(plan, &self.order, point, instruction.warp, global.is_some());
-        let (mut locked, mut left) = (None, instruction.lanes);
+        let (point, shift) = (plan.point_at[pc], plan.regions[region].cell_shift);
+        let Some(shift) = shift.filter(|_| point != 0 && self.fits_records()) else { return };
+        let remote = cluster.and_then(|cluster| cluster.shadows[region].as_ref());
+        let global = self.races.global[region].as_ref().or(remote);
+        let mut visit = Visit::new(plan, &self.order, point, warp, global.is_some());
+        let (mut locked, mut grown) = (None, 0);
         while left != 0 {
             // Neighbouring lanes with one address share a record.
             let first = left.trailing_zeros() as usize % 32;
@@ -172,10 +255,12 @@ impl<'a> Detector<'a> {
             let first_cell = offset as usize >> shift;
             for cell in first_cell..first_cell + (transfer.width >> shift) {
                 let page = match global {
-                    Some(shadow) => shadow.page(cell / PAGE_CELLS, &mut locked, &mut self.grown),
+                    Some(shadow) => {
+                        shadow.page(cell / PAGE_CELLS, self.epoch, &mut locked, &mut grown)
+                    }
                     None => shadow::shared_page(&mut self.shared[region], cell / PAGE_CELLS),
                 };
-                page.admit(cell % PAGE_CELLS, &mut visit, &mut self.grown);
+                page.admit(cell % PAGE_CELLS, &mut visit, &mut grown);
             }
             if !visit.races.is_empty() {
                 visit.races.drain(..).for_each(|race| {
@@ -183,13 +268,17 @@ impl<'a> Detector<'a> {
                 });
             }
         }
+        match cluster.filter(|_| remote.is_some()) {
+            Some(cluster) => cluster.charge.add(grown),
+            None => self.grown += grown,
+        }
     }
 
     /// Lets an atomic acquire what earlier ones released through its cell, and release in turn.
     fn hand_over(
         &mut self,
         instruction: &Instruction<'_>,
-        transfer: &Transfer<'_>,
+        (transfer, cluster): (&Transfer<'_>, usize),
         (op, scope): (AtomicOp, Scope),
         acquires: bool,
         recorded: bool,
@@ -200,7 +289,7 @@ impl<'a> Detector<'a> {
             grid_wide.then(|| self.races.released.lock().unwrap_or_else(PoisonError::into_inner));
         let mut block = (!grid_wide || plan.has_block_scope).then_some(&mut self.released);
         for lane in lanes_of(instruction.lanes) {
-            let flag = (transfer.region, transfer.offsets[lane]);
+            let flag = (transfer.region, transfer.offsets[lane], cluster);
             if acquires {
                 if let Some(clock) = grid.as_ref().and_then(|grid| grid.get(&flag)) {
                     self.order.acquire(instruction.warp, lane, [clock; 2]);

@@ -23,6 +23,13 @@ pub(super) struct Order {
     published: [Clock; 2],
 }
 
+/// What some blocks have acquired and published, and their own times, at their barriers.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    acquired: Clock,
+    published: [Clock; 2],
+}
+
 #[derive(Default)]
 struct WarpOrder {
     /// The time of the last `syncwarp` of all lanes.
@@ -131,6 +138,18 @@ impl Order {
                 warp.lanes.clear();
             }
         }
+    }
+
+    /// Adds what the block knew at its last barrier.
+    pub fn tell(&self, all: &mut Knowledge) {
+        all.acquired.absorb(&self.acquired);
+        all.acquired.absorb(&Clock::of_block(self.block, self.floor));
+        all.published.iter_mut().zip(&self.published).for_each(|(all, own)| all.absorb(own));
+    }
+
+    /// For after [`Self::tell`].
+    pub fn learn(&mut self, all: &Knowledge) {
+        (self.acquired, self.published) = (all.acquired.clone(), all.published.clone());
     }
 
     pub fn sync_warp(&mut self, warp: usize, lanes: u32) {

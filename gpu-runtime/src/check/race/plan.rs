@@ -3,7 +3,7 @@
 use super::record::{Layout, Record};
 use crate::check::Effect;
 use crate::engine::interpreter::{Program, Step};
-use crate::ir::{AtomicOp, Scope, SiteId, Space, Stmt, WarpOp};
+use crate::ir::{AtomicOp, Reach, Scope, SiteId, Space, Stmt, UnitOp, WarpOp};
 
 pub(super) struct Plan {
     pub layout: Layout,
@@ -26,6 +26,8 @@ pub(super) struct Point {
     pub kind: Kind,
     /// An atomic that reads and writes, in a kernel that hands over, and whose result is used.
     pub observes: bool,
+    /// A copy that goes on until its thread waits for it.
+    pub lasts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,7 @@ pub(super) struct RegionFacts {
     pub cell_shift: Option<u32>,
     /// An atomic reads it, and the result is used.
     pub is_flag: bool,
+    /// Several blocks can write it.
     pub is_global: bool,
 }
 
@@ -76,17 +79,20 @@ impl Plan {
             else {
                 continue;
             };
-            let (index, space) =
-                (access.address.region.index(), &kernel.region(access.address.region).space);
-            let is_global = matches!(space, Space::Global { writable: true, .. });
+            let region = kernel.remote(access.address.region).unwrap_or(access.address.region);
+            let (index, space) = (region.index(), &kernel.region(region).space);
+            let is_global =
+                matches!(space, Space::Global { writable: true, .. } | Space::Remote { .. });
             if !is_global && !space.is_shared() {
                 continue;
             }
-            let (scalars, narrow, reads) = match *stmt {
-                Stmt::Load { ref dsts, .. } => (dsts.len(), false, false),
-                Stmt::Store { ref values, .. } => (values.len(), false, false),
+            let size = step.ty.bytes();
+            let (bytes, narrow, reads) = match *stmt {
+                Stmt::Load { ref dsts, .. } => (dsts.len() * size, false, false),
+                Stmt::Store { ref values, .. } => (values.len() * size, false, false),
+                Stmt::Unit(ref call) => (call.width().unwrap_or(0), false, false),
                 Stmt::Atomic { dst, op, scope, .. } => (
-                    1,
+                    size,
                     is_global && scope == Scope::Block,
                     op != AtomicOp::Store && program.is_read(dst),
                 ),
@@ -97,11 +103,16 @@ impl Plan {
             if let Some((effect, _)) = Effect::of(stmt) {
                 let (kind, (kinds, width)) = (Kind { effect, narrow }, &mut uses[index]);
                 kinds.extend((!kinds.contains(&kind)).then_some(kind));
-                *width = (scalars * step.ty.bytes()).min(*width);
+                *width = bytes.min(*width);
                 candidates.push((
                     pc,
                     index,
-                    Point { site: step.site, kind, observes: reads && effect.writes() },
+                    Point {
+                        site: step.site,
+                        kind,
+                        observes: reads && effect.writes(),
+                        lasts: matches!(stmt, Stmt::Unit(call) if call.op == UnitOp::Copy { bulk: false }),
+                    },
                 ));
             }
         }
@@ -115,7 +126,8 @@ impl Plan {
             any(|stmt| matches!(stmt, Stmt::Fence(_))) && regions.iter().any(|facts| facts.is_flag);
         let across_blocks = any(|stmt| matches!(stmt, Stmt::Fence(Scope::Device)))
             && regions.iter().any(|facts| facts.is_flag && facts.is_global);
-        let sealed = if across_blocks {
+        let meets = any(|stmt| matches!(stmt, Stmt::Barrier { reach: Reach::Cluster, .. }));
+        let sealed = if across_blocks || meets {
             None
         } else if hands_over {
             Some(Distance::Block)

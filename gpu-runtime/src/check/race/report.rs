@@ -6,7 +6,7 @@ use crate::check::Effect;
 use crate::check::checker::Case;
 use crate::check::log::Key;
 use crate::error::ErrorKind;
-use crate::ir::RegionId;
+use crate::ir::{RANK_STRIDE, RegionId};
 
 #[cold]
 pub(super) fn race(
@@ -51,6 +51,16 @@ pub(super) fn race(
         finding.element = Some(element);
         let effects = [one.kind.effect, other.kind.effect];
         let has_flag = plan.regions.iter().any(|facts| facts.is_flag);
+        if region.space.is_shared() && distance == Distance::Block {
+            let rank = offset / RANK_STRIDE;
+            return finding
+                .note(format!("it is the `{}` of the block of rank {rank}", region.name))
+                .help("call `cluster_sync()` between the two, or use atomics that lack `_block`");
+        }
+        if one.lasts != other.lasts {
+            finding = finding
+                .note("the copy lasts from its start to its thread's `pipeline_wait_prior()`");
+        }
         advice(effects, distance, one.site == other.site, has_flag)
             .fold(finding, |finding, help| finding.help(help))
     });
@@ -74,7 +84,7 @@ fn advice(
         }
         Distance::Block => {
             "blocks run in any order, and `syncthreads()` does not span them: use an atomic, \
-             write to another buffer, or split the kernel into two launches"
+             write to another buffer, split the kernel into two launches, or call `grid_sync()`"
         }
         _ if both_write => "call `syncthreads()` between the two writes",
         _ => "call `syncthreads()` between the write and the read",

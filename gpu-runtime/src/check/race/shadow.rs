@@ -23,6 +23,8 @@ pub(super) struct Page {
     extra: usize,
     records: Vec<Record>,
     lists: Vec<Lists>,
+    /// The barriers that the grid had passed when the records were made.
+    epoch: u32,
 }
 
 impl Page {
@@ -105,7 +107,7 @@ pub(super) fn shared_page(pages: &mut Vec<Page>, index: usize) -> &mut Page {
     &mut pages[index]
 }
 
-/// The pages of one buffer, which all workers share.
+/// The pages of one buffer or remote region, which several blocks share.
 pub(super) struct GlobalShadow(Box<[OnceLock<Chunk>]>);
 
 type Chunk = Box<[Mutex<Page>]>;
@@ -122,6 +124,7 @@ impl GlobalShadow {
     pub fn page<'a, 'l>(
         &'a self,
         index: usize,
+        epoch: u32,
         locked: &'l mut Locked<'a>,
         grown: &mut usize,
     ) -> &'l mut Page {
@@ -134,6 +137,10 @@ impl GlobalShadow {
             });
             (index, chunk[index % CHUNK_PAGES].lock().unwrap_or_else(PoisonError::into_inner))
         });
+        if page.epoch != epoch {
+            page.epoch = epoch;
+            page.clear();
+        }
         page
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::marks::{Marks, Origin};
-use crate::engine::interpreter::{Instruction, Transfer, lanes_of};
+use crate::engine::interpreter::{Instruction, Pc, Transfer, lanes_of};
 use crate::engine::memory::{Written, spans};
 use crate::engine::{Argument, Launch};
 use crate::ir::{Region, Space};
@@ -47,13 +47,12 @@ fn covers(defined: &[u64], range: Range<usize>) -> bool {
 }
 
 impl<'a> Contents<'a> {
+    pub fn shared(len: usize) -> Self {
+        let (defined, origins) = (vec![0; len.div_ceil(64)], FxHashMap::default());
+        Self::Shared { defined, undefined: len, len, origins }
+    }
+
     pub fn new(region: &Region, launch: &'a Launch<'a>) -> Self {
-        let shared = |len: usize| Self::Shared {
-            defined: vec![0; len.div_ceil(64)],
-            undefined: len,
-            len,
-            origins: FxHashMap::default(),
-        };
         match region.space {
             Space::Global { param, .. } => match &launch.arguments[param] {
                 Argument::Buffer(Some(window)) if !window.memory.written().is_complete() => {
@@ -61,10 +60,11 @@ impl<'a> Contents<'a> {
                 }
                 _ => Self::Defined,
             },
-            Space::Shared => shared(region.element.size()),
-            Space::DynamicShared => shared(launch.dynamic_shared),
+            Space::Shared => Self::shared(region.element.size()),
+            Space::DynamicShared => Self::shared(launch.dynamic_shared),
             Space::Local => Self::Local(FxHashMap::default()),
-            Space::Table(_) => Self::Defined,
+            // A cluster keeps the contents of a remote region.
+            Space::Table(_) | Space::Remote { .. } => Self::Defined,
         }
     }
 
@@ -104,25 +104,27 @@ impl<'a> Contents<'a> {
     ) -> Marks {
         let mut marks = Marks::default();
         for lane in lanes_of(instruction.lanes) {
-            let (thread, mut range) =
-                (instruction.thread(lane), bytes(instruction, transfer, lane, part));
-            let here = Origin { pc: instruction.pc, thread, at: range.start };
-            let origin = match self {
-                Self::Defined => None,
-                Self::Global { written, start } => {
-                    (!written.covers(start + range.start..start + range.end)).then_some(here)
-                }
-                Self::Shared { defined, origins, .. } => {
-                    let byte = range.find(|&byte| defined[byte / 64] >> (byte % 64) & 1 == 0);
-                    byte.map(|byte| origins.get(&byte).copied().unwrap_or(here))
-                }
-                Self::Local(origins) => {
-                    range.find_map(|byte| origins.get(&(thread, byte)).copied())
-                }
-            };
+            let range = bytes(instruction, transfer, lane, part);
+            let origin = self.origin(instruction.pc, instruction.thread(lane), range);
             origin.into_iter().for_each(|origin| marks.mark(lane, origin));
         }
         marks
+    }
+
+    /// Where the value comes from that a thread reads at a step, if it is undefined.
+    pub fn origin(&self, pc: Pc, thread: usize, mut range: Range<usize>) -> Option<Origin> {
+        let here = Origin { pc, thread, at: range.start };
+        match self {
+            Self::Defined => None,
+            Self::Global { written, start } => {
+                (!written.covers(start + range.start..start + range.end)).then_some(here)
+            }
+            Self::Shared { defined, origins, .. } => {
+                let byte = range.find(|&byte| defined[byte / 64] >> (byte % 64) & 1 == 0);
+                byte.map(|byte| origins.get(&byte).copied().unwrap_or(here))
+            }
+            Self::Local(origins) => range.find_map(|byte| origins.get(&(thread, byte)).copied()),
+        }
     }
 
     /// Notes a write of defined values.
@@ -162,21 +164,23 @@ impl<'a> Contents<'a> {
             lanes_of(instruction.lanes).filter_map(|lane| Some((lane, marks.origin(lane)?)))
         {
             for byte in bytes(instruction, transfer, lane, part) {
-                match self {
-                    Self::Shared { defined, undefined, origins, .. } => {
-                        // Of several lanes with one address, the first is the origin.
-                        if covers(defined, byte..byte + 1) {
-                            *undefined += 1;
-                            defined[byte / 64] &= !(1 << (byte % 64));
-                            origins.insert(byte, origin);
-                        }
-                    }
-                    Self::Local(origins) => {
-                        _ = origins.insert((instruction.thread(lane), byte), origin)
-                    }
-                    Self::Defined | Self::Global { .. } => {}
+                self.mark_byte(instruction.thread(lane), byte, origin);
+            }
+        }
+    }
+
+    pub fn mark_byte(&mut self, thread: usize, byte: usize, origin: Origin) {
+        match self {
+            Self::Shared { defined, undefined, origins, .. } => {
+                // Of several lanes with one address, the first is the origin.
+                if covers(defined, byte..byte + 1) {
+                    *undefined += 1;
+                    defined[byte / 64] &= !(1 << (byte % 64));
+                    origins.insert(byte, origin);
                 }
             }
+            Self::Local(origins) => _ = origins.insert((thread, byte), origin),
+            Self::Defined | Self::Global { .. } => {}
         }
     }
 }

@@ -6,6 +6,7 @@
 
 mod marks;
 mod memory;
+mod units;
 
 use marks::{Marks, Origin, WarpMarks};
 use memory::Contents;
@@ -15,12 +16,25 @@ use super::log::Key;
 use crate::engine::Launch;
 use crate::engine::interpreter::{Action, Instruction, Meeting, Transfer, lanes_of, lanes_where};
 use crate::error::ErrorKind;
-use crate::ir::{AtomicOp, Binary, Kernel, Op, Operand, Reg, Space, Stmt, WarpOp};
+use crate::ir::{AtomicOp, Binary, Kernel, Op, Operand, RANK_STRIDE, Reg, Space, Stmt, WarpOp};
 
 pub(super) struct Tracker<'a> {
     warps: Vec<WarpMarks>,
     /// For each region.
     contents: Vec<Contents<'a>>,
+}
+
+/// For each region, the contents that it has in a cluster if it is remote.
+pub(super) struct RemoteContents<'a>(Vec<Contents<'a>>);
+
+impl RemoteContents<'_> {
+    pub fn new(kernel: &Kernel, launch: &Launch<'_>) -> Self {
+        let contents = kernel.regions.iter().map(|region| match region.space {
+            Space::Remote { .. } => Contents::shared(launch.cluster.count() * RANK_STRIDE),
+            _ => Contents::Defined,
+        });
+        Self(contents.collect())
+    }
 }
 
 impl<'a> Tracker<'a> {
@@ -66,10 +80,11 @@ impl<'a> Tracker<'a> {
             Stmt::Assign { dst, ref op } => self.assign(instruction, dst, op),
             Stmt::Bounds { .. } => stmt.operands(|&operand| used(operand, "uses it as an index")),
             Stmt::Print { .. } => stmt.operands(|&operand| used(operand, "prints it")),
-            Stmt::Barrier { vote: Some((dst, _, predicate)) } => {
+            Stmt::Barrier { vote: Some((dst, _, predicate)), .. } => {
                 used(predicate, "votes with it");
                 self.warps[instruction.warp].set(dst, instruction.lanes, None);
             }
+            Stmt::Unit(ref call) => self.unit(case, instruction, call),
             Stmt::Warp { dst, op: WarpOp::ActiveMask, .. } => {
                 self.warps[instruction.warp].set(dst, instruction.lanes, None);
             }
@@ -128,6 +143,19 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    pub fn access_remote(
+        &mut self,
+        case: &mut Case<'_>,
+        RemoteContents(contents): &mut RemoteContents<'a>,
+        instruction: &Instruction<'_>,
+        transfer: &Transfer<'_>,
+    ) {
+        let region = transfer.region.index();
+        std::mem::swap(&mut self.contents[region], &mut contents[region]);
+        self.access(case, instruction, transfer);
+        std::mem::swap(&mut self.contents[region], &mut contents[region]);
+    }
+
     pub fn access(
         &mut self,
         case: &mut Case<'_>,
@@ -181,6 +209,7 @@ impl<'a> Tracker<'a> {
                 }
                 self.warps[warp].set(dst, lanes, old.as_ref());
             }
+            Some(Stmt::Unit(call)) => self.unit_access(case.program, instruction, transfer, call),
             _ => {}
         }
     }

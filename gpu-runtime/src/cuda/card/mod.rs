@@ -12,7 +12,7 @@ use self::driver::{Attribute, Code, Context, Device, Driver};
 pub(crate) use self::stream::Stream;
 use super::compiler::{self, PerKernel};
 use super::status::Layout;
-use super::{Info, writer};
+use super::{Bound, Info, writer};
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 
@@ -60,7 +60,7 @@ struct Card {
     context: &'static Context,
     info: Info,
     /// By the launch bound that had to be added, if any.
-    functions: PerKernel<Option<usize>, Arc<Function>>,
+    functions: PerKernel<Option<Bound>, Arc<Function>>,
     idle: Mutex<Vec<stream::Parts>>,
 }
 
@@ -130,17 +130,20 @@ impl Gpu {
         Stream::new(*self)
     }
 
-    /// The kernel, compiled so that a block of this many threads has enough registers.
-    pub fn function(&self, kernel: &Arc<Kernel>, threads: usize) -> Result<Arc<Function>, Error> {
-        let free = self.compile(kernel, None)?;
-        if threads <= free.code.max_threads {
+    /// The kernel, compiled so that its registers allow a launch.
+    pub fn function(&self, kernel: &Arc<Kernel>, bound: Bound) -> Result<Arc<Function>, Error> {
+        let (free, Bound { threads, blocks }) = (self.compile(kernel, None)?, bound);
+        if threads <= free.code.max_threads
+            && (blocks == 1 || blocks <= self.0.context.blocks_per_sm(&free.code, threads)?)
+        {
             return Ok(free);
         }
-        // Registers are handed out to four warps at a time, so finer bounds give the same code.
-        self.compile(kernel, Some(threads.next_multiple_of(128)))
+        // A lone block gets registers for four warps at a time, so finer bounds give the same code.
+        let threads = threads.next_multiple_of(if blocks == 1 { 128 } else { 32 });
+        self.compile(kernel, Some(Bound { threads, blocks }))
     }
 
-    fn compile(self, kernel: &Arc<Kernel>, bound: Option<usize>) -> Result<Arc<Function>, Error> {
+    fn compile(self, kernel: &Arc<Kernel>, bound: Option<Bound>) -> Result<Arc<Function>, Error> {
         self.0.functions.get(kernel, bound, || {
             let program = writer::write(kernel, bound);
             let image = compiler::for_card(kernel, &program, self.0.info.capability)?;

@@ -58,8 +58,10 @@ fn without_checks(
 ) -> Option<(Guard, Inst)> {
     let Stmt::Loop { label, body } = &inst.stmt else { return None };
     // Threads that took different copies would no longer meet.
-    let unsuitable =
-        |stmt: &Stmt| matches!(stmt, Stmt::Loop { .. } | Stmt::Barrier { .. } | Stmt::Warp { .. });
+    let unsuitable = |stmt: &Stmt| match stmt {
+        Stmt::Unit(call) => call.op.needs_whole_warp(),
+        _ => matches!(stmt, Stmt::Loop { .. } | Stmt::Barrier { .. } | Stmt::Warp { .. }),
+    };
     if contains(body, unsuitable) || !contains(body, |stmt| matches!(stmt, Stmt::Bounds { .. })) {
         return None;
     }

@@ -211,8 +211,16 @@ fn run(kernel: &Arc<Kernel>, values: [u64; 4]) -> Result<[u8; WORDS * 8], String
     let arguments =
         &[half(0), half(WORDS * 4), Argument::Value(bytemuck::bytes_of(&values).into())];
     let (one, output, limit) = (1.into(), &Output::default(), Limit::Default);
-    let launch =
-        Launch { grid: one, block: one, dynamic_shared: 0, arguments, workers: 1, limit, output };
+    let launch = Launch {
+        grid: one,
+        block: one,
+        cluster: one,
+        dynamic_shared: 0,
+        arguments,
+        workers: 1,
+        limit,
+        output,
+    };
     let schedule = Schedule { seed: None, resident_blocks: 1, independent_threads: true };
     interpreter::run(kernel, &launch, schedule).map_err(|error| error.to_string())?;
     let mut bytes = [0; WORDS * 8];

@@ -10,12 +10,14 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::{contains, reads};
-use crate::ir::{Inst, Kernel, Label, Reg, RegionId, Space, Stmt, walk};
+use crate::ir::{Inst, Kernel, Label, Reach, Reg, RegionId, Space, Stmt, UnitCall, UnitOp, walk};
 
 #[derive(Debug, Default)]
 pub(in crate::cuda) struct Waiting {
     /// The loops that must look whether to give up.
     pub polling: FxHashSet<Label>,
+    /// Barriers of a cluster or the grid.
+    pub count_meetings: bool,
     pub count_barriers: bool,
     pub count_warp_operations: bool,
     /// The kernel has a fence, so whatever an atomic reads may announce other threads' writes.
@@ -46,6 +48,10 @@ impl Waiting {
         });
         Self {
             polling,
+            count_meetings: fails
+                && has(|it| {
+                    matches!(it, Stmt::Barrier { reach: Reach::Cluster | Reach::Grid, .. })
+                }),
             count_barriers: fails && barriers,
             count_warp_operations: warp_operations && taint.reaches_check,
             fences: has(|stmt| matches!(stmt, Stmt::Fence(_))),
@@ -58,7 +64,7 @@ fn is_check(stmt: &Stmt) -> bool {
 }
 
 fn is_atomic(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Atomic { .. })
+    matches!(stmt, Stmt::Atomic { .. } | Stmt::Unit(UnitCall { op: UnitOp::BarrierTest, .. }))
 }
 
 /// The ways out of one loop.
@@ -130,9 +136,10 @@ impl<'a> Taint<'a> {
     fn is_source(&self, stmt: &Stmt) -> bool {
         match stmt {
             Stmt::Atomic { .. } | Stmt::Warp { .. } | Stmt::Barrier { .. } => true,
+            Stmt::Unit(call) => call.op.needs_whole_warp() || is_atomic(stmt),
             Stmt::Load { access, .. } => match self.kernel.region(access.address.region).space {
                 Space::Global { writable, .. } => writable,
-                Space::Shared | Space::DynamicShared => true,
+                Space::Shared | Space::DynamicShared | Space::Remote { .. } => true,
                 Space::Local => self.locals.contains(&access.address.region),
                 Space::Table(_) => false,
             },

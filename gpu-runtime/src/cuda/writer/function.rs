@@ -59,6 +59,7 @@ impl<'f, 'k> Function<'f, 'k> {
     fn counters(&mut self) {
         let waiting = &self.file.waiting;
         for (needed, line) in [
+            (waiting.count_meetings, "u32 meetings = 0;"),
             (waiting.count_barriers, "u32 syncs = 0;"),
             (waiting.count_warp_operations, "u32 exchanges = 0;"),
             (!waiting.polling.is_empty(), "u32 spins = 0;"),

@@ -2,7 +2,7 @@
 
 use super::names::is_reserved;
 use crate::cuda::passes::Waiting;
-use crate::cuda::status::{Layout, MESSAGES};
+use crate::cuda::status::{Layout, MEETINGS_SHIFT, MESSAGES};
 
 /// The helpers that one file uses, each after those that it needs.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Helpers {
     }
 }
 
-const NUMBERS: &str = "\
+pub(super) const NUMBERS: &str = "\
 __device__ inline u64 block_number() {
     return ((u64)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
 }
@@ -87,14 +87,21 @@ fn fail(values: usize, waiting: &Waiting) -> String {
     let stores = each(values, |n| format!("\n            record->values[{n}] = v{n};"));
     let syncs = if waiting.count_barriers { "syncs" } else { "0" };
     let exchanges = if waiting.count_warp_operations { "exchanges" } else { "0" };
+    // A fault in one block can cause faults in those that it meets later.
+    let (takes, gives, earlier) = if waiting.count_meetings {
+        let earlier = format!("(u64)min(meetings, 0xffffu) << {MEETINGS_SHIFT} | ");
+        (" u32 meetings,", " meetings,", earlier)
+    } else {
+        Default::default()
+    };
     format!(
         "\
 // Records a fault, after which the thread returns: a trap would destroy the context. The lowest
 // block wins. Within it, a fault before a barrier or warp operation wins over one after it, which
 // may be a mere consequence; then the lowest thread does.
-__device__ __noinline__ void fail(Status* status, u32 syncs, u32 exchanges, u32 check{params}) {{
+__device__ __noinline__ void fail(Status* status,{takes} u32 syncs, u32 exchanges, u32 check{params}) {{
     volatile Status* record = status;
-    const u64 block = block_number(), thread = thread_number();
+    const u64 block = {earlier}block_number(), thread = thread_number();
     const u64 rank = (u64)syncs << 32 | thread / 32 << 27 | min(exchanges, 0x3fffffu) << 5 | thread % 32;
     if (record->closed) return;
     atomicMax(&status->lowest, ~block);
@@ -113,7 +120,7 @@ __device__ __noinline__ void fail(Status* status, u32 syncs, u32 exchanges, u32 
     }}
 }}
 
-#define FAIL(...) return fail(status, {syncs}, {exchanges}, __VA_ARGS__)
+#define FAIL(...) return fail(status,{gives} {syncs}, {exchanges}, __VA_ARGS__)
 #define CHECK_INDEX(check, index, len) if ((index) >= (len)) FAIL(check, index, len)
 "
     )

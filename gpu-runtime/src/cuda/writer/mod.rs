@@ -8,6 +8,7 @@ mod helpers;
 mod lines;
 mod names;
 mod spell;
+mod teams;
 mod tree;
 mod types;
 
@@ -18,6 +19,7 @@ use self::helpers::Helpers;
 use self::names::Namer;
 use self::tree::Tree;
 use self::types::Types;
+use super::Bound;
 use super::passes::{Waiting, lighten_checks};
 use super::status::Layout;
 use crate::ir::{Builtin, Element, Kernel, Op, ParamKind, Space, Stmt, walk};
@@ -59,8 +61,8 @@ struct Declared {
     element: Element,
 }
 
-/// Writes a kernel. `bound` is a block size that its registers must allow.
-pub(super) fn write(kernel: &Kernel, bound: Option<usize>) -> Program {
+/// Writes a kernel. `bound` takes the place of its own launch bounds.
+pub(super) fn write(kernel: &Kernel, bound: Option<Bound>) -> Program {
     let mut kernel = kernel.clone();
     lighten_checks(&mut kernel);
     let kernel = &kernel;
@@ -69,7 +71,9 @@ pub(super) fn write(kernel: &Kernel, bound: Option<usize>) -> Program {
     let entry = names.global(kernel.name);
     let routines = kernel.routines.iter().map(|routine| names.global(routine.name)).collect();
     let waiting = Waiting::of(kernel);
-    let layout = Layout { polls: !waiting.polling.is_empty(), ..Layout::default() };
+    let has_grid_barrier = kernel.grid_barrier().is_some();
+    let layout =
+        Layout { polls: !waiting.polling.is_empty(), has_grid_barrier, ..Layout::default() };
     let (types, helpers, regions, called) = Default::default();
     let mut file =
         File { kernel, waiting, layout, names, types, helpers, regions, routines, called };
@@ -85,7 +89,8 @@ pub(super) fn write(kernel: &Kernel, bound: Option<usize>) -> Program {
     if !file.layout.is_empty() {
         sections.extend(helpers::reporting(&file.layout, &file.waiting));
     }
-    sections.extend(file.helpers.definitions().chain(tables).chain(routines).chain([entry_text]));
+    let helpers = Vec::from_iter(file.helpers.definitions().filter(|it| !sections.contains(it)));
+    sections.extend(helpers.into_iter().chain(tables).chain(routines).chain([entry_text]));
     let code = sections.join("\n");
 
     let heading = format!(
@@ -97,11 +102,15 @@ pub(super) fn write(kernel: &Kernel, bound: Option<usize>) -> Program {
     Program { text, entry, layout: file.layout }
 }
 
-fn launch_bounds(kernel: &Kernel, bound: Option<usize>) -> String {
+fn launch_bounds(kernel: &Kernel, bound: Option<Bound>) -> String {
     /// On every card that NVRTC compiles for.
     const REGISTERS_PER_SM: usize = 1 << 16;
-    let options = kernel.options;
-    let Some(threads) = options.max_threads.or(bound) else { return String::new() };
+    let mut options = kernel.options;
+    if let Some(Bound { threads, blocks }) = bound {
+        options.max_threads = Some(threads);
+        options.min_blocks = options.min_blocks.max((blocks > 1).then_some(blocks));
+    }
+    let Some(threads) = options.max_threads else { return String::new() };
     // Launch bounds make the compiler ignore a cap on registers, so only the tighter is given.
     let resident = threads.div_ceil(128).saturating_mul(options.min_blocks.unwrap_or(1));
     let allowed = REGISTERS_PER_SM / 128 / resident.max(1) / 8 * 8;
@@ -122,6 +131,11 @@ fn used_regions(kernel: &Kernel) -> Vec<bool> {
         }
         stmt => stmt.access().into_iter().for_each(|it| used[it.address.region.index()] = true),
     });
+    for region in &kernel.regions {
+        if let Space::Remote { of, .. } = region.space {
+            used[of.index()] = true;
+        }
+    }
     used
 }
 
@@ -150,7 +164,7 @@ impl File<'_> {
         tables
     }
 
-    fn entry(&mut self, name: &str, bound: Option<usize>, used: &[bool]) -> String {
+    fn entry(&mut self, name: &str, bound: Option<Bound>, used: &[bool]) -> String {
         let kernel = self.kernel;
         let scope = self.names.enter();
         let (mut params, mut inputs) = (Vec::new(), Vec::new());
@@ -183,7 +197,8 @@ impl File<'_> {
             }
             params.extend((!parts.is_empty()).then(|| parts.join(", ")));
         }
-        let variables = self.variables(used);
+        let mut variables = self.variables(used);
+        variables.extend(self.helpers.guards(kernel, &self.layout).into_iter().map(String::from));
         let regs: Vec<_> = inputs.iter().map(|&(reg, _)| reg).collect();
         let tree = Tree::new(&kernel.regs, &regs, &kernel.body, None);
         let body = Function::write(self, &tree, inputs, function::Role::Entry(&variables));

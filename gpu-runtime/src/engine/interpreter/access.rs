@@ -1,12 +1,13 @@
 //! Loads, stores and atomics.
 
+use super::block::Common;
 use super::execute::Turn;
 use super::lanes::{Lanes, Value, lanes_of};
 use super::observer::Transfer;
 use super::program::Pc;
 use super::registers::{Registers, Write};
 use super::setup::Home;
-use crate::ir::{Access, Address, AtomicOp, Operand, Reg, Scalar};
+use crate::ir::{Access, Address, AtomicOp, Operand, RANK_STRIDE, Reg, Scalar};
 
 /// The bits of a scalar as memory holds them. A `Bool` takes a whole byte there.
 fn width_mask(ty: Scalar) -> u64 {
@@ -49,7 +50,7 @@ fn add_scaled(offsets: &mut Lanes, indices: &Lanes, stride: u64) {
 
 /// Replaces a scalar in a block's own memory. Gives the old value.
 #[inline]
-fn update(words: &mut [u64], at: usize, mask: u64, new: impl Fn(u64) -> u64) -> u64 {
+pub(super) fn update(words: &mut [u64], at: usize, mask: u64, new: impl Fn(u64) -> u64) -> u64 {
     let (word, shift) = (&mut words[at / 8], at % 8 * 8);
     let old = *word >> shift & mask;
     *word ^= (old ^ new(old) & mask) << shift;
@@ -66,10 +67,20 @@ fn gather(lanes: u32, result: &mut Lanes, offsets: &Lanes, load: impl Fn(usize, 
     }
 }
 
+/// The memory that holds an offset of a remote region, and the offset within that block's part.
+/// It is given the block's own memory, that of the others, and its rank.
+fn remote<'m>(
+    (own, others, rank): (&'m mut [u64], &'m mut [Vec<u64>], usize),
+    at: usize,
+) -> (&'m mut [u64], usize) {
+    let target = at / RANK_STRIDE;
+    (if target == rank { own } else { &mut others[target] }, at % RANK_STRIDE)
+}
+
 impl Turn<'_, '_> {
     /// Leaves the offset of each lane in the scratch space, and says whether all have the same.
     #[inline]
-    fn locate(&mut self, access: &Access) -> bool {
+    pub(super) fn locate(&mut self, access: &Access) -> bool {
         let offsets = &mut self.block.scratch.operands[0];
         let same = locate(&access.address, &self.warp.regs, offsets);
         same.inspect(|&offset| *offsets = [offset; 32]).is_some()
@@ -95,6 +106,13 @@ impl Turn<'_, '_> {
                         let at = start + lane * stride + at;
                         words[at / 8] >> (at % 8 * 8) & mask
                     });
+                }
+                Home::Remote { start } => {
+                    let Common { own, others, rank, .. } = self.block;
+                    for lane in lanes_of(lanes) {
+                        let (words, at) = remote((own, others, *rank), offsets[lane] as usize);
+                        result[lane] = update(words, start + skip + at, mask, |old| old);
+                    }
                 }
                 Home::Table(bytes) => {
                     gather(lanes, result, offsets, |_, at| from_bytes(&bytes[skip + at..], ty));
@@ -149,6 +167,14 @@ impl Turn<'_, '_> {
                             update(&mut self.block.own, at, mask, |_| values[lane]) != values[lane];
                     }
                 }
+                Home::Remote { start } => {
+                    let Common { own, others, rank, .. } = self.block;
+                    for lane in lanes_of(lanes) {
+                        let (words, at) = remote((own, others, *rank), offsets[lane] as usize);
+                        changed |= update(words, start + skip + at, mask, |_| values[lane])
+                            != values[lane];
+                    }
+                }
                 Home::Table(_) => unreachable!("a constant is never written"),
             }
             self.block.changes += u64::from(changed);
@@ -180,6 +206,11 @@ impl Turn<'_, '_> {
                     let start = start + (self.warp.index * 32 + lane) * stride;
                     update(&mut self.block.own, start + at, ty.mask(), new)
                 }
+                Home::Remote { start } => {
+                    let Common { own, others, rank, .. } = self.block;
+                    let (words, at) = remote((own, others, *rank), at);
+                    update(words, start + at, ty.mask(), new)
+                }
                 Home::Table(bytes) => from_bytes(&bytes[at..], ty),
             };
             let failed = op == AtomicOp::CompareExchange && old != expected.at(lane);
@@ -194,7 +225,14 @@ impl Turn<'_, '_> {
     }
 
     #[inline]
-    fn transferred(&mut self, pc: Pc, lanes: u32, access: &Access, width: usize, stored: u32) {
+    pub(super) fn transferred(
+        &mut self,
+        pc: Pc,
+        lanes: u32,
+        access: &Access,
+        width: usize,
+        stored: u32,
+    ) {
         if !self.block.watchers.is_empty() {
             let offsets = &self.block.scratch.operands[0];
             let transfer = Transfer { region: access.address.region, offsets, width, stored };

@@ -6,12 +6,14 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::block::{Block, Halt};
+use super::block::{Block, Halt, Outcome};
+use super::cluster::Failure;
 use super::execute::Turn;
 use super::lanes::{Value, lanes_of};
 use super::program::{Pc, Program};
 use super::warp::{Path, State, Warp};
-use crate::ir::{BarrierOp, Stmt};
+use crate::error::ErrorKind;
+use crate::ir::{BarrierOp, Reach, Stmt};
 
 /// How far a thread has got.
 #[derive(Clone, Debug)]
@@ -99,28 +101,55 @@ impl Turn<'_, '_> {
 }
 
 impl Block<'_, '_> {
-    /// For when no lane can run. Lets the block pass its barrier, or says that all have ended.
-    pub(super) fn pass_barrier(&mut self) -> Result<bool, Halt> {
-        let program = self.setup.program;
-        let first = self.warps.iter().find_map(|warp| {
+    /// The position of the lowest thread that waits at a barrier.
+    fn first_waiting(&self) -> Option<Position> {
+        self.warps.iter().find_map(|warp| {
             let path =
                 warp.paths_in(State::AtBarrier).min_by_key(|path| warp.thread(path.lanes))?;
-            Some(warp.position(program, path.pc, path.lanes.trailing_zeros() as usize))
-        });
-        if let Some(first) = &first {
-            self.check_arrival(first)?;
+            Some(warp.position(self.setup.program, path.pc, path.lanes.trailing_zeros() as usize))
+        })
+    }
+
+    /// For when no lane can run. Lets the block pass a barrier of its own, or says why it stops.
+    pub(super) fn pass_barrier(&mut self) -> Result<Option<Outcome>, Halt> {
+        let (program, scene, block) = (self.setup.program, self.setup.scene(), self.common.index);
+        if let Some(finding) = self.warps.iter().find_map(|it| it.incomplete(program, scene, block))
+        {
+            return Err(finding.into());
         }
-        let (scene, block) = (self.setup.scene(), self.common.index);
+        let first = self.first_waiting();
+        if let Some((first, (thread, pc))) =
+            first.as_ref().and_then(|it| Some((it, self.absent(it)?)))
+        {
+            let site = |pc: Pc| program.steps[pc].site;
+            return Err(scene
+                .divergence(block, (site(first.pc), first.thread), (pc.map(site), thread))
+                .into());
+        }
         let mut strays =
             self.warps.iter().filter(|warp| warp.paths_in(State::AtWarpOp).next().is_some());
         if let Some(finding) = strays.find_map(|warp| warp.stranded(program, scene, block)) {
             return Err(finding.into());
         }
-        let Some(Position { pc, .. }) = first else { return Ok(false) };
+        let Some(Position { pc, .. }) = first else { return Ok(Some(Outcome::Finished)) };
+        match program.steps[pc].reach() {
+            Some(reach @ (Reach::Cluster | Reach::Grid)) => {
+                self.common.watchers.iter_mut().for_each(|watcher| watcher.arrive(reach));
+                Ok(Some(Outcome::Gathered(reach)))
+            }
+            _ => {
+                self.pass(pc);
+                Ok(None)
+            }
+        }
+    }
 
+    fn pass(&mut self, pc: Pc) {
+        let program = self.setup.program;
         self.common.returns.clear();
         self.common.watchers.iter_mut().for_each(|watcher| watcher.barrier(pc));
-        if let Some(&Stmt::Barrier { vote: Some((dst, op, predicate)) }) = program.steps[pc].stmt()
+        if let Some(&Stmt::Barrier { vote: Some((dst, op, predicate)), .. }) =
+            program.steps[pc].stmt()
         {
             let (mut ayes, mut voters) = (0, 0);
             for warp in &self.warps {
@@ -140,14 +169,12 @@ impl Block<'_, '_> {
         for path in self.warps.iter_mut().flat_map(|warp| &mut warp.paths) {
             (path.pc, path.state) = (pc + 1, State::Ready);
         }
-        Ok(true)
     }
 
-    /// Fails if any thread went around the barrier at which the lowest one waits.
-    fn check_arrival(&self, first: &Position) -> Result<(), Halt> {
+    /// The lowest thread that went around the barrier at which `first` waits, and the barrier that
+    /// it is at, if any.
+    fn absent(&self, first: &Position) -> Option<(usize, Option<Pc>)> {
         let program = self.setup.program;
-        let site = |pc: Pc| program.steps[pc].site;
-        // The lowest such thread, and the barrier that it is at, if any.
         let mut absent: Option<(usize, Option<Pc>)> = None;
         let mut note = |other| absent = Some(absent.map_or(other, |known| other.min(known)));
         for exit in self.common.returns.iter().filter(|exit| exit.is_past(first, program)) {
@@ -168,9 +195,46 @@ impl Block<'_, '_> {
                 }
             }
         }
-        absent.map_or(Ok(()), |(thread, pc)| {
-            let (waiting, absent) = ((site(first.pc), first.thread), (pc.map(site), thread));
-            Err(self.setup.scene().divergence(self.common.index, waiting, absent).into())
-        })
+        absent
     }
+}
+
+/// Lets the blocks of a cluster or a grid pass their barrier, once each is at one or has ended.
+/// Says whether any was at one.
+pub(super) fn release(blocks: &mut [&mut Block<'_, '_>]) -> Result<bool, Failure> {
+    let waiting =
+        blocks.iter().find_map(|block| Some((block.common.index, block.first_waiting()?)));
+    let Some((lowest, first)) = waiting else { return Ok(false) };
+    for block in blocks.iter() {
+        let Some((thread, elsewhere)) = block.absent(&first) else { continue };
+        let (scene, steps, index) =
+            (block.setup.scene(), &block.setup.program.steps, block.common.index);
+        let who = |thread, block| {
+            format!("{} of block {}", scene.thread(thread), scene.grid.position(block))
+        };
+        let waits = |pc: Pc, thread, block| {
+            scene.place(steps[pc].site, block, thread, format!("{} waits here", who(thread, block)))
+        };
+        let finding = scene
+            .finding(ErrorKind::BarrierDivergence, "barrier divergence", lowest)
+            .at(waits(first.pc, first.thread, lowest));
+        let finding = match elsewhere.filter(|&pc| pc != first.pc) {
+            Some(pc) => finding.at(waits(pc, thread, index)),
+            None => finding.note(format!("{} went around this barrier", who(thread, index))),
+        };
+        let all =
+            if steps[first.pc].reach() == Some(Reach::Grid) { "the grid" } else { "a cluster" };
+        let help = format!(
+            "all blocks of {all} must reach the same barrier, through the same calls and loop \
+             iterations; only `return` from the kernel excuses a thread"
+        );
+        return Err((lowest, finding.help(help).into()));
+    }
+    for block in blocks.iter_mut().filter(|block| block.outcome != Outcome::Finished) {
+        block.pass(first.pc);
+        // Other blocks have run, so the same state as before proves no stall.
+        block.wake();
+        block.outcome = Outcome::Yielded;
+    }
+    Ok(true)
 }

@@ -11,6 +11,7 @@ use super::stall::{self, Cycle};
 use super::warp::{State, Warp};
 use crate::engine::Fault;
 use crate::error::{Error, ErrorKind, Finding};
+use crate::ir::Reach;
 
 /// The rounds of waiting, with memory changing, after which a block lets other blocks run.
 const ROUNDS: usize = 64;
@@ -20,6 +21,8 @@ pub(super) struct Block<'s, 'a> {
     pub setup: &'s Setup<'a>,
     pub warps: Vec<Warp<'a>>,
     pub common: Common<'a>,
+    /// How its last turn ended.
+    pub outcome: Outcome,
     /// The watchers that have turned this block down.
     resting: Vec<Box<dyn Watcher + 'a>>,
     cycle: Cycle,
@@ -30,8 +33,13 @@ pub(super) struct Block<'s, 'a> {
 pub(super) struct Common<'a> {
     pub index: usize,
     pub position: [usize; 3],
+    /// Its number in its cluster, and the linear number of that cluster's lowest block.
+    pub rank: usize,
+    pub leader: usize,
     /// Shared and local memory.
     pub own: Vec<u64>,
+    /// During its turn, that of the cluster's other blocks, by rank.
+    pub others: Vec<Vec<u64>>,
     pub scratch: Scratch,
     pub watchers: Vec<Box<dyn Watcher + 'a>>,
     /// The watchers are told of stretches, not of single steps.
@@ -70,13 +78,16 @@ impl From<Finding> for Halt {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// That of several blocks is the greatest of theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Outcome {
     Finished,
-    /// It waits, and may get on by itself.
-    Yielded,
+    /// It waits for other blocks at a barrier.
+    Gathered(Reach),
     /// It will do the same for ever, unless another block changes memory.
     Stalled,
+    /// It waits, and may get on by itself.
+    Yielded,
 }
 
 impl Common<'_> {
@@ -98,6 +109,7 @@ impl<'s, 'a> Block<'s, 'a> {
             setup,
             warps: (0..setup.warps()).map(|index| Warp::new(setup, index)).collect(),
             common: Common::default(),
+            outcome: Outcome::Finished,
             resting: observers.iter().map(|observer| observer.watcher()).collect(),
             cycle: Cycle::default(),
         }
@@ -106,6 +118,8 @@ impl<'s, 'a> Block<'s, 'a> {
     pub fn start(&mut self, index: usize) -> Result<(), Halt> {
         let (setup, common) = (self.setup, &mut self.common);
         (common.index, common.position) = (index, setup.launch.grid.position(index).to_array());
+        common.grid_exhausted = false;
+        self.outcome = Outcome::Yielded;
         let words = setup.own_bytes / 8;
         common.own.clear();
         common.own.try_reserve_exact(words).map_err(|_| {
@@ -126,14 +140,22 @@ impl<'s, 'a> Block<'s, 'a> {
         Ok(())
     }
 
+    /// Another block has changed memory.
+    pub fn wake(&mut self) {
+        self.common.changes += 1;
+        if self.outcome == Outcome::Stalled {
+            self.outcome = Outcome::Yielded;
+        }
+    }
+
     /// Runs until the block ends, or waits for something that another block could do.
     pub fn turn(&mut self) -> Result<Outcome, Halt> {
         let mut rounds = 0;
         loop {
             let changes = self.common.changes;
-            if !self.round()? {
-                self.common.pause(true)?;
-                return Ok(Outcome::Finished);
+            if let Some(outcome) = self.round()? {
+                self.common.pause(outcome == Outcome::Finished)?;
+                return Ok(outcome);
             }
             rounds += 1;
             let idle = self.common.changes == changes;
@@ -153,19 +175,19 @@ impl<'s, 'a> Block<'s, 'a> {
         })
     }
 
-    /// Gives every lane its turn, through as many barriers as the block can pass. Says whether
-    /// lanes are left, which wait in a loop.
-    fn round(&mut self) -> Result<bool, Halt> {
+    /// Gives every lane its turn, through as many barriers as the block can pass. Gives `None` if
+    /// lanes are left that wait in a loop.
+    fn round(&mut self) -> Result<Option<Outcome>, Halt> {
         for warp in self.warps.iter_mut().filter(|warp| warp.has_yielded()) {
             warp.wake(|path| matches!(path.state, State::Yielded(_)).then_some(path.pc));
         }
         loop {
             self.run_warps()?;
             if self.warps.iter().any(Warp::has_yielded) {
-                return Ok(true);
+                return Ok(None);
             }
-            if !self.pass_barrier()? {
-                return Ok(false);
+            if let Some(outcome) = self.pass_barrier()? {
+                return Ok(Some(outcome));
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::execute::Turn;
 use super::lanes::{Lanes, Value, lanes_of};
 use super::registers::Write;
-use crate::ir::{self, Binary, Builtin, Meaning, Op, Reg, Scalar, Unary};
+use crate::ir::{self, Binary, Meaning, Op, Reg, Scalar, Unary};
 
 /// Applies a meaning to the operands of a warp. It gives the result if that is the same for all
 /// lanes, and otherwise leaves it in `result`.
@@ -66,8 +66,9 @@ impl Turn<'_, '_> {
         let lanes = if is_slow(op) { write.lanes } else { u32::MAX };
         let same = match *op {
             Op::Copy(a) | Op::Bitcast(a) => copy(regs.get(a), result),
-            Op::Builtin(Builtin::BlockIdx(axis)) => Some(self.block.position[axis as usize] as u64),
-            Op::Builtin(builtin) => copy(self.setup.builtin(builtin, self.warp.index), result),
+            Op::Builtin(builtin) => {
+                copy(self.setup.builtin(builtin, self.block.position, self.warp.index), result)
+            }
             Op::Unary(op, a) => {
                 let operands = [regs.get(a); 2];
                 well_typed(op.meaning(ty, Lanewise { operands, scratch, result, lanes }))

@@ -71,6 +71,12 @@ impl Turn<'_, '_> {
                     }
                     pc + 1
                 }
+                Action::Do(Stmt::Unit(ref call))
+                    if call.op.needs_whole_warp() && lanes != u32::MAX =>
+                {
+                    self.warp.gather(pc, lanes);
+                    return Ok(());
+                }
                 Action::Do(ref stmt) => {
                     self.effect(pc, step, stmt, lanes)?;
                     if self.block.coin(4) {
@@ -134,6 +140,7 @@ impl Turn<'_, '_> {
             Stmt::Atomic { dst, op, value, expected, ref access, .. } => {
                 self.atomic(pc, dst, op, [value, expected], access, write);
             }
+            Stmt::Unit(ref call) => self.unit(pc, call, lanes)?,
             Stmt::Fence(_) => fence(Ordering::SeqCst),
             Stmt::Bounds { index, len, message } => {
                 let regs = &self.warp.regs;
@@ -215,7 +222,7 @@ impl Turn<'_, '_> {
         self.block.paused_at = self.block.time;
         self.block.pause(false)?;
         let exhausted = self.block.time > BUDGET || self.block.grid_exhausted;
-        self.setup.queue.poll(self.block.index, exhausted).map_err(|stop| match stop {
+        self.setup.queue.poll(self.block.leader, exhausted).map_err(|stop| match stop {
             Stop::Cancelled => Halt::Cancelled,
             Stop::Timeout(limit) => {
                 Fault::Timeout { site: repeat.site, thread: self.warp.thread(lanes), limit }.into()

@@ -6,6 +6,7 @@ mod access;
 mod analysis;
 mod barrier;
 mod block;
+mod cluster;
 mod compute;
 mod execute;
 mod grid;
@@ -16,6 +17,7 @@ mod program;
 mod registers;
 mod setup;
 mod stall;
+mod unit;
 mod warp;
 
 use std::sync::{Arc, PoisonError};
@@ -23,6 +25,7 @@ use std::sync::{Arc, PoisonError};
 pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
 pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
 pub(crate) use program::{Action, Pc, Program, Step};
+pub(crate) use unit::Source;
 
 use super::Launch;
 use crate::Dim3;

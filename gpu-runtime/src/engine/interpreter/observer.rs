@@ -8,7 +8,7 @@ use super::lanes::{Lanes, Value, lanes_of};
 use super::program::{Pc, Step};
 use super::registers::Registers;
 use crate::error::Error;
-use crate::ir::{Operand, RegionId};
+use crate::ir::{Operand, Reach, RegionId};
 
 /// A tool that watches one launch.
 pub(crate) trait Observer: Sync {
@@ -40,11 +40,14 @@ pub(crate) trait Watcher: Send {
     /// stretch. It replaces `execute` if all watchers skim and no seed interrupts warps.
     fn stretch(&mut self, first: Pc, last: &Instruction<'_>) {}
 
-    /// A load, store or atomic has happened.
+    /// A load, store, atomic or copy has happened. A bulk copy comes one lane at a time.
     fn access(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {}
 
     /// A warp operation has all the lanes that it waited for.
     fn meet(&mut self, meeting: &Meeting<'_>) {}
+
+    /// All of the block's remaining threads are at a barrier, and wait for other blocks.
+    fn arrive(&mut self, reach: Reach) {}
 
     /// The block passes the barrier at which all of its remaining threads waited.
     fn barrier(&mut self, pc: Pc) {}
@@ -71,6 +74,10 @@ impl Instruction<'_> {
     #[inline]
     pub fn value(&self, operand: Operand) -> Value<'_> {
         self.regs.get(operand)
+    }
+
+    pub fn with_lanes(&self, lanes: u32) -> Self {
+        Self { lanes, ..*self }
     }
 
     /// The linear number of a lane's thread within the block.

@@ -39,6 +39,10 @@ pub(super) enum Home<'a> {
         start: usize,
         stride: usize,
     },
+    /// In the own memory of each block of the cluster.
+    Remote {
+        start: usize,
+    },
     /// Also stands for an absent slice, which has no bytes.
     Table(&'a [u8]),
 }
@@ -61,6 +65,10 @@ impl<'a> Setup<'a> {
         let (local, local_bytes) = kernel.layout(&Space::Local);
         let (dynamic, stride) = (round(static_bytes), round(local_bytes));
         let locals = round(dynamic.saturating_add(launch.dynamic_shared));
+        let shared_start = |index: usize| match kernel.regions[index].space {
+            Space::DynamicShared => dynamic,
+            _ => shared[index],
+        };
         let homes = kernel.regions.iter().enumerate().map(|(index, region)| match &region.space {
             Space::Global { param, .. } => match &launch.arguments[*param] {
                 Argument::Buffer(Some(window)) => {
@@ -68,8 +76,10 @@ impl<'a> Setup<'a> {
                 }
                 _ => Home::Table(&[]),
             },
-            Space::Shared => Home::Own { start: shared[index], stride: 0 },
-            Space::DynamicShared => Home::Own { start: dynamic, stride: 0 },
+            Space::Shared | Space::DynamicShared => {
+                Home::Own { start: shared_start(index), stride: 0 }
+            }
+            Space::Remote { of, .. } => Home::Remote { start: shared_start(of.index()) },
             Space::Local => Home::Own { start: locals.saturating_add(local[index]), stride },
             Space::Table(bytes) => Home::Table(bytes),
         });
@@ -103,9 +113,9 @@ impl<'a> Setup<'a> {
         self.thread_indices.len()
     }
 
-    /// Any built-in value but `blockIdx`.
-    pub fn builtin(&self, builtin: Builtin, warp: usize) -> Value<'_> {
-        let Launch { grid, block, dynamic_shared, .. } = *self.launch;
+    /// For a warp of the block at `position`.
+    pub fn builtin(&self, builtin: Builtin, position: [usize; 3], warp: usize) -> Value<'_> {
+        let Launch { grid, block, cluster, dynamic_shared, .. } = *self.launch;
         Value::Same(match builtin {
             Builtin::ThreadIdx(axis) => {
                 let lanes = &self.thread_indices[warp][axis as usize];
@@ -117,7 +127,14 @@ impl<'a> Setup<'a> {
                 };
             }
             Builtin::LaneId => return Value::Each(&LANE_IDS),
-            Builtin::BlockIdx(_) => unreachable!("the block knows its index"),
+            Builtin::BlockIdx(axis) => position[axis as usize],
+            Builtin::ClusterDim(axis) => cluster.to_array()[axis as usize],
+            Builtin::ClusterIdx(axis) => {
+                position[axis as usize] / cluster.to_array()[axis as usize]
+            }
+            Builtin::ClusterBlockIdx(axis) => {
+                position[axis as usize] % cluster.to_array()[axis as usize]
+            }
             Builtin::BlockDim(axis) => block.to_array()[axis as usize],
             Builtin::GridDim(axis) => grid.to_array()[axis as usize],
             Builtin::DynamicSharedBytes => dynamic_shared,

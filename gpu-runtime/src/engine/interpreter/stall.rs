@@ -103,7 +103,9 @@ fn crowds(program: &Program, blocks: &[&Block<'_, '_>]) -> Vec<Crowd> {
                 State::Yielded(index) => (program.loops[index].site, "in this loop"),
                 State::AtBarrier => (here, "at this barrier"),
                 State::AtWarpOp => (here, "here for the other lanes of the mask"),
-                State::Ready | State::Deferred { .. } => (here, "here for the rest of the warp"),
+                State::AtTile | State::Ready | State::Deferred { .. } => {
+                    (here, "here for the rest of the warp")
+                }
             };
             let (first, threads) =
                 ((block.common.index, warp.thread(path.lanes)), path.lanes.count_ones());

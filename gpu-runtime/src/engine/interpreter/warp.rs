@@ -46,6 +46,8 @@ pub(super) enum State {
     Yielded(usize),
     AtBarrier,
     AtWarpOp,
+    /// At a step of a tensor core, until the whole warp is there.
+    AtTile,
 }
 
 impl Path {

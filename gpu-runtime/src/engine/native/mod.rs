@@ -2,6 +2,7 @@
 //! launched. `docs/native-engine.md` describes the design.
 
 mod backend;
+mod copies;
 mod executable;
 mod frame;
 mod lir;

@@ -5,7 +5,7 @@ use super::executable::Executable;
 use super::frame::{Input, OVERHANG};
 use super::plan::Plan;
 use super::services::Service;
-use super::{Target, vectorize};
+use super::{Target, copies, vectorize};
 use crate::ir::{Kernel, Space};
 
 /// The compiler recurses as deep as a kernel nests, which must not depend on the caller's stack.
@@ -38,7 +38,7 @@ impl Program {
     }
 
     fn build(kernel: &Kernel, target: Target) -> Result<Self, String> {
-        let plan = Plan::new(kernel);
+        let plan = Plan::new(&copies::made_synchronous(kernel));
         let padded = |space: &Space| match space {
             Space::Table(bytes) => [&[0; OVERHANG], &bytes[..], &[0; OVERHANG]].concat(),
             _ => Vec::new(),

@@ -18,6 +18,7 @@ pub(super) use storage::{Kind, Place, Storage};
 use crate::Dim3;
 use crate::cuda;
 use crate::engine::native::InstructionSet;
+use crate::engine::{self, Window};
 use crate::error::Error;
 use crate::ir::Kernel;
 use crate::lower::KernelDef;
@@ -73,6 +74,8 @@ pub(super) struct Request<'a> {
 pub(super) struct Shape {
     pub grid: Dim3,
     pub block: Dim3,
+    pub cluster: Dim3,
+    pub cooperative: bool,
     pub dynamic_shared: usize,
 }
 
@@ -81,6 +84,22 @@ pub(super) enum Argument {
     Value(Vec<u8>),
     /// The start and the number of elements.
     Buffer(Option<(Place, usize)>),
+}
+
+impl Argument {
+    /// `memory` gives the allocation of a storage that is of the launch's own device.
+    fn for_engine<M>(&self, memory: fn(&Storage) -> Option<&Arc<M>>) -> engine::Argument<M> {
+        match self {
+            Self::Value(bytes) => engine::Argument::Value(bytes.clone()),
+            Self::Buffer(buffer) => {
+                engine::Argument::Buffer(buffer.as_ref().map(|(start, len)| {
+                    let memory =
+                        memory(&start.storage).expect("a launch refuses another device's buffer");
+                    Window { memory: memory.clone(), offset: start.offset, len: *len }
+                }))
+            }
+        }
+    }
 }
 
 /// How a launch will run, and why.

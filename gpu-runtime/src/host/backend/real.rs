@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Argument, Backend, Choice, Engine, Request, Shape, Storage, Work};
+use super::{Backend, Choice, Engine, Request, Shape, Storage, Work};
 use crate::cuda::{self, Gpu};
 use crate::error::{Error, ErrorKind};
 use crate::host::settings::Settings;
@@ -73,34 +73,29 @@ pub(super) fn prepare(
     timeout: Option<Duration>,
     request: &Request<'_>,
 ) -> Result<(Work, Choice), Error> {
-    let function = gpu.function(request.kernel, request.shape.block.count())?;
+    let Shape { grid, block, cooperative, .. } = request.shape;
+    let blocks = if cooperative { grid.count().div_ceil(gpu.info().multiprocessors) } else { 1 };
+    let function = gpu.function(request.kernel, cuda::Bound { threads: block.count(), blocks })?;
     let choice = Choice {
         engine: Engine::Cuda,
         reason: "the device is a real GPU".into(),
         checked: false,
         registers: Some(function.registers()),
     };
-    let arguments = request.arguments.iter().map(argument).collect();
+    let arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
     Ok((Work::Launch(Launch { function, shape: request.shape, arguments, timeout }), choice))
 }
 
-fn argument(argument: &Argument) -> cuda::Argument {
-    match argument {
-        Argument::Value(bytes) => cuda::Argument::Value(bytes.clone()),
-        Argument::Buffer(buffer) => cuda::Argument::Buffer(buffer.as_ref().map(|(start, len)| {
-            let Storage::Real(_, memory) = &start.storage else {
-                unreachable!("a launch refuses another device's buffer");
-            };
-            cuda::Window { memory: memory.clone(), offset: start.offset, len: *len }
-        })),
-    }
+fn memory(storage: &Storage) -> Option<&Arc<cuda::Allocation>> {
+    if let Storage::Real(_, memory) = storage { Some(memory) } else { None }
 }
 
 impl Launch {
     pub(super) fn start(&self, stream: &mut cuda::Stream) -> Result<(), Error> {
-        let Shape { grid, block, dynamic_shared } = self.shape;
+        let Shape { grid, block, cluster, cooperative, dynamic_shared } = self.shape;
         let (arguments, timeout) = (&self.arguments[..], self.timeout);
-        let launch = cuda::Launch { grid, block, dynamic_shared, arguments, timeout };
+        let launch =
+            cuda::Launch { grid, block, cluster, cooperative, dynamic_shared, arguments, timeout };
         stream.launch(&self.function, &launch)
     }
 }

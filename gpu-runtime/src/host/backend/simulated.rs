@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{Argument, Choice, Engine, Outcome, Request, Shape, Storage, Work};
+use super::{Choice, Engine, Outcome, Request, Shape, Storage, Work};
 use crate::check::{self, Checks, Touched};
 use crate::engine::interpreter::{self, Observer, Schedule};
+use crate::engine::memory::Memory;
 use crate::engine::native::{self, Compiled, InstructionSet};
-use crate::engine::{self, Limit, Output, Window, pool};
+use crate::engine::{self, Limit, Output, pool};
 use crate::error::{Error, ErrorKind};
 use crate::host::invalid;
 use crate::host::order::Touch;
@@ -112,7 +113,7 @@ impl Simulator {
             kernel,
             program,
             shape: request.shape,
-            arguments: request.arguments.iter().map(argument).collect(),
+            arguments: request.arguments.iter().map(|it| it.for_engine(memory)).collect(),
             workers: self.workers,
             limit: self.settings.timeout.map_or(Limit::Default, Limit::WallClock),
             records_touches: checked && request.queued,
@@ -163,27 +164,18 @@ impl Simulator {
     }
 }
 
-fn argument(argument: &Argument) -> engine::Argument {
-    match argument {
-        Argument::Value(bytes) => engine::Argument::Value(bytes.clone()),
-        Argument::Buffer(buffer) => {
-            engine::Argument::Buffer(buffer.as_ref().map(|(start, len)| {
-                let Storage::Simulated(memory) = &start.storage else {
-                    unreachable!("a launch refuses another device's buffer");
-                };
-                Window { memory: memory.clone(), offset: start.offset, len: *len }
-            }))
-        }
-    }
+fn memory(storage: &Storage) -> Option<&Arc<Memory>> {
+    if let Storage::Simulated(memory) = storage { Some(memory) } else { None }
 }
 
 impl Launch {
     pub(super) fn run(self) -> Outcome {
         let output = Output::default();
-        let Shape { grid, block, dynamic_shared } = self.shape;
+        let Shape { grid, block, cluster, dynamic_shared, .. } = self.shape;
         let launch = engine::Launch {
             grid,
             block,
+            cluster,
             dynamic_shared,
             arguments: &self.arguments,
             workers: self.workers,

@@ -4,11 +4,11 @@ use std::fmt;
 
 use super::arguments::{Arg, Given, Rights};
 use super::facts;
-use crate::cuda;
 use crate::error::Error;
 use crate::host::allocation::Span;
 use crate::lower::KernelDef;
 use crate::model::Capability;
+use crate::{Dim3, cuda};
 
 /// A kernel with its arguments. Calling a `#[kernel]` function makes one, and runs nothing.
 #[must_use = "a kernel runs only when it is launched: `gpu.launch(grid, block, call)`"]
@@ -17,12 +17,21 @@ pub struct Call<'a> {
     pub(super) arguments: Vec<Given<'a>>,
     pub(super) shared_bytes: usize,
     pub(super) large_shared: bool,
+    pub(super) teams: Teams,
+}
+
+/// How the blocks of a launch work together.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Teams {
+    pub cluster: Option<Dim3>,
+    pub large_cluster: bool,
+    pub cooperative: bool,
 }
 
 impl<'a> Call<'a> {
     pub(in crate::host) fn new(def: KernelDef, arguments: Vec<Arg<'a>>) -> Self {
         let arguments = arguments.into_iter().flat_map(Arg::into_parts).collect();
-        Self { def, arguments, shared_bytes: 0, large_shared: false }
+        Self { def, arguments, shared_bytes: 0, large_shared: false, teams: Teams::default() }
     }
 
     /// Gives each block this much dynamic shared memory, for `#[shared] let mut t: [T];`.
@@ -33,6 +42,31 @@ impl<'a> Call<'a> {
     /// Opts in to the most shared memory that the card allows a block, in place of 48 KiB.
     pub fn large_shared(self) -> Self {
         Self { large_shared: true, ..self }
+    }
+
+    /// Groups the grid into clusters of this many blocks: a `usize`, or a tuple of two or three.
+    ///
+    /// The blocks of a cluster run at the same time, meet at
+    /// [`cluster_sync()`](crate::prelude::cluster_sync()), and reach each other's
+    /// [shared memory](crate::prelude::map_shared_rank()). The grid must be a multiple of the
+    /// cluster, and the card have compute capability 9.0.
+    pub fn cluster(mut self, blocks: impl Into<Dim3>) -> Self {
+        self.teams.cluster = Some(blocks.into());
+        self
+    }
+
+    /// Opts in to clusters of up to 16 blocks, in place of the 8 that all cards with clusters allow.
+    pub fn large_cluster(mut self) -> Self {
+        self.teams.large_cluster = true;
+        self
+    }
+
+    /// Makes all blocks run at the same time, so that they can meet at
+    /// [`grid_sync()`](crate::prelude::grid_sync()). The grid may have as many as
+    /// [`Device::resident_blocks`](crate::Device::resident_blocks) gives.
+    pub fn cooperative(mut self) -> Self {
+        self.teams.cooperative = true;
+        self
     }
 
     /// The kernel in CUDA C++, as a real GPU gets it. This needs no GPU and no toolkit.
@@ -74,6 +108,11 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// One cluster, which is one block unless the call says more.
+    pub(super) fn smallest_grid(&self) -> Dim3 {
+        self.teams.cluster.unwrap_or(1.into())
+    }
+
     pub(super) fn constant_bytes(&self) -> usize {
         let spans = self.arguments.iter().filter_map(Given::span);
         spans.filter(|it| it.1 == Rights::Constant).map(|(span, _)| span.bytes().len()).sum()
@@ -86,6 +125,8 @@ impl fmt::Debug for Call<'_> {
             .field("kernel", &self.def.name)
             .field("shared_bytes", &self.shared_bytes)
             .field("large_shared", &self.large_shared)
+            .field("cluster", &self.teams.cluster)
+            .field("cooperative", &self.teams.cooperative)
             .finish_non_exhaustive()
     }
 }

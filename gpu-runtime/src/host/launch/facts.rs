@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Needs;
+use crate::cuda;
 use crate::error::Error;
 use crate::ir::Kernel;
 use crate::lower::{Flavor, KernelDef};
@@ -24,7 +25,11 @@ pub(in crate::host) fn facts(def: KernelDef) -> Result<&'static Facts, Error> {
         return Ok(facts);
     }
     let kernel = def.ir(Flavor::Cuda)?;
-    let facts = Facts { needs: Needs::of(&kernel), kernel };
+    let mut needs = Needs::of(&kernel);
+    if kernel.has_remote() {
+        needs.static_shared = needs.static_shared.saturating_add(cuda::HIDDEN_SHARED_BYTES);
+    }
+    let facts = Facts { needs, kernel };
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     Ok(known.entry(def.id).or_insert_with(|| Box::leak(Box::new(facts))))
 }

@@ -1,7 +1,9 @@
 //! The card's limits on a launch. Each refusal gives the request, the limit and what would fit.
 
 use super::Resources;
+use super::call::Teams;
 use super::facts::Facts;
+use crate::analysis::Feature;
 use crate::error::{Error, ErrorKind};
 use crate::model::Properties;
 use crate::{Dim3, cuda};
@@ -15,6 +17,7 @@ pub(super) struct Proposal<'a> {
     pub block: Dim3,
     pub resources: Resources,
     pub opted_in: bool,
+    pub teams: Teams,
 }
 
 impl Proposal<'_> {
@@ -26,24 +29,30 @@ impl Proposal<'_> {
         self.dimensions("block", "threads", self.block, self.card.max_block)?;
         self.shared_memory()?;
         self.capacities()?;
-        self.registers()
+        self.registers()?;
+        self.clusters()?;
+        self.cooperation()
     }
 
-    fn refuse(&self, kind: ErrorKind, what: &str, label: String) -> Error {
+    pub fn refuse(&self, kind: ErrorKind, what: &str, label: String) -> Error {
         let kernel = &self.facts.kernel;
         Error::new(kind, format!("cannot launch kernel `{}`: {what}", kernel.name))
             .at(kernel.site(kernel.site).location, label)
     }
 
-    fn allows(&self, limit: impl std::fmt::Display) -> String {
+    pub fn allows(&self, limit: impl std::fmt::Display) -> String {
         format!("the {} allows {limit}", self.card.name)
     }
 
     fn features(&self) -> Result<(), Error> {
         let (card, kernel) = (self.card, &self.facts.kernel);
-        let Some(feature) = self.facts.needs.feature.filter(|it| it.since > card.capability) else {
-            return Ok(());
-        };
+        let asked = [
+            self.teams.cooperative.then(|| Feature::cooperative_launch(kernel.site)),
+            self.teams.cluster.map(|_| Feature::cluster(kernel.site)),
+            self.facts.needs.feature,
+        ];
+        let latest = asked.into_iter().flatten().max_by_key(|feature| feature.since);
+        let Some(feature) = latest.filter(|it| it.since > card.capability) else { return Ok(()) };
         let (name, since) = (feature.name, feature.since);
         let title = format!(
             "cannot launch kernel `{}`: {name} needs compute capability {since}",

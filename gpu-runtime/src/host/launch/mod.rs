@@ -6,6 +6,7 @@ mod facts;
 mod limits;
 mod report;
 mod resources;
+mod teams;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -102,8 +103,18 @@ impl Device {
     ///
     /// What [`Self::validate`] refuses for such a block.
     pub fn occupancy(&self, block: impl Into<Dim3>, call: &Call<'_>) -> Result<Occupancy, Error> {
-        let proposal = admit(&self.context, 1.into(), block.into(), call)?;
+        let proposal = admit(&self.context, call.smallest_grid(), block.into(), call)?;
         Ok(proposal.resources.occupancy(self.properties(), proposal.block.count()))
+    }
+
+    /// How many of a call's blocks the whole card holds at once: the most that a
+    /// [cooperative](Call::cooperative) launch may have.
+    ///
+    /// # Errors
+    ///
+    /// What [`Self::validate`] refuses for such a block.
+    pub fn resident_blocks(&self, block: impl Into<Dim3>, call: &Call<'_>) -> Result<usize, Error> {
+        Ok(self.occupancy(block, call)?.blocks_per_sm * self.properties().multiprocessors)
     }
 
     /// The largest block size that gives a call its highest occupancy on this card.
@@ -112,7 +123,7 @@ impl Device {
     ///
     /// What [`Self::validate`] refuses even for a block of one thread.
     pub fn suggest_block_size(&self, call: &Call<'_>) -> Result<usize, Error> {
-        let smallest = admit(&self.context, 1.into(), 1.into(), call)?;
+        let smallest = admit(&self.context, call.smallest_grid(), 1.into(), call)?;
         let card = self.properties();
         let most = smallest.facts.kernel.options.max_threads.unwrap_or(usize::MAX);
         let occupancy = |threads| {
@@ -130,7 +141,8 @@ fn admit<'a>(
 ) -> Result<Proposal<'a>, Error> {
     let (card, facts) = (&context.properties, facts(call.def)?);
     let resources = Resources::of(card, facts, call, Some(block.count()));
-    let proposal = Proposal { card, facts, grid, block, resources, opted_in: call.large_shared };
+    let (opted_in, teams) = (call.large_shared, call.teams);
+    let proposal = Proposal { card, facts, grid, block, resources, opted_in, teams };
     proposal.check()?;
     arguments::check(context, &facts.kernel, call)?;
     Ok(proposal)
@@ -161,7 +173,13 @@ pub(super) fn prepare(
     let (work, choice) = context.backend.prepare(&Request {
         def: call.def,
         kernel: &facts.kernel,
-        shape: Shape { grid, block, dynamic_shared: call.shared_bytes },
+        shape: Shape {
+            grid,
+            block,
+            cluster: call.smallest_grid(),
+            cooperative: call.teams.cooperative,
+            dynamic_shared: call.shared_bytes,
+        },
         arguments: &arguments,
         resident_blocks: occupancy.blocks_per_sm.max(1) * card.multiprocessors,
         queued: purpose == Purpose::Queue,

@@ -1,4 +1,4 @@
-//! Drops the registers and the private regions that nothing mentions, and numbers the rest anew.
+//! Drops the registers and the implicit regions that nothing mentions, and numbers the rest anew.
 
 use crate::ir::{
     Builtin, Kernel, Op, Operand, ParamKind, Reg, RegionId, Space, Stmt, walk, walk_mut,
@@ -37,9 +37,10 @@ pub(in crate::lower) fn compact(kernel: &mut Kernel, kept: &mut [Operand]) {
 }
 
 fn compact_regions(kernel: &mut Kernel) {
-    let is_private = |space: &Space| matches!(space, Space::Local | Space::Table(_));
+    let is_declared =
+        |space: &Space| space.is_own_shared() || matches!(space, Space::Global { .. });
     let mut stays: Vec<_> =
-        kernel.regions.iter().map(|region| !is_private(&region.space)).collect();
+        kernel.regions.iter().map(|region| is_declared(&region.space)).collect();
     walk(&kernel.body, &mut |inst| {
         inst.stmt
             .access()
@@ -51,6 +52,9 @@ fn compact_regions(kernel: &mut Kernel) {
         numbers.push(RegionId(kernel.regions.len() as u32));
         if region.name.is_empty() {
             "temporary".clone_into(&mut region.name);
+        }
+        if let Space::Remote { of, .. } = &mut region.space {
+            *of = numbers[of.index()];
         }
         kernel.regions.extend(stays.then_some(region));
     }

@@ -11,7 +11,7 @@ use smallvec::smallvec;
 
 use crate::ir::{
     AtomicOp, Binary, Body, Compare, Inst, Kernel, Op, Operand, Reg, RegInfo, Region, RegionId,
-    Scalar, Space, Stmt, walk,
+    Scalar, Space, Stmt, UnitOp, walk,
 };
 
 pub(in crate::lower) const DYNAMIC: RegionId = RegionId(u32::MAX);
@@ -128,12 +128,9 @@ impl Resolver<'_> {
                 self.push(inst, body);
                 continue;
             };
-            let (held, only_reads) = (address.terms[0].index, reads_only(&inst.stmt));
-            let is_possible = |region: &RegionId| match self.regions[region.index()].space {
-                Space::Global { writable, .. } => writable || only_reads,
-                Space::Table(_) => only_reads,
-                _ => true,
-            };
+            let held = address.terms[0].index;
+            let is_possible =
+                |region: &RegionId| can_access(&inst.stmt, &self.regions[region.index()].space);
             let targets: Vec<_> =
                 self.points_to.held(held).into_iter().filter(is_possible).collect();
             if targets.len() > 1 && !self.branch {
@@ -221,6 +218,14 @@ impl Resolver<'_> {
     }
 }
 
-fn reads_only(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Load { .. } | Stmt::Atomic { op: AtomicOp::Load, .. })
+/// Rust's types, or a test in the library, keep a thread from the other spaces.
+fn can_access(stmt: &Stmt, space: &Space) -> bool {
+    match stmt {
+        Stmt::Load { .. } | Stmt::Atomic { op: AtomicOp::Load, .. } => true,
+        Stmt::Unit(call) => match call.op {
+            UnitOp::Source { .. } => matches!(space, Space::Global { .. }),
+            _ => space.is_own_shared(),
+        },
+        _ => !matches!(space, Space::Global { writable: false, .. } | Space::Table(_)),
+    }
 }

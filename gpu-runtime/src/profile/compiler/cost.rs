@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::ir::{Binary, Op, Operand, Scalar, Unary, WarpOp};
+use crate::ir::{Binary, MatrixFormat, Op, Operand, Scalar, Unary, UnitOp, WarpOp};
 use crate::profile::hardware::{ARITHMETIC_LATENCY, L1_LATENCY, SPECIAL_LATENCY};
 
 /// The classes of [`Instructions`](crate::profile::counters::Instructions), in its order.
@@ -12,6 +12,7 @@ pub enum Class {
     Float64,
     Integer,
     Special,
+    Tensor,
     Memory,
     Warp,
     Control,
@@ -20,23 +21,23 @@ pub enum Class {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
     /// Indexed by [`Class`].
-    pub counts: [u16; 7],
+    pub counts: [u16; 8],
     /// The cycles until the result can be used.
     pub latency: u16,
 }
 
 impl Cost {
-    pub const FREE: Self = Self { counts: [0; 7], latency: 0 };
+    pub const FREE: Self = Self { counts: [0; 8], latency: 0 };
 
     /// Instructions of one class, about half of which depend on each other.
     pub const fn of(class: Class, count: u16) -> Self {
         let each = match class {
             Class::Special => SPECIAL_LATENCY,
             Class::Float64 => 2 * ARITHMETIC_LATENCY,
-            Class::Memory | Class::Warp => L1_LATENCY,
+            Class::Tensor | Class::Memory | Class::Warp => L1_LATENCY,
             _ => ARITHMETIC_LATENCY,
         };
-        let mut counts = [0; 7];
+        let mut counts = [0; 8];
         counts[class as usize] = count;
         Self { counts, latency: each.saturating_mul(count.div_ceil(2)) }
     }
@@ -143,8 +144,23 @@ pub(super) fn of_warp_operation(op: WarpOp, ty: Scalar) -> Cost {
     }
 }
 
+/// For one that has no address.
+pub(super) fn of_unit(op: UnitOp) -> Cost {
+    match op {
+        UnitOp::Multiply { format: MatrixFormat::F64, .. } => Cost::of(Class::Tensor, 4),
+        UnitOp::Multiply { .. } => Cost::of(Class::Tensor, 2),
+        UnitOp::Commit | UnitOp::Wait => Cost::of(Class::Control, 1),
+        _ => Cost::FREE,
+    }
+}
+
+/// A lane's share of the operations of a product.
+pub(super) fn tensor_flops(format: MatrixFormat) -> u16 {
+    (2 * 16 * 16 * format.depth() / 32) as u16
+}
+
 /// The floating-point operations that the source asks of a thread.
-pub(super) fn flops(op: &Op, ty: Scalar) -> u8 {
+pub(super) fn flops(op: &Op, ty: Scalar) -> u16 {
     match op {
         _ if !ty.is_float() => 0,
         Op::MulAdd(..) => 2,

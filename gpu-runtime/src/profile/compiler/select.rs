@@ -10,7 +10,8 @@ use super::uses::Uses;
 use super::{Code, Role};
 use crate::engine::interpreter::{Action, Pc, Program};
 use crate::ir::{
-    Address, Binary, Kernel, Location, Op, Operand, Reg, RegionId, Scalar, Space, Stmt, walk,
+    Address, Binary, Kernel, Location, Op, Operand, Reg, RegionId, Scalar, Space, Stmt, UnitCall,
+    UnitOp, walk,
 };
 use crate::profile::hardware::{BARRIER_LATENCY, BRANCH_LATENCY, L2_LATENCY};
 use crate::profile::observe::Route;
@@ -115,7 +116,10 @@ impl Selector<'_> {
             Action::Do(Stmt::Warp { op, .. }) => {
                 (cost::of_warp_operation(op, step.ty), Role::Plain)
             }
-            Action::Do(Stmt::Barrier { .. }) => (control(1, BARRIER_LATENCY), Role::Boundary),
+            Action::Do(Stmt::Unit(ref call)) => self.unit(pc, call),
+            Action::Do(Stmt::Barrier { reach, .. }) => {
+                (control(1, BARRIER_LATENCY[reach as usize]), Role::Boundary)
+            }
             Action::Do(Stmt::Fence(_)) => (control(1, L2_LATENCY as u16), Role::Boundary),
             Action::Do(_) => (control(50, L2_LATENCY as u16), Role::Boundary),
             Action::Branch { .. } => self.branch(pc),
@@ -135,6 +139,30 @@ impl Selector<'_> {
             }
         }
         (self.code[pc].cost, self.code[pc].role) = (cost, role);
+    }
+
+    fn unit(&mut self, pc: Pc, call: &UnitCall) -> (Cost, Role) {
+        match (call.op, &call.access) {
+            // The copy engine works out the addresses, and a copy's two halves are one instruction.
+            (op, _) if op.is_bulk() => (Cost::FREE, Role::Plain),
+            (
+                UnitOp::Copy { .. } | UnitOp::LoadTile { .. } | UnitOp::Source { .. },
+                Some(access),
+            ) => {
+                let (mut cost, _) = self.access(pc, &access.address);
+                if matches!(call.op, UnitOp::Source { .. }) {
+                    cost.counts[Class::Memory as usize] = 0;
+                }
+                (cost, Role::Plain)
+            }
+            (UnitOp::Wait, _) => (cost::of_unit(call.op), Role::Boundary),
+            (op, _) => {
+                if let UnitOp::Multiply { format, .. } = op {
+                    self.code[pc].flops = cost::tensor_flops(format);
+                }
+                (cost::of_unit(op), Role::Plain)
+            }
+        }
     }
 
     fn renumber(&mut self, reg: Reg) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use crate::engine::interpreter::{Action, Pc, Program, Step};
-use crate::ir::{Reg, Stmt};
+use crate::ir::{Reg, Stmt, UnitOp};
 
 #[derive(Debug)]
 pub struct Shape {
@@ -109,6 +109,7 @@ impl Shape {
         let raises = |pc: Pc| matches!(program.steps[pc].stmt(), Some(Stmt::Fault { .. }));
         match program.steps[pc].action {
             Action::Do(Stmt::Bounds { .. } | Stmt::Fault { .. }) => true,
+            Action::Do(Stmt::Unit(ref call)) => call.op == UnitOp::SameTile,
             Action::Branch { join, .. } => join - pc <= 3 && (pc + 1..join).any(raises),
             _ => false,
         }

@@ -2,7 +2,7 @@
 
 use super::shape::Shape;
 use crate::engine::interpreter::Program;
-use crate::ir::{Binary, Op, Operand, Scalar, Stmt};
+use crate::ir::{Binary, Op, Operand, Scalar, Stmt, UnitOp};
 
 /// Each vector is indexed by register.
 pub(super) struct Uses {
@@ -33,6 +33,7 @@ impl Uses {
                 Some(Stmt::Atomic { value, expected, .. }) => {
                     data.extend(value.as_reg().into_iter().chain(expected.as_reg()));
                 }
+                Some(Stmt::Unit(call)) if call.op == UnitOp::SameTile || call.access.is_some() => {}
                 _ => step.reads(|reg| data.push(reg)),
             }
         }

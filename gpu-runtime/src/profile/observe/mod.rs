@@ -20,7 +20,7 @@ use super::hardware::LINE;
 use super::lock;
 use crate::engine::interpreter::{Observer, Program, Watcher};
 use crate::engine::{Argument, Launch};
-use crate::ir::{AtomicOp, Binary, Region, RegionKind, Space, Stmt};
+use crate::ir::{AtomicOp, Binary, Region, RegionKind, Space, Stmt, UnitCall, UnitOp};
 use banks::Sharing;
 
 /// The steps that the traces of a launch may hold between them.
@@ -36,6 +36,8 @@ pub(super) enum Route {
     Texture,
     Local,
     Shared,
+    /// Shared memory, through the network between the SMs of a cluster.
+    Cluster,
     Constant,
 }
 
@@ -47,6 +49,7 @@ impl Route {
             (Space::Global { .. }, _) => Self::Global,
             (Space::Local, _) => Self::Local,
             (Space::Shared | Space::DynamicShared, _) => Self::Shared,
+            (Space::Remote { .. }, _) => Self::Cluster,
         }
     }
 }
@@ -93,7 +96,11 @@ impl<'a> Counter<'a> {
             let stmt = step.stmt().filter(|_| live)?;
             let region = stmt.access()?.address.region;
             let (effect, sharing) = match *stmt {
-                Stmt::Load { .. } | Stmt::Atomic { op: AtomicOp::Load, .. } => {
+                Stmt::Unit(ref call) if call.width().is_none() => return None,
+                Stmt::Unit(UnitCall { op: UnitOp::Copy { .. }, .. }) => {
+                    (Effect::Store, Sharing::Merge)
+                }
+                Stmt::Load { .. } | Stmt::Unit(_) | Stmt::Atomic { op: AtomicOp::Load, .. } => {
                     (Effect::Load, Sharing::Broadcast)
                 }
                 // Lanes that add 1 to one cell are counted, and update it once.

@@ -27,7 +27,7 @@ fn spread(extent: [usize; 3], count: usize) -> Vec<[usize; 3]> {
 }
 
 fn linear(grid: Dim3, [x, y, z]: [usize; 3]) -> usize {
-    x + grid.x * (y + grid.y * z)
+    grid.linear(Dim3 { x, y, z })
 }
 
 pub fn blocks(grid: Dim3, count: usize) -> Vec<usize> {

@@ -7,6 +7,7 @@ use super::sectors::{Coalescer, is_even};
 use super::{Access, Counter, Effect, Route};
 use crate::engine::interpreter::{Action, Instruction, Lanes, Pc, Transfer, Watcher, lanes_of};
 use crate::error::Error;
+use crate::ir::Stmt;
 use crate::profile::hardware::{LINE, SECTOR, SLICE_STRETCH};
 use crate::profile::lock;
 
@@ -29,6 +30,8 @@ pub(super) struct BlockCounter<'a> {
     worst: Vec<((u32, u32), (usize, usize))>,
     visits: Visits,
     coalescer: Coalescer,
+    /// The running step is counted, and no part of a bulk copy has used that count yet.
+    announced: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -58,6 +61,7 @@ impl<'a> BlockCounter<'a> {
             worst: vec![((0, 0), (0, 0)); steps],
             visits: Visits::default(),
             coalescer: Coalescer::default(),
+            announced: false,
         }
     }
 
@@ -133,6 +137,43 @@ impl<'a> BlockCounter<'a> {
         total
     }
 
+    fn request(&mut self, at: &Instruction<'_>, transfer: &Transfer<'_>) {
+        let Some(access) = self.counter.accesses[at.pc] else { return };
+        let (&Transfer { offsets, width, .. }, mut request) = (transfer, Request::default());
+        let repeated = || banks::repeats(offsets, at.lanes, |_, _| {});
+        let cost = match access.route {
+            Route::Shared | Route::Cluster => {
+                banks::wavefronts(offsets, at.lanes, width, access.sharing)
+            }
+            Route::Constant => {
+                let first = offsets[at.lanes.trailing_zeros() as usize];
+                let uniform = is_even(offsets, 0)
+                    || lanes_of(at.lanes).all(|lane| offsets[lane % 32] == first);
+                (if uniform { 1 } else { (at.lanes & !repeated()).count_ones() }, 1)
+            }
+            _ => self.through_l1(at, transfer, access, &mut request),
+        };
+        if matches!(access.route, Route::Shared | Route::Cluster | Route::Constant) {
+            request.passes = cost.0 as u8;
+        }
+        let tally = &mut self.record.tallies[at.pc];
+        tally.cost += u64::from(cost.0);
+        tally.ideal += u64::from(cost.1);
+        if (access.route, access.effect) == (Route::Shared, Effect::Atomic) {
+            tally.collisions += u64::from(repeated().count_ones());
+        }
+        let (worst, block) = (&mut self.worst[at.pc], self.block);
+        if Example::rank(worst.0, worst.1) < Example::rank(cost, (block, at.warp)) {
+            *worst = (cost, (block, at.warp));
+            let (warp, lanes) = (at.warp, at.lanes);
+            let example = Example { block, warp, lanes, offsets: *offsets, width, cost };
+            self.record.examples.insert(at.pc, example);
+        }
+        if self.is_traced(at.warp) {
+            self.trace(at, transfer, access, request);
+        }
+    }
+
     fn trace(
         &mut self,
         at: &Instruction<'_>,
@@ -154,7 +195,7 @@ impl<'a> BlockCounter<'a> {
                 request.wide_passes =
                     banks::wavefronts(offsets, at.lanes, 16, access.sharing).0 as u8;
             }
-            Route::Shared | Route::Constant => {}
+            Route::Shared | Route::Cluster | Route::Constant => {}
             Route::Global | Route::Texture | Route::Local => {
                 request.touches = self.coalescer.touches().len() as u8;
                 trace.touches.extend(self.coalescer.touches());
@@ -184,6 +225,7 @@ impl Watcher for BlockCounter<'_> {
     }
 
     fn stretch(&mut self, first: Pc, at: &Instruction<'_>) {
+        self.announced = true;
         let lanes = if at.lanes == u32::MAX { 32 } else { u64::from(at.lanes.count_ones()) };
         let rise = &mut self.rises[first];
         *rise = (rise.0.wrapping_add(1), rise.1.wrapping_add(lanes));
@@ -209,37 +251,19 @@ impl Watcher for BlockCounter<'_> {
     }
 
     fn access(&mut self, at: &Instruction<'_>, transfer: &Transfer<'_>) {
-        let Some(access) = self.counter.accesses[at.pc] else { return };
-        let (&Transfer { offsets, width, .. }, mut request) = (transfer, Request::default());
-        let repeated = || banks::repeats(offsets, at.lanes, |_, _| {});
-        let cost = match access.route {
-            Route::Shared => banks::wavefronts(offsets, at.lanes, width, access.sharing),
-            Route::Constant => {
-                let first = offsets[at.lanes.trailing_zeros() as usize];
-                let uniform = is_even(offsets, 0)
-                    || lanes_of(at.lanes).all(|lane| offsets[lane % 32] == first);
-                (if uniform { 1 } else { (at.lanes & !repeated()).count_ones() }, 1)
+        if !matches!(at.step.stmt(), Some(Stmt::Unit(call)) if call.op.is_bulk()) {
+            return self.request(at, transfer);
+        }
+        // A bulk copy counts as the requests of a warp whose lanes move 16 bytes each.
+        let start = transfer.offsets[at.lanes.trailing_zeros() as usize];
+        for done in (0..transfer.width).step_by(32 * 16) {
+            if !self.announced {
+                self.stretch(at.pc, at);
             }
-            _ => self.through_l1(at, transfer, access, &mut request),
-        };
-        if matches!(access.route, Route::Shared | Route::Constant) {
-            request.passes = cost.0 as u8;
-        }
-        let tally = &mut self.record.tallies[at.pc];
-        tally.cost += u64::from(cost.0);
-        tally.ideal += u64::from(cost.1);
-        if (access.route, access.effect) == (Route::Shared, Effect::Atomic) {
-            tally.collisions += u64::from(repeated().count_ones());
-        }
-        let (worst, block) = (&mut self.worst[at.pc], self.block);
-        if Example::rank(worst.0, worst.1) < Example::rank(cost, (block, at.warp)) {
-            *worst = (cost, (block, at.warp));
-            let (warp, lanes) = (at.warp, at.lanes);
-            let example = Example { block, warp, lanes, offsets: *offsets, width, cost };
-            self.record.examples.insert(at.pc, example);
-        }
-        if self.is_traced(at.warp) {
-            self.trace(at, transfer, access, request);
+            self.announced = false;
+            let offsets = &std::array::from_fn(|lane| start + (done + lane * 16) as u64);
+            let lanes = u32::MAX >> (32 - ((transfer.width - done) / 16).min(32));
+            self.request(&at.with_lanes(lanes), &Transfer { offsets, width: 16, ..*transfer });
         }
     }
 

@@ -71,6 +71,7 @@ pub(super) fn counter_rows(counters: &Counters) -> Vec<Row> {
         ("shared loads", passes(counters.shared_loads)),
         ("shared stores", passes(counters.shared_stores)),
         ("shared atomics", atomics(counters.shared_atomics)),
+        ("cluster accesses", passes(counters.cluster_accesses)),
         ("constant loads", passes(counters.constant_loads)),
         ("texture loads", traffic(counters.texture_loads)),
         ("local loads", traffic(counters.local_loads)),
@@ -78,6 +79,13 @@ pub(super) fn counter_rows(counters: &Counters) -> Vec<Row> {
         (
             "instructions",
             (counters.instructions.total(), format!("estimated, {lanes:.1} lanes active")),
+        ),
+        (
+            "tensor cores",
+            (
+                counters.instructions.tensor,
+                format!("instructions, {} operations", format_count(counters.flops.tensor)),
+            ),
         ),
         ("branches", (counters.branches.executed, format!("executed, {divergent} divergent"))),
         ("barriers", (counters.barriers, "arrivals of warps".to_owned())),

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::schedule::{Kind, Op};
-use crate::profile::hardware::{DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE};
+use crate::profile::hardware::{CLUSTER_LATENCY, DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE};
 use crate::profile::observe::{Effect, Route, Touch, allocation_of};
 
 const WAYS: usize = 8;
@@ -101,6 +101,9 @@ impl Memory {
         let sent = self.l1.serve(now, passes) + passes;
         let near = sent + f64::from(L1_LATENCY);
         let Kind::Memory(route, effect) = op.kind else { return near };
+        if route == Route::Cluster {
+            return near + CLUSTER_LATENCY;
+        }
         let local = route == Route::Local;
         let line = |touch: &Touch| if local { !(warp << 24 | touch.line) - 1 } else { touch.line };
         let mut end = near;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::engine::interpreter::{Pc, Program};
-use crate::ir::{Reg, RegionId, Stmt};
+use crate::ir::{Reg, RegionId, Stmt, UnitOp};
 use crate::profile::compiler::{Class, Code, Cost, Role};
 use crate::profile::hardware::L2_LATENCY;
 use crate::profile::observe::{Access, Effect, Request, Route, Trace};
@@ -62,6 +62,10 @@ pub(super) struct Scheduler<'a> {
     loads: FxHashMap<(RegionId, (u64, u32)), (usize, u8)>,
     /// For each region, the last store to it.
     stores: Vec<u32>,
+    /// The last load of each group of asynchronous copies that is not yet waited for, and of the
+    /// group that is not yet committed.
+    groups: Vec<Sources>,
+    open_group: Sources,
 }
 
 impl<'a> Scheduler<'a> {
@@ -84,6 +88,8 @@ impl<'a> Scheduler<'a> {
             loaded_words: 0,
             loads: FxHashMap::default(),
             stores: vec![0; program.kernel.regions.len()],
+            groups: Vec::new(),
+            open_group: [0; 3],
         };
         let (mut requests, mut touched) = (trace.requests.iter(), 0);
         for &(pc, skipped) in &trace.steps {
@@ -95,10 +101,31 @@ impl<'a> Scheduler<'a> {
                 }
                 None => this.compute(pc, skipped),
             };
+            let result = this.defer(pc, result);
             program.steps[pc].writes().for_each(|reg| this.values[reg.index()] = result);
         }
         this.boundary();
         this.ops
+    }
+
+    /// What an asynchronous copy loads holds up its wait, and not its store.
+    fn defer(&mut self, pc: Pc, result: Sources) -> Sources {
+        let Some(Stmt::Unit(call)) = self.program.steps[pc].stmt() else { return result };
+        match call.op {
+            UnitOp::Source { .. } => self.open_group = result,
+            UnitOp::Commit => self.groups.push(std::mem::take(&mut self.open_group)),
+            UnitOp::Wait => {
+                let pending = call.values[0].as_bits().unwrap_or_default() as usize;
+                let ended = self.groups.drain(..self.groups.len().saturating_sub(pending));
+                if let Some((last, wait)) =
+                    ended.rev().find(|it| it[0] != 0).zip(self.ops.last_mut())
+                {
+                    wait.sources = last;
+                }
+            }
+            _ => return result,
+        }
+        [0; 3]
     }
 
     fn compute(&mut self, pc: Pc, skipped: [bool; 2]) -> Sources {

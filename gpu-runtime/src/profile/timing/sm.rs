@@ -35,11 +35,11 @@ struct Block {
     end: f64,
 }
 
-/// A scheduler, and its units for the first four classes of instruction.
+/// A scheduler, and its units for the first five classes of instruction.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Partition {
     pub scheduler: Unit,
-    pub units: [Unit; 4],
+    pub units: [Unit; 5],
 }
 
 /// Times are cycles.
@@ -57,7 +57,7 @@ pub(super) struct Run {
 }
 
 pub(super) struct Sm<'a> {
-    unit_cycles: [f64; 4],
+    unit_cycles: [f64; 5],
     pub partitions: Vec<Partition>,
     pub memory: Memory,
     /// The least time between the starts of two blocks.
@@ -73,7 +73,13 @@ pub(super) struct Sm<'a> {
 impl<'a> Sm<'a> {
     pub fn new(speeds: &Speeds, memory: Memory, start_interval: f64, steps: usize) -> Self {
         Self {
-            unit_cycles: [speeds.float32, speeds.float64, speeds.integer, speeds.special],
+            unit_cycles: [
+                speeds.float32,
+                speeds.float64,
+                speeds.integer,
+                speeds.special,
+                speeds.tensor,
+            ],
             partitions: vec![Partition::default(); speeds.schedulers],
             memory,
             start_interval,

@@ -178,6 +178,14 @@ impl Context {
         Ok(memory)
     }
 
+    /// How many blocks of this size the registers and the static shared memory of a kernel allow.
+    pub fn blocks_per_sm(&self, code: &Code, threads: usize) -> Result<usize, Error> {
+        self.enter()?;
+        let (mut blocks, threads) = (0, threads as c_int);
+        call!(cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, code.handle.0, threads, 0))?;
+        Ok(blocks as usize)
+    }
+
     /// Loads a kernel for the life of the process, with the right to all shared memory.
     pub fn load(&self, image: &Image, entry: &str) -> Result<Code, Error> {
         use CUfunction_attribute::*;

@@ -136,7 +136,37 @@ impl Queue {
         let [bx, by, bz] = launch.block.to_array().map(narrow);
         let (shared, none) = (narrow(launch.dynamic_shared), ptr::null_mut());
         let (function, parameters) = (code.handle.0, pointers.as_mut_ptr());
-        call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, parameters, none))
+        // SAFETY: an attribute is plain numbers, and that with the id 0 is ignored.
+        let mut attribute: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
+        if launch.cooperative {
+            attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+            attribute.value.cooperative = 1;
+        } else if launch.cluster.count() > 1 {
+            let [x, y, z] = launch.cluster.to_array().map(narrow);
+            attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            (attribute.value.clusterDim.x, attribute.value.clusterDim.y) = (x, y);
+            attribute.value.clusterDim.z = z;
+            let allow =
+                sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+            call!(cuFuncSetAttribute(function, allow, 1))?;
+        } else {
+            return call!(cuLaunchKernel(
+                function, gx, gy, gz, bx, by, bz, shared, stream, parameters, none
+            ));
+        }
+        let config = sys::CUlaunchConfig {
+            gridDimX: gx,
+            gridDimY: gy,
+            gridDimZ: gz,
+            blockDimX: bx,
+            blockDimY: by,
+            blockDimZ: bz,
+            sharedMemBytes: shared,
+            hStream: stream,
+            attrs: &raw mut attribute,
+            numAttrs: 1,
+        };
+        call!(cuLaunchKernelEx(&raw const config, function, parameters, none))
     }
 
     pub fn record(&mut self) -> Result<Event, Error> {

@@ -7,7 +7,7 @@ use crate::cuda::writer::function::Function;
 use crate::cuda::writer::tree::{Expr, Kind};
 use crate::cuda::writer::types::scalar;
 use crate::ir::{
-    AtomicOp, BarrierOp, Binary, FaultKind, Scalar, Scope, Shuffle, SiteId, Stmt, WarpOp,
+    AtomicOp, BarrierOp, Binary, FaultKind, Reach, Scalar, Scope, Shuffle, SiteId, Stmt, WarpOp,
 };
 
 /// The number, from 1, of an item that is added unless it is there.
@@ -67,8 +67,10 @@ impl Function<'_, '_> {
         if let Stmt::Atomic { scope, access, .. } = stmt
             && self.file.waiting.fences
         {
-            let shared = self.file.kernel.region(access.address.region).space.is_shared();
-            return self.acquire(text, ty, if shared { Scope::Block } else { *scope });
+            let (kernel, region) = (self.file.kernel, access.address.region);
+            let private =
+                kernel.region(region).space.is_shared() && kernel.remote(region).is_none();
+            return self.acquire(text, ty, if private { Scope::Block } else { *scope });
         }
         match self.counter(stmt) {
             Some(name) => Text::primary(format!("({name}++, {text})")),
@@ -80,6 +82,9 @@ impl Function<'_, '_> {
     fn counter(&self, stmt: &Stmt) -> Option<&'static str> {
         let waiting = &self.file.waiting;
         match stmt {
+            Stmt::Barrier { reach, .. } if waiting.count_meetings && *reach != Reach::Block => {
+                Some("meetings")
+            }
             Stmt::Barrier { .. } if waiting.count_barriers => Some("syncs"),
             Stmt::Warp { .. } if waiting.count_warp_operations => Some("exchanges"),
             _ => None,
@@ -98,8 +103,9 @@ impl Function<'_, '_> {
                 let scope = if shared { Scope::Device } else { *scope };
                 self.atomic((*op, scope), place, ty, [&args[at], &args[at + 1]])
             }
-            Stmt::Barrier { vote: None } => self.call("__syncthreads", args),
-            Stmt::Barrier { vote: Some((_, op, _)) } => {
+            Stmt::Barrier { reach, vote: None } => Text::primary(self.file.helpers.barrier(*reach)),
+            Stmt::Unit(call) => self.unit(call, ty, args),
+            Stmt::Barrier { vote: Some((_, op, _)), .. } => {
                 let name = match op {
                     BarrierOp::Count => "__syncthreads_count",
                     BarrierOp::And => "__syncthreads_and",

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use super::text::{Level, Text};
+use crate::cuda::writer::Declared;
 use crate::cuda::writer::function::Function;
 use crate::cuda::writer::tree::Expr;
 use crate::cuda::writer::types::{scalar, stored};
@@ -70,19 +71,24 @@ impl Function<'_, '_> {
     pub(super) fn place(&mut self, address: &Address, args: &[Expr<'_>]) -> Place {
         let strides = address.terms.iter().map(|term| term.stride as i64);
         let terms: Terms<'_, '_> = args.iter().zip(strides).collect();
-        let declared = self.file.regions[address.region.index()].clone();
         let space = &self.file.kernel.region(address.region).space;
-        let is_slice = matches!(space, Space::Global { .. } | Space::DynamicShared);
-        let whole =
-            if is_slice { Element::Array(Box::new(declared.element), 0) } else { declared.element };
+        let own = if let Space::Remote { of, .. } = *space { of } else { address.region };
+        let Declared { name, element } = self.file.regions[own.index()].clone();
+        let whole = if space.is_slice() { Element::Array(Box::new(element), 0) } else { element };
 
         let offset = address.offset as i64;
-        if let Some((path, ty)) = self.path(&whole, terms.clone(), offset) {
-            return Place::Declared(Text::primary(declared.name + &path), ty);
+        if own == address.region
+            && let Some((path, ty)) = self.path(&whole, terms.clone(), offset)
+        {
+            return Place::Declared(Text::primary(name + &path), ty);
         }
-        let name = Text::primary(declared.name);
+        let (name, bytes) = (Text::primary(name), self.spell(&sum(&terms, offset)));
         let start = if let Element::Array(..) = whole { name } else { name.prefix("&") };
-        Place::Bytes(Text::infix(start.cast("char*"), "+", self.spell(&sum(&terms, offset))))
+        Place::Bytes(if own == address.region {
+            Text::infix(start.cast("char*"), "+", bytes)
+        } else {
+            Text::call(self.file.helpers.in_cluster(), [start, bytes])
+        })
     }
 
     /// The indices and fields that lead to a scalar, if the address falls on one.

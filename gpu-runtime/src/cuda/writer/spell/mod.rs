@@ -4,17 +4,20 @@ mod arithmetic;
 mod atomics;
 mod conversions;
 mod effects;
+mod matrix;
 mod memory;
 mod text;
+mod units;
 
 use std::borrow::Borrow;
 
 pub(super) use self::text::plain_literal;
 use self::text::{Level, Text};
 use super::function::Function;
+use super::helpers::Helpers;
 use super::tree::{Expr, Kind};
 use super::types;
-use crate::ir::{Builtin, Compare, Const, RoutineId, Scalar};
+use crate::ir::{Axis, Builtin, Compare, Const, RoutineId, Scalar};
 
 /// The routines that `fast_math` replaces.
 const FAST: [(&str, &str); 10] = [
@@ -89,10 +92,22 @@ impl Function<'_, '_> {
     }
 
     fn builtin(&mut self, builtin: Builtin) -> Text {
-        let mut special = |name, register| {
+        let helpers = &mut self.file.helpers;
+        let special = |helpers: &mut Helpers, name, register| {
             let read = format!("asm(\"mov.u32 %0, %%{register};\" : \"=r\"(value));");
             let body = ["u32 value;", &read, "return value;"];
-            format!("{}()", self.file.helpers.function("u32", name, "", &body))
+            format!("{}()", helpers.function("u32", name, "", &body))
+        };
+        let mut of_cluster = |name, register: &str, axis: Axis| {
+            let read =
+                |axis| format!("asm(\"mov.u32 %0, %%{register}.{axis};\" : \"=r\"(value.{axis}));");
+            let [x, y, z] = ['x', 'y', 'z'].map(read);
+            let body = ["uint3 value;", &x, &y, &z, "return value;"];
+            format!(
+                "{}().{}",
+                helpers.function("uint3", name, "", &body),
+                ['x', 'y', 'z'][axis as usize]
+            )
         };
         let component = |vector, axis| format!("{vector}.{}", format!("{axis:?}").to_lowercase());
         let text = match builtin {
@@ -100,8 +115,15 @@ impl Function<'_, '_> {
             Builtin::BlockIdx(axis) => component("blockIdx", axis),
             Builtin::BlockDim(axis) => component("blockDim", axis),
             Builtin::GridDim(axis) => component("gridDim", axis),
-            Builtin::LaneId => special("lane_id", "laneid"),
-            Builtin::DynamicSharedBytes => special("dynamic_shared_bytes", "dynamic_smem_size"),
+            Builtin::ClusterDim(axis) => of_cluster("cluster_dim", "cluster_nctaid", axis),
+            Builtin::ClusterIdx(axis) => of_cluster("cluster_idx", "clusterid", axis),
+            Builtin::ClusterBlockIdx(axis) => {
+                of_cluster("cluster_block_idx", "cluster_ctaid", axis)
+            }
+            Builtin::LaneId => special(helpers, "lane_id", "laneid"),
+            Builtin::DynamicSharedBytes => {
+                special(helpers, "dynamic_shared_bytes", "dynamic_smem_size")
+            }
             Builtin::Misalignment(region) => {
                 let address = Text::primary(&self.file.regions[region.index()].name).cast("u64");
                 return Text::infix(address, "%", Text::primary("16"));

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Expr, Kind, Loop, Node, Nodes, Shape, Tree, Var};
-use crate::ir::{Builtin, Inst, Op, Operand, Reg, RegInfo, Scalar, Stmt, WarpOp, walk};
+use crate::ir::{Builtin, Inst, Op, Operand, Reg, RegInfo, Scalar, Stmt, UnitCall, WarpOp, walk};
 
 pub(super) fn tree<'a>(regs: &[RegInfo], body: &'a [Inst]) -> Tree<'a> {
     let var =
@@ -56,7 +56,7 @@ impl Builder {
                 }
                 (_, var) => push(set(*dst, operation(op, var.ty, args))),
             },
-            Stmt::Load { dsts, .. } if dsts.len() > 1 => {
+            Stmt::Load { dsts, .. } | Stmt::Unit(UnitCall { dsts, .. }) if dsts.len() > 1 => {
                 let (vector, lanes) = (Reg(self.vars.len() as u32), dsts.len());
                 let ty = self.vars[dsts[0].index()].ty;
                 let name = Some("vector".to_owned());

@@ -8,11 +8,13 @@ use std::mem::discriminant;
 use super::divergence::{Group, missed, splits};
 use crate::Dim3;
 use crate::engine::interpreter::program::{Action, Pc, Program};
-use crate::ir::{Op, Operand, Stmt, WarpOp};
+use crate::ir::{Access, Op, Operand, Reach, Space, Stmt, UnitOp, WarpOp};
 
 /// Why lockstep could give a wrong result for blocks of this shape, if it could.
 pub(crate) fn obstacle(program: &Program, block: Dim3) -> Option<&'static str> {
-    if program.loops.iter().any(|repeat| repeat.waits) {
+    if let Some(reason) = program.steps.iter().find_map(|step| feature(program, step.stmt()?)) {
+        Some(reason)
+    } else if program.loops.iter().any(|repeat| repeat.waits) {
         Some("a loop waits for another thread")
     } else if warp_operations_meet(program, block) {
         Some("warp operations in different branches could meet")
@@ -20,6 +22,20 @@ pub(crate) fn obstacle(program: &Program, block: Dim3) -> Option<&'static str> {
         Some("threads could return in one branch while others wait at a barrier in the other")
     } else {
         None
+    }
+}
+
+fn feature(program: &Program, stmt: &Stmt) -> Option<&'static str> {
+    let is_remote = |access: &Access| {
+        matches!(program.kernel.region(access.address.region).space, Space::Remote { .. })
+    };
+    match stmt {
+        Stmt::Unit(call) if call.op.needs_whole_warp() => Some("it uses tensor cores"),
+        Stmt::Unit(call) if call.op == UnitOp::Locate => Some("it uses an `AsyncBarrier`"),
+        Stmt::Barrier { reach: Reach::Grid, .. } => Some("its blocks meet at a grid barrier"),
+        Stmt::Barrier { reach: Reach::Cluster, .. } => Some("it uses clusters"),
+        Stmt::Assign { op: Op::Builtin(it), .. } if it.is_of_cluster() => Some("it uses clusters"),
+        _ => stmt.access().is_some_and(is_remote).then_some("it uses clusters"),
     }
 }
 

@@ -78,13 +78,18 @@ impl LoopState {
                     | Stmt::Fault { .. }
                     | Stmt::Barrier { .. }
                     | Stmt::Warp { .. }
+                    | Stmt::Unit(_)
             ),
             action => matches!(action, Action::Repeat(_)),
         });
         let decisive = Slice::of(program, index, |_| false).steps;
         let global = |&pc: &Pc| {
-            let space = program.region_at(pc).map(|region| &region.space);
-            matches!(space, Some(Space::Global { writable: true, .. }))
+            let kernel = &program.kernel;
+            program.steps[pc].stmt().and_then(Stmt::access).is_some_and(|access| {
+                let region = access.address.region;
+                matches!(kernel.region(region).space, Space::Global { writable: true, .. })
+                    || kernel.remote(region).is_some()
+            })
         };
         Self {
             regs: slice.regs.into_iter().collect(),

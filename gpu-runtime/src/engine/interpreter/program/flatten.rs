@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Action, Loop, Pc, Step};
-use crate::ir::{Inst, Kernel, Label, Op, Scalar, SiteId, Stmt};
+use crate::ir::{Inst, Kernel, Label, Op, Scalar, SiteId, Stmt, UnitCall, UnitOp};
 
 pub(super) struct Flat {
     pub steps: Vec<Step>,
@@ -143,7 +143,8 @@ impl Flattener<'_> {
 /// Roughly the time that a statement takes under the checker, in additions.
 fn cost(stmt: &Stmt) -> u8 {
     match stmt {
-        Stmt::Atomic { .. } | Stmt::Print { .. } => 32,
+        Stmt::Unit(UnitCall { op: UnitOp::Multiply { .. }, .. }) => u8::MAX,
+        Stmt::Atomic { .. } | Stmt::Print { .. } | Stmt::Unit(_) => 32,
         Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Warp { .. } | Stmt::Fence(_) => 8,
         Stmt::Barrier { .. } => 4,
         _ => 1,

@@ -16,7 +16,7 @@ pub(super) use slots::Slots;
 
 use super::analysis::{self, LoopState};
 use crate::Dim3;
-use crate::ir::{Kernel, Operand, Reg, Region, Scalar, SiteId, Space, Stmt};
+use crate::ir::{Kernel, Operand, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
 
 /// The position of a step.
 pub(crate) type Pc = usize;
@@ -28,6 +28,7 @@ pub(crate) struct Program {
     pub(super) loops: Vec<Loop>,
     pub(super) slots: Slots,
     pub(super) has_barrier: bool,
+    pub(super) has_grid_barrier: bool,
     /// The order of blocks could show in the results of a kernel that has no race.
     pub(super) order_matters: bool,
     /// For each block shape, why the lanes cannot run in lockstep.
@@ -109,6 +110,7 @@ impl Program {
         let mut program = Self {
             kernel: kernel.clone(),
             has_barrier: flat.steps.iter().any(Step::is_barrier),
+            has_grid_barrier: kernel.grid_barrier().is_some(),
             steps: flat.steps,
             loops: flat.loops,
             slots,
@@ -229,7 +231,12 @@ impl Step {
     }
 
     pub(super) fn is_barrier(&self) -> bool {
-        matches!(self.action, Action::Do(Stmt::Barrier { .. }))
+        self.reach().is_some()
+    }
+
+    /// That of a barrier.
+    pub fn reach(&self) -> Option<Reach> {
+        if let Action::Do(Stmt::Barrier { reach, .. }) = self.action { Some(reach) } else { None }
     }
 
     /// Where it may jump forwards to.

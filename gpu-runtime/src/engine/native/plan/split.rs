@@ -211,7 +211,7 @@ impl Splitter<'_> {
     /// A statement that the block runs as a whole.
     fn outer(&mut self, inst: &Inst, divergent: bool, sorted: &mut Sorted) {
         self.site = inst.site;
-        if let Stmt::Barrier { vote } = inst.stmt {
+        if let Stmt::Barrier { vote, .. } = inst.stmt {
             return self.barrier(vote, divergent, sorted);
         }
         self.flush(sorted, None);

@@ -59,8 +59,16 @@ fn outcome(
     let number = Argument::Value(random.u64(..200).to_le_bytes().to_vec());
     let arguments = &[window(&input), window(&output), number];
     let (limit, printed) = (Limit::Default, Output::default());
-    let launch =
-        Launch { grid, block, dynamic_shared: 0, arguments, workers: 1, limit, output: &printed };
+    let launch = Launch {
+        grid,
+        block,
+        cluster: 1.into(),
+        dynamic_shared: 0,
+        arguments,
+        workers: 1,
+        limit,
+        output: &printed,
+    };
     run(&launch).map_err(|error| error.to_string())?;
     let mut bytes = vec![0; output_bytes];
     output.read(0, &mut bytes);

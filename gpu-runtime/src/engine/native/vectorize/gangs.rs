@@ -132,6 +132,9 @@ impl Emitter<'_> {
             Builtin::GridDim(axis) => {
                 input(frame::GRID[axis as usize], 1, self.target.grid_limit(axis as usize))
             }
+            Builtin::ClusterDim(_) | Builtin::ClusterIdx(_) | Builtin::ClusterBlockIdx(_) => {
+                unreachable!("clusters run on the interpreter")
+            }
             Builtin::DynamicSharedBytes => input(frame::DYNAMIC_BYTES, 0, self.target.len_limit()),
             Builtin::Misalignment(region) => b.and(self.origin(region), b.constant(15)),
         };

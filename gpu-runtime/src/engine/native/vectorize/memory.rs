@@ -33,6 +33,7 @@ pub(super) fn lay_out(
                 inputs.iter().position(|input| matches!(input, Input::Start(of) if *of == param));
             Origin::Pointer(frame::INPUTS + 8 * at.expect("a buffer has a start"))
         }
+        Space::Remote { .. } => unreachable!("clusters run on the interpreter"),
         Space::DynamicShared => Origin::Pointer(frame::DYNAMIC_SHARED),
         Space::Table(_) => Origin::Absolute(table),
         Space::Shared => Origin::Frame(layout.reserve(region.element.size())),

@@ -268,7 +268,10 @@ impl Emitter<'_> {
             Stmt::If { .. } | Stmt::Load { .. } | Stmt::Store { .. } => {
                 unreachable!("`body` builds it")
             }
-            Stmt::Barrier { .. } | Stmt::CheckOverflow { .. } | Stmt::Step { .. } => {
+            Stmt::Barrier { .. }
+            | Stmt::Unit(_)
+            | Stmt::CheckOverflow { .. }
+            | Stmt::Step { .. } => {
                 unreachable!("not a statement of a plain, planned kernel")
             }
         }

@@ -1,0 +1,7 @@
+//! Blocks that work together: clusters, and cooperative launches.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod clusters;
+mod cooperative;

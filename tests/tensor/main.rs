@@ -1,0 +1,11 @@
+//! Tensor cores, and the asynchronous copies that feed them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bulk;
+mod copies;
+mod float8;
+mod misuse;
+mod products;
+mod rounding;
