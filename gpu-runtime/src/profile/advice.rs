@@ -117,10 +117,10 @@ impl Evidence<'_> {
                 _ => array = inner,
             }
         };
+        let own = |pc: Pc| program.region_at(pc).is_some_and(|it| std::ptr::eq(it, region));
+        let examples = || record.examples.iter().filter(|example| own(*example.0));
         let wavefronts = |padding: u64| -> u64 {
-            let own = |pc: Pc| program.region_at(pc).is_some_and(|it| std::ptr::eq(it, region));
-            let examples = record.examples.iter().filter(|example| own(*example.0));
-            let each = examples.filter_map(|(&pc, example)| {
+            let each = examples().filter_map(|(&pc, example)| {
                 let moved = |at: u64| at.wrapping_add(at / (row * element) * padding * element);
                 let (offsets, sharing) = (example.offsets.map(moved), accesses[pc]?.sharing);
                 let passes = banks::wavefronts(&offsets, example.lanes, example.width, sharing).0;
@@ -128,7 +128,10 @@ impl Evidence<'_> {
             });
             each.sum()
         };
-        let (fewest, padding) = (1..=32).map(|padding| (wavefronts(padding), padding)).min()?;
+        // Tiles and vectors must stay aligned.
+        let widest = examples().map(|example| example.1.width as u64).max()?;
+        let paddings = (1..=32).filter(|padding| (padding * element).is_multiple_of(widest));
+        let (fewest, padding) = paddings.map(|padding| (wavefronts(padding), padding)).min()?;
         (fewest <= wavefronts(0) / 4 * 3).then_some((row + padding) as usize)
     }
 
