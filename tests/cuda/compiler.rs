@@ -177,12 +177,13 @@ fn a_later_run_uses_the_cache_and_mends_it() {
     let run = |cache: &Path| assert!(run_child("GPU_CACHE", cache).contains(&expected));
     run(folder.path());
     let entry = fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path();
-    let written = || fs::metadata(&entry).unwrap().modified().unwrap();
-    let (whole, first) = (fs::read(&entry).unwrap(), written());
+    let (whole, link) = (fs::read(&entry).unwrap(), folder.path().join("link"));
+    fs::hard_link(&entry, &link).unwrap();
 
     run(folder.path());
-    assert_eq!(written(), first, "the kernel was compiled again");
-    fs::write(&entry, &whole[..whole.len() / 2]).unwrap();
+    // This damages the entry unless a new file has replaced it.
+    fs::write(&link, &whole[..whole.len() / 2]).unwrap();
+    assert_eq!(fs::read(&entry).unwrap().len(), whole.len() / 2, "the kernel was compiled again");
     run(folder.path());
     assert_eq!(fs::read(&entry).unwrap().len(), whole.len());
     // A folder that cannot be made costs only time.
