@@ -1,9 +1,10 @@
 //! Writes one module for each seed: a random kernel, and the same text as plain Rust.
 //!
 //! `RANDOM_KERNELS=100..300` chooses the seeds, and `RANDOM_STATEMENTS=3` the number of top-level
-//! statements in a kernel.
+//! statements in a kernel. `RANDOM_SHAPES` chooses the seeds of `shapes`.
 
 mod expression;
+mod shapes;
 mod statement;
 
 use std::ops::Range;
@@ -149,17 +150,21 @@ fn module(seed: u64, statements: usize) -> String {
     )
 }
 
-fn main() {
-    println!("cargo::rerun-if-env-changed=RANDOM_KERNELS");
-    println!("cargo::rerun-if-env-changed=RANDOM_STATEMENTS");
-    println!("cargo::rerun-if-changed=generator");
-    let seeds = env::var("RANDOM_KERNELS").map_or(QUICK_SET, |range| {
+fn seeds(variable: &str) -> Range<u64> {
+    println!("cargo::rerun-if-env-changed={variable}");
+    env::var(variable).map_or(QUICK_SET, |range| {
         let bounds =
             range.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
-        bounds.expect("RANDOM_KERNELS is a range of seeds, such as 100..300")
-    });
+        bounds.unwrap_or_else(|| panic!("{variable} is a range of seeds, such as 100..300"))
+    })
+}
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=RANDOM_STATEMENTS");
+    println!("cargo::rerun-if-changed=generator");
     let statements = env::var("RANDOM_STATEMENTS")
         .map_or(STATEMENTS, |count| count.parse().expect("RANDOM_STATEMENTS is a number"));
-    let source: String = seeds.map(|seed| module(seed, statements)).collect();
+    let kernels = seeds("RANDOM_KERNELS").map(|seed| module(seed, statements));
+    let source: String = kernels.chain(seeds("RANDOM_SHAPES").map(shapes::module)).collect();
     fs::write(env::var("OUT_DIR").unwrap() + "/kernels.rs", source).unwrap();
 }

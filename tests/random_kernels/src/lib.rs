@@ -6,6 +6,7 @@
 mod support;
 
 mod reference;
+mod shapes;
 
 /// What `generator/` wrote.
 #[allow(warnings, unused, clippy::all)]
