@@ -113,7 +113,8 @@ impl X86 {
         if self.wide {
             self.evex(op, 2, [reg, other, 0], rm)
         } else {
-            self.vex(op, true, reg, other, rm)
+            // In the first map only EVEX needs W. A CPU ignores it here, but valgrind does not.
+            self.vex(op.w(op.w && op.map != 1), true, reg, other, rm)
         }
     }
 

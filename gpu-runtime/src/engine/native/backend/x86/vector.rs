@@ -160,7 +160,13 @@ impl X86 {
             Float::Ceil => 10,
             Float::Trunc => 11,
         };
-        self.with_byte(op(0x0F3A08).plus(double.into()).w(double), dst, 0, args[0], mode);
+        self.with_byte(
+            op(0x0F3A08).plus(double.into()).w(double && self.wide),
+            dst,
+            0,
+            args[0],
+            mode,
+        );
     }
 
     /// The result replaces one operand, and each choice has an opcode: 132, 213 and 231.
