@@ -63,9 +63,12 @@ fn derived_traits(cx: &Context, shape: &Shape) -> String {
     let is_list = |list: &str| {
         list.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "_:,".contains(c))
     };
+    let is_comment =
+        |earlier: &str| earlier.rsplit('\n').next().is_some_and(|it| it.contains("//"));
     let mut before = before + after.split_once(')').map_or("", |(rest, _)| rest);
-    while let Some((earlier, list)) =
-        before.rsplit_once("#[derive(").filter(|(_, list)| is_list(list))
+    while let Some((earlier, list)) = before
+        .rsplit_once("#[derive(")
+        .filter(|(earlier, list)| is_list(list) && !is_comment(earlier))
     {
         text = text + " " + list;
         let Some(earlier) = earlier.trim_end().strip_suffix(")]") else { break };
