@@ -8,6 +8,7 @@ mod empty;
 mod environment;
 mod extremes;
 mod memory;
+mod races;
 mod reports;
 
 use gpu_runtime::prelude::*;
