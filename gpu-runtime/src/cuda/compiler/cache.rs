@@ -4,13 +4,13 @@
 //! see half of one. It starts with a digest of its key and contents, so a damaged one is a miss.
 //! A cache that cannot be written costs only time, and is no error.
 //!
-//! An entry's modification time is that of its last use. Only files that are named like entries
+//! An entry's modification time is that of its last use, to an hour. Only files that are named like entries
 //! are ever removed, since the folder may be one that holds other things.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::time::SystemTime;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
@@ -34,6 +34,15 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> [u8; 32] {
         hasher.update(part);
     }
     hasher.finalize().into()
+}
+
+/// Most hits write nothing.
+fn note_use(entry: &Path) -> io::Result<()> {
+    let now = SystemTime::now();
+    if fs::metadata(entry)?.modified()? < now - Duration::from_hours(1) {
+        fs::File::options().write(true).open(entry)?.set_modified(now)?;
+    }
+    Ok(())
 }
 
 #[derive(Debug)]
@@ -60,8 +69,7 @@ impl Cache {
     pub fn get(&self, key: &Key) -> Option<Image> {
         let path = self.path(key);
         let file = fs::read(&path).ok()?;
-        let touch = |file: fs::File| file.set_modified(SystemTime::now());
-        let _ = fs::File::options().write(true).open(&path).and_then(touch);
+        let _ = note_use(&path);
         let (expected, rest) = file.split_first_chunk::<32>()?;
         let (registers, bytes) = rest.split_first_chunk::<8>()?;
         (digest([key, &registers[..], bytes]) == *expected).then(|| Image {
@@ -152,7 +160,7 @@ mod tests {
         fs::write(&notes, [0; 200_000]).unwrap();
         for number in 1..=3 {
             cache.put(&[number; 32], &image(number));
-            let used = SystemTime::UNIX_EPOCH + std::time::Duration::from_hours(number.into());
+            let used = SystemTime::UNIX_EPOCH + Duration::from_hours(number.into());
             let file = fs::File::options().write(true).open(cache.path(&[number; 32]));
             file.unwrap().set_modified(used).unwrap();
         }
