@@ -50,6 +50,7 @@ fn no_element_of_an_empty_buffer_can_be_reached() {
             assert_error(gpu.launch(1, 32, touch(&mut empty, &rows, how)), OutOfBounds, &[]);
         }
         assert_error(gpu.launch(1, 1, single(&empty)), InvalidConfiguration, &[]);
+        assert_eq!(gpu_runtime::tensor::compress::<i8>(&[]).unwrap(), (vec![], vec![]));
         let texture = gpu.texture::<f32, 1>([0], &[], Sampler::default());
         assert_error(texture, InvalidConfiguration, &["[0]"]);
     });

@@ -1,4 +1,4 @@
-//! `usize::MAX` in every size and index.
+//! `usize::MAX` in every size and index of the host's functions.
 
 use std::ops::Bound::{Excluded, Unbounded};
 use std::time::Duration;
@@ -51,6 +51,16 @@ fn in_launches() {
     let (stream, values) = (gpu.stream().unwrap(), &mut gpu.zeros(1).unwrap());
     for huge in [(MAX, 1, 1), (1, MAX, 1), (1, 1, MAX), (MAX, MAX, MAX), (MAX, MAX, 0)] {
         assert_error(gpu.occupancy(huge, &increment(values)), InvalidConfiguration, &[]);
+        assert_error(gpu.resident_blocks(huge, &increment(values)), InvalidConfiguration, &[]);
+        let clustered = increment(values).cluster(huge).large_cluster();
+        assert_error(gpu.resident_blocks(1, &clustered), InvalidConfiguration, &[]);
+        assert_error(gpu.suggest_block_size(&clustered), InvalidConfiguration, &[]);
+        assert_error(gpu.launch(1, 1, clustered), InvalidConfiguration, &["cluster"]);
+        assert_error(
+            gpu.launch(huge, 1, increment(values).cooperative()),
+            InvalidConfiguration,
+            &[],
+        );
         for (grid, block) in [(huge, (1, 1, 1)), ((1, 1, 1), huge)] {
             assert_error(gpu.launch(grid, block, increment(values)), InvalidConfiguration, &[]);
             assert_error(gpu.validate(grid, block, &increment(values)), InvalidConfiguration, &[]);
@@ -133,6 +143,7 @@ fn in_a_model_of_a_card() {
         let gpu = Device::builder().model(card).checks(true).profile(true).build()?;
         let mut values = gpu.zeros(100)?;
         gpu.suggest_block_size(&increment(&mut values))?;
+        gpu.resident_blocks(33, &increment(&mut values))?;
         let report = gpu.launch(3, 33, increment(&mut values))?;
         assert!(report.profile().unwrap().to_string().contains("increment"));
         assert!(gpu.timeline().is_some());
@@ -153,81 +164,4 @@ fn in_a_model_of_a_card() {
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
-}
-
-/// On the host too, where a panic stands for an error.
-#[device]
-fn with_size(how: usize, values: &mut [u32], n: usize) -> usize {
-    match how {
-        0 => values[n] as usize,
-        1 => values[n..].len(),
-        2 => values[..=n].len(),
-        3 => values[n..n].len(),
-        4 => values.get(n).map_or(1, |_| 2) + values.get(..=n).map_or(10, |_| 20),
-        5 => values.split_at(n).0.len(),
-        6 => values.chunks(n).count() + values.chunks_exact(n).count() * 10,
-        7 => values.windows(n).count(),
-        8 => values.iter().skip(n).count() + values.iter().take(n).count() * 10,
-        9 => values.iter().step_by(n).count() + values.iter().copied().nth(n).map_or(10, |_| 20),
-        10 => (1..n).step_by(n - 2).count() + (n - 1..=n).count() * 10,
-        11 => (0..n).nth(n).unwrap_or(1) + (0..=n).rev().step_by(n).count() * 10,
-        12 => {
-            values.swap(0, n);
-            0
-        }
-        13 => {
-            values.rotate_left(n);
-            0
-        }
-        _ => [1, 2, 3][n],
-    }
-}
-
-#[test]
-fn in_a_kernels_slices_and_iterators() {
-    #[kernel]
-    fn run(how: usize, values: &mut [u32], n: usize, out: &mut usize) {
-        *out = with_size(how, values, n);
-    }
-    each_engine(|gpu| {
-        let (mut values, mut out) = (gpu.zeros(3).unwrap(), gpu.zeros(1).unwrap());
-        for how in 0..15 {
-            let expected = std::panic::catch_unwind(|| with_size(how, &mut [0; 3], MAX)).ok();
-            match (gpu.launch(1, 1, run(how, &mut values, MAX, &mut out)), expected) {
-                (Ok(_), _) => assert_eq!(Some(out.to_vec().unwrap()[0]), expected, "case {how}"),
-                (Err(error), None) => {
-                    assert!([OutOfBounds, ErrorKind::Panic].contains(&error.kind()))
-                }
-                (Err(error), Some(_)) => panic!("case {how}: {error}"),
-            }
-        }
-    });
-}
-
-#[test]
-fn in_a_kernels_intrinsics() {
-    #[kernel]
-    fn run(rows: &Slice2D<u8>, n: usize, how: u8, out: &mut [usize]) {
-        let t = threadIdx.x;
-        out[t] = match how {
-            0 => grid_stride(n).nth(1).unwrap() - 32,
-            1 => shfl_sync(FULL_MASK, t, n) - 31 + t,
-            2 => shfl_down_sync(FULL_MASK, t, n).min(t),
-            3 => shfl_up_sync(FULL_MASK, t, n).max(t),
-            4 => shfl_xor_sync(FULL_MASK, t, n) ^ 31,
-            5 => shfl_sync_width(FULL_MASK, t, 0, n),
-            6 => rows[n][0].into(),
-            _ => rows[0][n].into(),
-        };
-    }
-    each_engine(|gpu| {
-        let (rows, mut out) = (gpu.zeros_pitched([1, 1]).unwrap(), gpu.zeros(32).unwrap());
-        for how in 0..5 {
-            gpu.launch(1, 32, run(&rows, MAX, how, &mut out)).unwrap();
-            assert_eq!(out.to_vec().unwrap(), Vec::from_iter(0..32), "case {how}");
-        }
-        for (how, kind) in [(5, ErrorKind::Panic), (6, OutOfBounds), (7, OutOfBounds)] {
-            assert_error(gpu.launch(1, 32, run(&rows, MAX, how, &mut out)), kind, &[]);
-        }
-    });
 }

@@ -7,6 +7,7 @@ mod code;
 mod empty;
 mod environment;
 mod extremes;
+mod extremes_in_kernels;
 mod memory;
 mod races;
 mod reports;
