@@ -45,6 +45,7 @@ mod lang;
 mod lower;
 mod model;
 pub mod prelude;
+pub mod primitives;
 mod profile;
 
 #[doc(hidden)]

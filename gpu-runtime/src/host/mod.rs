@@ -13,6 +13,7 @@ mod launch;
 mod order;
 mod profiling;
 mod room;
+pub(crate) mod sequence;
 mod settings;
 mod stream;
 

@@ -35,7 +35,7 @@ pub struct Buffer<T> {
 }
 
 impl<T> Buffer<T> {
-    fn of(span: Span) -> Self {
+    pub(super) fn of(span: Span) -> Self {
         Self { span, element: PhantomData }
     }
 

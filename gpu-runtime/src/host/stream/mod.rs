@@ -40,7 +40,9 @@ const DEPTH: u64 = 1024;
 /// Dropping a stream waits for it, and panics with a fault that nobody has collected. If the
 /// thread is already panicking, it prints the fault instead.
 pub struct Stream {
-    context: Arc<Context>,
+    pub(super) context: Arc<Context>,
+    /// What the last sequence of launches left for the next.
+    pub(super) scratch: Mutex<Vec<Span>>,
     /// Counts the streams of its device from 1.
     number: usize,
     timeline: Arc<Timeline>,
@@ -70,7 +72,8 @@ impl Device {
         })?;
         lock(&context.timelines).push(timeline.clone());
         let queue = Mutex::new(Queue { sender, operations: 0 });
-        Ok(Stream { context, number, timeline, queue, worker: Some(worker) })
+        let scratch = Mutex::default();
+        Ok(Stream { context, scratch, number, timeline, queue, worker: Some(worker) })
     }
 
     /// Waits for all work that has been queued on this device's streams.

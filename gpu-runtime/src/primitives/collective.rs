@@ -1,0 +1,174 @@
+//! Reductions and scans among the threads of a warp or a block.
+
+use crate::prelude::*;
+
+/// What a scan gives each thread. All three start with the scan's `initial` value.
+#[device(__library)]
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Scan<T> {
+    /// The values of the threads before this one, combined.
+    pub exclusive: T,
+    /// Those and this thread's.
+    pub inclusive: T,
+    /// The values of all threads, combined. It is the same in each.
+    pub total: T,
+}
+
+/// The highest of some lanes, or any lane if there are none.
+#[device(__library)]
+fn highest(lanes: u32) -> usize {
+    (lanes | 1).ilog2() as usize
+}
+
+/// The lanes of a warp that make a call together.
+#[device(__library)]
+#[derive(Clone, Copy)]
+struct Group {
+    mask: u32,
+    /// Those in the mask that exist and have not returned.
+    lanes: u32,
+}
+
+#[device(__library)]
+impl Group {
+    fn of(mask: u32) -> Self {
+        Self { mask, lanes: ballot_sync(mask, true) }
+    }
+
+    /// An inclusive scan. Each step joins two aligned runs of lanes: the upper one takes the total
+    /// of the lower from its highest lane, so lanes may be missing anywhere.
+    fn scan<T: DeviceCopy>(self, mut value: T, op: &impl Fn(T, T) -> T) -> T {
+        let lane = lane_id() as u32;
+        #[unroll]
+        for step in 0..5_u32 {
+            let run = 1_u32 << step;
+            let lower = self.lanes & (((1_u32 << run) - 1) << (lane & !(2 * run - 1)));
+            let before = shfl_sync(self.mask, value, highest(lower));
+            if (lane & run != 0) & (lower != 0) {
+                value = op(before, value);
+            }
+        }
+        value
+    }
+
+    fn of_last_lane<T: DeviceCopy>(self, value: T) -> T {
+        shfl_sync(self.mask, value, highest(self.lanes))
+    }
+
+    /// Puts `start` before what [`Self::scan`] gave, and gives the exclusive and inclusive values.
+    fn after<T: DeviceCopy>(self, start: T, scanned: T, op: &impl Fn(T, T) -> T) -> (T, T) {
+        let inclusive = op(start, scanned);
+        let earlier = self.lanes & ((1_u32 << lane_id()) - 1);
+        let previous = shfl_sync(self.mask, inclusive, highest(earlier));
+        (if earlier == 0 { start } else { previous }, inclusive)
+    }
+}
+
+/// Combines the `value`s of the lanes in `mask`, in their order, and gives each the result.
+///
+/// As with the `*_sync` functions, each lane in `mask` must make the call, unless it has returned
+/// from the kernel or lies past the end of the block. `op` must be associative.
+#[device(__library)]
+pub fn warp_reduce<T: DeviceCopy>(mask: u32, value: T, op: impl Fn(T, T) -> T) -> T {
+    let group = Group::of(mask);
+    group.of_last_lane(group.scan(value, &op))
+}
+
+/// The running totals of `initial` and then the `value`s of the lanes in `mask`.
+///
+/// The rules of [`warp_reduce()`] apply, and `initial` must be the same in all lanes.
+#[device(__library)]
+pub fn warp_scan<T: DeviceCopy>(
+    mask: u32,
+    value: T,
+    initial: T,
+    op: impl Fn(T, T) -> T,
+) -> Scan<T> {
+    let group = Group::of(mask);
+    let (exclusive, inclusive) = group.after(initial, group.scan(value, &op), &op);
+    Scan { exclusive, inclusive, total: group.of_last_lane(inclusive) }
+}
+
+#[device(__library)]
+fn warp_id() -> usize {
+    ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) / WARP_SIZE % WARP_SIZE
+}
+
+/// Makes each warp's last `scanned` value known to the block, and gives the warps that have one.
+#[device(__library)]
+fn publish<T: DeviceCopy>(group: Group, scanned: T, totals: &mut [T; WARP_SIZE]) -> u32 {
+    let threads = blockDim.x * blockDim.y * blockDim.z;
+    let count = threads.div_ceil(WARP_SIZE);
+    let mut warps = FULL_MASK >> (WARP_SIZE - count);
+    // This barrier also ends the reads of an earlier call.
+    if syncthreads_count(true) as usize != threads {
+        warps = 0;
+        for warp in 0..count {
+            warps |= u32::from(syncthreads_or(warp == warp_id())) << warp;
+        }
+    }
+    if lane_id() == highest(group.lanes) {
+        totals[warp_id()] = scanned;
+    }
+    syncthreads();
+    warps
+}
+
+/// Takes the lowest warp out of a set.
+#[device(__library)]
+fn take_lowest(warps: &mut u32) -> usize {
+    let lowest = warps.trailing_zeros() as usize % WARP_SIZE;
+    *warps &= warps.wrapping_sub(1);
+    lowest
+}
+
+/// Combines the `value`s of the block's threads, in their order, and gives each the result.
+///
+/// It holds barriers, so each thread that has not returned from the kernel must make the call.
+/// Calls need no barrier between them. `op` must be associative.
+///
+/// ```
+/// use gpu_runtime::prelude::*;
+/// use gpu_runtime::primitives::block_reduce;
+///
+/// #[kernel]
+/// fn normalise(x: &mut [f32]) {
+///     x[threadIdx.x] /= block_reduce(x[threadIdx.x], |a, b| a + b);
+/// }
+/// ```
+#[device(__library)]
+pub fn block_reduce<T: DeviceCopy>(value: T, op: impl Fn(T, T) -> T) -> T {
+    #[shared]
+    let mut totals: [T; WARP_SIZE];
+    let group = Group::of(FULL_MASK);
+    let mut warps = publish(group, group.scan(value, &op), &mut totals);
+    let mut total = totals[take_lowest(&mut warps)];
+    while warps != 0 {
+        total = op(total, totals[take_lowest(&mut warps)]);
+    }
+    total
+}
+
+/// The running totals of `initial` and then the `value`s of the block's threads.
+///
+/// The rules of [`block_reduce()`] apply, and `initial` must be the same in all threads. In a loop,
+/// pass one call's `total` as the next one's `initial`.
+#[device(__library)]
+pub fn block_scan<T: DeviceCopy>(value: T, initial: T, op: impl Fn(T, T) -> T) -> Scan<T> {
+    #[shared]
+    let mut totals: [T; WARP_SIZE];
+    let group = Group::of(FULL_MASK);
+    let scanned = group.scan(value, &op);
+    let mut warps = publish(group, scanned, &mut totals);
+    let (mut start, mut total) = (initial, initial);
+    while warps != 0 {
+        let warp = take_lowest(&mut warps);
+        if warp == warp_id() {
+            start = total;
+        }
+        total = op(total, totals[warp]);
+    }
+    let (exclusive, inclusive) = group.after(start, scanned, &op);
+    Scan { exclusive, inclusive, total }
+}

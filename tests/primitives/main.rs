@@ -1,0 +1,12 @@
+//! The parallel primitives, against plain Rust.
+
+mod collective;
+mod compact;
+mod devices;
+mod errors;
+mod histogram;
+mod inputs;
+mod sort;
+#[path = "../support/mod.rs"]
+mod support;
+mod totals;
