@@ -98,13 +98,13 @@ fn a_mask_divides_a_warp() {
 #[kernel]
 fn scan_in_a_loop(input: &[f32], sums: &mut [f32], greatest: &mut [f32]) {
     let mut carry = 0.0;
-    for round in 0..greatest.len() {
+    for (round, of_round) in greatest.iter_mut().enumerate() {
         let i = round * blockDim.x + threadIdx.x;
         let scan = block_scan(input[i], carry, |a, b| a + b);
         (sums[i], carry) = (scan.inclusive, scan.total);
         let most = block_reduce(input[i], f32::max);
         if threadIdx.x == round {
-            greatest[round] = most;
+            *of_round = most;
         }
     }
 }

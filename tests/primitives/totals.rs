@@ -73,7 +73,7 @@ impl Operator<[u64; 40]> for Then {
 
 #[test]
 fn large_elements_take_three_levels_of_tiles() {
-    let shuffles = random(300, |rng| {
+    let shuffles = random(400, |rng| {
         let mut order = Then.identity();
         rng.shuffle(&mut order);
         order

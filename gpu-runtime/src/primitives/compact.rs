@@ -24,7 +24,7 @@ fn count_kept<T: DeviceCopy, P: Predicate<T>>(input: &[T], counts: &mut [usize],
     if number >= counts.len() {
         return;
     }
-    let mut marks = Marks::new(&mut shared);
+    let mut marks = Marks::new(shared);
     let rest = &input[input.len().min(number * Marks::LEN)..];
     marks.load(rest, 0, |element| u32::from(predicate.keeps(element)));
     let count = marks.reduce(Sum);
@@ -45,7 +45,7 @@ fn copy_kept<T: DeviceCopy, P: Predicate<T>>(
     let number = block_number();
     let Some(rest) = input.get(number * Marks::LEN..) else { return };
     let output = &mut output[starts[number]..];
-    let mut marks = Marks::new(&mut shared);
+    let mut marks = Marks::new(shared);
     marks.load(rest, 0, |element| u32::from(predicate.keeps(element)));
     marks.scan(0, false, Sum);
     Marks::visit(rest.len(), |at| {

@@ -14,7 +14,7 @@ fn reduce_tiles<T: DeviceCopy, O: Operator<T>>(input: &[T], totals: &mut [T], op
     if number >= totals.len() {
         return;
     }
-    let mut tile = Tile::new(&mut shared);
+    let mut tile = Tile::new(shared);
     tile.load(&input[number * Tile::<T>::LEN..], op.identity(), |element| element);
     let total = tile.reduce(op);
     if threadIdx.x == 0 {

@@ -9,12 +9,18 @@ use crate::error::Error;
 use crate::host::sequence::Sequence;
 use crate::prelude::*;
 
-/// Without an `input` it scans `output` in place. `starts` has what comes before each tile, unless
-/// there is only one.
+/// Up to this many tiles, each block combines the totals before its own, which saves a launch.
+#[device]
+fn are_few<T: DeviceCopy>(tiles: usize) -> bool {
+    tiles <= Tile::<T>::LEN.min(2 * MOST_THREADS)
+}
+
+/// Without an `input` it scans `output` in place. Unless there is only one tile, `totals` has
+/// theirs if they are few, and else the exclusive scan of those.
 #[kernel(max_threads = MOST_THREADS)]
 fn scan_tiles<T: DeviceCopy, O: Operator<T>>(
     input: Option<&[T]>,
-    starts: Option<&[T]>,
+    totals: Option<&[T]>,
     output: &mut [T],
     inclusive: bool,
     op: O,
@@ -22,13 +28,21 @@ fn scan_tiles<T: DeviceCopy, O: Operator<T>>(
     #[shared]
     let mut shared: [T];
     // Last to first, since the end of the input is what the cache still has.
-    let tiles = starts.map_or(1, |starts| starts.len());
+    let tiles = totals.map_or(1, |totals| totals.len());
     let Some(number) = tiles.checked_sub(block_number() + 1) else { return };
-    let start = starts.map_or(op.identity(), |starts| starts[number]);
     let first = number * Tile::<T>::LEN;
     let output = &mut output[first..];
 
-    let mut tile = Tile::new(&mut shared);
+    let mut tile = Tile::new(shared);
+    let start = match totals {
+        Some(totals) if are_few::<T>(tiles) => {
+            tile.load(&totals[..number], op.identity(), |total| total);
+            let total = tile.reduce(op);
+            tile.broadcast(total)
+        }
+        Some(scanned) => scanned[number],
+        None => op.identity(),
+    };
     match input {
         Some(input) => tile.load(&input[first..], op.identity(), |element| element),
         None => tile.load(output, op.identity(), |element| element),
@@ -47,16 +61,18 @@ pub(super) fn scan_levels<T: DeviceCopy>(
     op: impl Operator<T>,
 ) -> Result<(), Error> {
     let tiles = output.len().div_ceil(Tile::<T>::LEN);
-    let mut starts = match tiles {
+    let mut totals = match tiles {
         0 => return Ok(()),
         1 => None,
         _ => Some(sequence.scratch(tiles)?),
     };
-    if let Some(starts) = &mut starts {
-        total_tiles(sequence, input.unwrap_or(output), starts, op)?;
-        scan_levels(sequence, None, starts, false, op)?;
+    if let Some(totals) = &mut totals {
+        total_tiles(sequence, input.unwrap_or(output), totals, op)?;
+        if !are_few::<T>(tiles) {
+            scan_levels(sequence, None, totals, false, op)?;
+        }
     }
-    let call = scan_tiles(input, starts.as_ref(), output, inclusive, op);
+    let call = scan_tiles(input, totals.as_ref(), output, inclusive, op);
     let grid = grid(sequence.card(), tiles);
     sequence.launch(grid, Tile::<T>::THREADS, call.shared_bytes(Tile::<T>::BYTES))
 }

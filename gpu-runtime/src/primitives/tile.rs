@@ -118,6 +118,15 @@ impl<'a, T: DeviceCopy> Tile<'a, T> {
         total
     }
 
+    /// Gives every thread the `value` of thread 0, in the partial that [`Self::reduce`] leaves free.
+    pub fn broadcast(&mut self, value: T) -> T {
+        if Self::thread() == 0 {
+            self.partials[0] = value;
+        }
+        syncthreads();
+        self.partials[0]
+    }
+
     /// Replaces each element with the total of `start` and those before it, or up to it.
     pub fn scan(&mut self, start: T, inclusive: bool, op: impl Operator<T>) {
         let own = self.total_of_run(op);

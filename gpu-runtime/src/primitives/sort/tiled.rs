@@ -117,8 +117,8 @@ fn places(digits: [usize; ROWS]) -> ([usize; ROWS], usize) {
     let mut partials: [u32; THREADS];
     let warp = thread() / WARP_SIZE;
     #[unroll]
-    for warp in 0..WARPS {
-        counts[warp][thread()] = 0;
+    for of_warp in &mut counts {
+        of_warp[thread()] = 0;
     }
     syncthreads();
     let ranks = digits.map(|digit| rank(digit, &mut counts[warp]));
