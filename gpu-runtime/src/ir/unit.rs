@@ -15,10 +15,10 @@ pub(crate) struct UnitCall {
 /// An *address* is a `U64` that means something only to these operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnitOp {
-    /// A product of fragments: see [`super::matrix`].
+    /// A product of fragments: see `matrix.rs`.
     Multiply { format: MatrixFormat, sparse: bool },
     /// PTX's `ldmatrix`. Each lane reads 16 bytes of shared memory, and gets four `U32`s of what
-    /// the warp has read: see [`super::matrix::tile_source`].
+    /// the warp has read: see `tile_source` in `matrix.rs`.
     LoadTile { transposed: bool },
     /// Only on the simulator: fails unless all lanes have the same values.
     SameTile,

@@ -134,8 +134,7 @@ pub struct Properties {
 
 impl Properties {
     /// Whether the lanes of a warp make progress on their own, as they do since Volta.
-    #[must_use]
-    pub fn has_independent_threads(&self) -> bool {
+    pub(crate) fn has_independent_threads(&self) -> bool {
         self.capability.major >= 7
     }
 

@@ -1,18 +1,18 @@
 //! Runs work in order: at once on the simulator, or through a stream of the driver.
 
 use std::any::TypeId;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Backend, Place, Storage, real, simulated};
+use crate::check::Effect;
 use crate::cuda;
 use crate::engine::Output;
 use crate::error::Error;
 use crate::host::invalid;
-use crate::host::order::Touch;
-use crate::host::profiling::{Clock, Timer};
-use crate::ir::Kernel;
-use crate::profile::Profile;
+use crate::ir::{Kernel, Location};
+use crate::profile::{Profile, Ticket};
 
 #[derive(Debug)]
 pub enum Work {
@@ -43,6 +43,30 @@ impl Work {
             None => self,
         }
     }
+}
+
+/// Tells an executor to time some work.
+#[derive(Clone, Debug)]
+pub struct Timer {
+    pub(in crate::host) ticket: Arc<Ticket>,
+    pub(in crate::host) clock: Clock,
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::host) enum Clock {
+    /// The work runs on a card, whose times count from this stamp.
+    Card(Arc<Stamp>),
+    /// Its time is estimated: this long, unless it is a launch and has a profile.
+    Estimate(Duration),
+}
+
+/// The bytes of an allocation that work touched in one way, sorted and disjoint.
+#[derive(Debug, PartialEq)]
+pub struct Touch {
+    pub effect: Effect,
+    pub bytes: Vec<Range<usize>>,
+    /// The first of a kernel's accesses of this kind.
+    pub place: Option<Location>,
 }
 
 /// What is left of work that has ended.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{Choice, Engine, Outcome, Request, Shape, Storage, Work};
+use super::{Choice, Engine, Outcome, Request, Shape, Storage, Touch, Work};
 use crate::check::{self, Checks, Touched};
 use crate::engine::interpreter::{self, Observer, Schedule};
 use crate::engine::memory::Memory;
@@ -12,7 +12,6 @@ use crate::engine::native::{self, Compiled, InstructionSet};
 use crate::engine::{self, Limit, Output, pool};
 use crate::error::{Error, ErrorKind};
 use crate::host::invalid;
-use crate::host::order::Touch;
 use crate::host::settings::Settings;
 use crate::ir::{Kernel, Space};
 use crate::lower::Flavor;

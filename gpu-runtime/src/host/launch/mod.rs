@@ -2,6 +2,7 @@
 
 mod arguments;
 mod call;
+mod estimate;
 mod facts;
 mod limits;
 mod report;

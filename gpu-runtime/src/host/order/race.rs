@@ -12,8 +12,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::overlap;
 use crate::check::Effect;
 use crate::error::{Error, ErrorKind};
+use crate::host::backend::Touch;
 use crate::host::lock;
-use crate::ir;
 
 /// Names a job to the user.
 #[derive(Clone, Copy, Debug)]
@@ -49,33 +49,8 @@ impl fmt::Display for Origin {
     }
 }
 
-/// The bytes of an allocation that a job touched in one way, sorted and disjoint.
-#[derive(Debug, PartialEq)]
-pub struct Touch {
-    pub effect: Effect,
-    pub bytes: Vec<Range<usize>>,
-    /// The first of a kernel's accesses of this kind.
-    pub place: Option<ir::Location>,
-}
-
-impl Touch {
-    fn conflicts(&self, other: &Self) -> bool {
-        use Effect::{AtomicRead, AtomicWrite, Read};
-        !matches!(
-            (self.effect, other.effect),
-            (Read | AtomicRead, Read | AtomicRead)
-                | (AtomicRead | AtomicWrite, AtomicRead | AtomicWrite)
-        )
-    }
-
-    fn verb(&self) -> &'static str {
-        match self.effect {
-            Effect::Read => "read",
-            Effect::Write => "written",
-            Effect::AtomicRead => "read atomically",
-            Effect::AtomicWrite => "written atomically",
-        }
-    }
+fn conflict(a: Effect, b: Effect) -> bool {
+    (a.writes() || b.writes()) && !(a.is_atomic() && b.is_atomic())
 }
 
 fn first_shared(mut a: &[Range<usize>], mut b: &[Range<usize>]) -> Option<usize> {
@@ -131,7 +106,7 @@ impl Trace {
     fn race(&self, other: &Self) -> Option<Error> {
         let (ours, theirs) = (self.footprint.get()?, other.footprint.get()?);
         let pairs = ours.iter().flat_map(|a| theirs.iter().map(move |b| (a, b)));
-        pairs.filter(|(a, b)| a.conflicts(b)).find_map(|(a, b)| {
+        pairs.filter(|(a, b)| conflict(a.effect, b.effect)).find_map(|(a, b)| {
             Some(report(first_shared(&a.bytes, &b.bytes)?, [(self, a), (other, b)]))
         })
     }
@@ -151,7 +126,7 @@ fn report(byte: usize, sides: [(&Trace, &Touch); 2]) -> Error {
     let title = format!("data race on {memory} between {first} and {second}");
     let mut error = Error::new(ErrorKind::DataRace, title);
     for (trace, touch) in sides {
-        let verb = touch.verb();
+        let verb = touch.effect.participle();
         if let Some(place) = touch.place {
             error = error.at(place, format!("{verb} on stream {}", trace.origin.stream));
         }

@@ -6,9 +6,8 @@ use super::Event;
 use crate::check::Effect;
 use crate::error::Error;
 use crate::host::allocation::Span;
-use crate::host::backend::{Stamp, Work};
-use crate::host::order::{Origin, Point, Touch, Trace};
-use crate::host::profiling::Timer;
+use crate::host::backend::{Stamp, Timer, Touch, Work};
+use crate::host::order::{Origin, Point, Trace};
 
 pub(super) struct Job {
     pub point: Point,

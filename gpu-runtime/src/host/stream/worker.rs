@@ -13,9 +13,8 @@ use std::{mem, thread};
 use super::Event;
 use super::job::{Access, Action, Job};
 use crate::error::{Error, ErrorKind};
-use crate::host::backend::{Executor, Outcome, Stamp, Work};
+use crate::host::backend::{Executor, Outcome, Stamp, Timer, Work};
 use crate::host::order::{self, Origin, Point, Timeline};
-use crate::host::profiling::Timer;
 
 /// How long to look out for another job before waiting for the card, which would hold it up.
 const PAUSE: Duration = Duration::from_micros(500);

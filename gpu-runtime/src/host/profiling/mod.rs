@@ -1,22 +1,23 @@
 //! Where the host API meets the profiler: what goes on a device's timeline, and its clocks.
 
+mod range;
+
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+pub use range::NamedRange;
+
 use super::allocation::Span;
-use super::backend::{Backend, Executor, Stamp, Work};
+use super::backend::{Backend, Clock, Executor, Stamp, Timer, Work};
 use super::context::Context;
 use super::device::Device;
-use super::launch::{self, Call, Purpose};
 use super::lock;
 use super::order::Point;
-use super::stream::Stream;
 use crate::Dim3;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::model::Properties;
-use crate::profile::{Activity, Destination, Link, Profile, Session, Ticket, Timeline, Transfer};
+use crate::profile::{Activity, Destination, Link, Session, Ticket, Timeline, Transfer};
 
 /// The stream number that stands for the host's own calls.
 const HOST: usize = 0;
@@ -29,21 +30,6 @@ pub(super) struct Recorder {
     origin: Option<(Arc<Stamp>, Instant)>,
     /// For each stream, the jobs that the host has not waited for, each with its entry.
     unseen: Mutex<BTreeMap<usize, VecDeque<(Point, usize)>>>,
-}
-
-/// Tells an executor to time some work.
-#[derive(Clone, Debug)]
-pub struct Timer {
-    pub(super) ticket: Arc<Ticket>,
-    pub(super) clock: Clock,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Clock {
-    /// The work runs on a card, whose times count from this stamp.
-    Card(Arc<Stamp>),
-    /// Its time is estimated: this long, unless it is a launch and has a profile.
-    Estimate(std::time::Duration),
 }
 
 /// A stream's entry, before the job has its place in the queue.
@@ -105,7 +91,7 @@ impl Recorder {
 }
 
 impl Context {
-    fn timer(&self, activity: impl FnOnce() -> Activity) -> Option<Timer> {
+    pub(super) fn timer(&self, activity: impl FnOnce() -> Activity) -> Option<Timer> {
         Some(self.recorder.as_ref()?.add(&self.properties, None, Queued::Activity(activity())))
     }
 
@@ -174,98 +160,10 @@ impl Span {
     }
 }
 
-/// A named stretch of a device's [`Timeline`](crate::profiling::Timeline), which ends when this is
-/// dropped.
-#[must_use = "the range ends when this is dropped, so bind it: `let _range = ...`"]
-pub struct NamedRange<'a> {
-    owner: Owner<'a>,
-    /// The entry that opened it.
-    entry: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Owner<'a> {
-    Host(&'a Device),
-    Stream(&'a Stream),
-}
-
-impl<'a> Owner<'a> {
-    fn mark(self, activity: Activity) -> Option<usize> {
-        match self {
-            Self::Host(device) => device.context.on_host(activity, || ()).1,
-            Self::Stream(stream) => stream.mark(activity),
-        }
-    }
-
-    fn range(self, name: String) -> NamedRange<'a> {
-        NamedRange { owner: self, entry: self.mark(Activity::Open(name)) }
-    }
-}
-
-impl Drop for NamedRange<'_> {
-    fn drop(&mut self) {
-        if let Some(entry) = self.entry {
-            self.owner.mark(Activity::Close(entry));
-        }
-    }
-}
-
-impl fmt::Debug for NamedRange<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("NamedRange").field(&self.owner).finish()
-    }
-}
-
-impl Stream {
-    /// Names what is queued on this stream until the result is dropped, if profiling is on.
-    pub fn range(&self, name: impl Into<String>) -> NamedRange<'_> {
-        Owner::Stream(self).range(name.into())
-    }
-}
-
 impl Device {
-    /// Names what the host does and waits for until the result is dropped, if profiling is on.
-    pub fn range(&self, name: impl Into<String>) -> NamedRange<'_> {
-        Owner::Host(self).range(name.into())
-    }
-
     /// The kernels, copies and ranges that have ended so far; `None` unless profiling is on.
     #[must_use]
     pub fn timeline(&self) -> Option<Timeline> {
         self.context.recorder.as_ref().map(|recorder| recorder.session.timeline())
-    }
-
-    /// Profiles a launch from a sample of its blocks, for a grid that would take too long to
-    /// interpret. It works whether or not profiling is on, and never checks.
-    ///
-    /// Only those blocks run, so the buffers that the kernel writes then hold unspecified but valid
-    /// values. A small grid runs whole, and so does one whose blocks could wait for each other.
-    /// [`Profile::sampled_blocks`] tells.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::launch`], or `Unsupported` on a real GPU.
-    pub fn estimate(
-        &self,
-        grid: impl Into<Dim3>,
-        block: impl Into<Dim3>,
-        call: Call<'_>,
-    ) -> Result<Profile, Error> {
-        let (context, grid) = (&self.context, grid.into());
-        let refusal = || {
-            Error::new(ErrorKind::Unsupported, "a real GPU gives no estimates")
-                .help("open a simulated device, or launch with profiling on to measure the time")
-        };
-        if !context.is_simulated() {
-            return Err(refusal());
-        }
-        let (work, _) = launch::prepare(context, grid, block.into(), &call, Purpose::Estimate)?;
-        call.buffers().try_for_each(|(_, span, writes)| span.settle(writes))?;
-        let timer = context.timer(|| context.kernel_activity(call.def.name, grid));
-        let mut outcome =
-            Executor::new(&context.backend)?.start(work.timed(timer)).unwrap_or_default();
-        let profile = outcome.profile.take();
-        outcome.deliver()?;
-        profile.map(|(_, profile)| Arc::unwrap_or_clone(profile)).ok_or_else(refusal)
     }
 }
