@@ -6,7 +6,7 @@ use super::values::{
     INPUT, INPUT_BYTES, LOCAL, LOCAL_BYTES, OUTPUT, SHARED, SLOTS, TABLE, TYPES, Writer,
 };
 use crate::ir::{
-    Access, Address, AtomicOp, BarrierOp, Binary, Compare, MessageId, Op, Operand, RegionId,
+    Access, Address, AtomicOp, BarrierOp, Binary, Compare, MessageId, Op, Operand, Reach, RegionId,
     Scalar, Scope, Shuffle, Stmt, Term, WarpOp,
 };
 
@@ -29,7 +29,7 @@ impl Writer {
         }
         if self.barriers {
             self.push(Stmt::Store { values: zeros(), access: at(SHARED, self.thread, 16, 0) });
-            self.push(Stmt::Barrier { vote: None });
+            self.push(Stmt::Barrier { reach: Reach::Block, vote: None });
         }
     }
 
@@ -179,11 +179,11 @@ impl Writer {
         );
         let dst = self.reg(if op == BarrierOp::Count { U32 } else { Bool });
         let vote = self.random.bool().then_some((dst, op, predicate));
-        self.push(Stmt::Barrier { vote });
+        self.push(Stmt::Barrier { reach: Reach::Block, vote });
         vote.into_iter().for_each(|_| self.publish(dst.into()));
         let index = self.index_below(self.threads / 4);
         self.read(ty, 1, at(SHARED, index, stride, 0));
-        self.push(Stmt::Barrier { vote: None });
+        self.push(Stmt::Barrier { reach: Reach::Block, vote: None });
     }
 
     pub fn warp(&mut self, together: bool) {
