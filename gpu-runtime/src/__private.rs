@@ -4,7 +4,7 @@ pub use std::option::Option::{None, Some};
 pub use std::{format, stringify as anchor};
 
 pub use crate::form::*;
-use crate::host::glue::{self, Arg};
+use crate::host::Arg;
 pub use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, MatrixFormat, Options, Reach, Scope, Shuffle,
     Unary, UnitOp,
@@ -44,7 +44,7 @@ impl<const CHECKED: usize> Gate<CHECKED> {
         debug: bool,
         arguments: [Arg<'a>; N],
     ) -> Call<'a> {
-        glue::call(
+        Call::new(
             KernelDef { id: typeid::of::<F>(), name, debug, options, describe },
             arguments.into(),
         )

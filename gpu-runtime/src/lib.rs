@@ -47,16 +47,29 @@ mod model;
 pub mod prelude;
 pub mod primitives;
 mod profile;
+mod sync;
 
 #[doc(hidden)]
 pub mod __private;
 
 pub use dim::Dim3;
 pub use engine::native::InstructionSet;
-pub use error::exports::*;
+pub use error::{Error, ErrorKind, Finding, Place};
 pub use gpu_macros::{DeviceCopy, device, kernel};
-pub use host::exports::*;
-pub use lang::views::exports::*;
+pub use host::{
+    Addressing, Buffer, Buffer2D, Buffer3D, Call, Device, DeviceBuilder, Engine, Event, Filter,
+    MemoryInfo, Migrations, NamedRange, Pitched, Report, Resources, Sampler, Stream, Texture,
+    Texture1D, Texture2D, Texture3D, Unified, View, ViewMut,
+};
+pub use lang::views::{Slice2D, Slice3D, Texel};
 pub use lang::{DeviceCopy, Float, GridStride, Number, Plain, SliceCast, tensor, vectors};
-pub use model::exports::*;
-pub use profile::exports::*;
+pub use model::{Capability, Limiter, Occupancy, Properties};
+pub use profile::Profile;
+
+/// The parts of a [`Profile`], and the timeline of a device.
+pub mod profiling {
+    pub use crate::profile::{
+        Advice, Atomics, Bound, Branches, Caches, Category, Counters, Estimate, Flops,
+        Instructions, Line, Passes, Residency, Span, Stall, Timeline, Traffic,
+    };
+}

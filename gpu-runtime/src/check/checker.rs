@@ -1,6 +1,6 @@
 //! The observer that makes findings. It hands each event to the checks that need it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::cluster::{Member, Starting};
 use super::copies::InFlight;
@@ -14,6 +14,7 @@ use crate::engine::interpreter::{
 use crate::engine::{Launch, Scene};
 use crate::error::{Error, ErrorKind};
 use crate::ir::{RANK_STRIDE, Reach, RegionId, Stmt, WarpOp};
+use crate::sync::{lock, unpoisoned};
 
 pub(super) struct Checker<'a> {
     program: &'a Program,
@@ -60,7 +61,7 @@ impl<'a> Checker<'a> {
 
     pub fn finish(self, result: Result<(), Error>) -> Result<(), Error> {
         let scene = self.scene();
-        self.log.into_inner().unwrap_or_else(PoisonError::into_inner).conclude(scene, result)
+        unpoisoned(self.log.into_inner()).conclude(scene, result)
     }
 }
 
@@ -173,7 +174,7 @@ impl Watcher for BlockChecker<'_, '_> {
 
 impl Drop for BlockChecker<'_, '_> {
     fn drop(&mut self) {
-        let mut log = self.checker.log.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut log = lock(&self.checker.log);
         log.absorb(std::mem::take(&mut self.case.log));
     }
 }

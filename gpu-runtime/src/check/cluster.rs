@@ -1,7 +1,7 @@
 //! What the checks of one cluster's blocks share, and uses of a block that is not running.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,7 @@ use crate::engine::Launch;
 use crate::engine::interpreter::{Instruction, Pc, Transfer, lanes_of};
 use crate::error::ErrorKind;
 use crate::ir::{Kernel, RANK_STRIDE};
+use crate::sync::lock;
 
 /// The clusters of which only some blocks have started, by their number.
 #[derive(Default)]
@@ -58,7 +59,7 @@ impl<'a> Starting<'a> {
         block: usize,
     ) -> Member<'a> {
         let ((number, rank), size) = (launch.cluster_of(block), launch.cluster.count());
-        let mut starting = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut starting = lock(&self.0);
         let cluster = starting.remove(&number).unwrap_or_else(|| {
             Arc::new(Mutex::new(Cluster {
                 races: ClusterRaces::new(races, kernel, size),
@@ -74,7 +75,7 @@ impl<'a> Starting<'a> {
 
 impl<'a> Member<'a> {
     pub fn cluster(&self) -> MutexGuard<'_, Cluster<'a>> {
-        self.cluster.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cluster)
     }
 }
 

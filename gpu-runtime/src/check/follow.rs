@@ -1,11 +1,12 @@
 //! Prints each source line that one thread executes, with the values that it assigns.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::Dim3;
 use crate::engine::Launch;
 use crate::engine::interpreter::{Instruction, Observer, Watcher};
 use crate::ir::{Kernel, Location, Stmt};
+use crate::sync::lock;
 
 /// The most steps that one launch prints.
 const CAPACITY: usize = 10_000;
@@ -36,7 +37,7 @@ impl<'a> Follower<'a> {
     }
 
     fn trace(&self) -> MutexGuard<'_, Trace> {
-        self.trace.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.trace)
     }
 
     /// Prints through `eprint!` on the calling thread, so that a test captures it.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::Effect;
 use crate::engine::interpreter::{Instruction, Observer, Transfer, Watcher};
 use crate::engine::{Argument, Launch};
 use crate::ir::{Kernel, SiteId, Space};
+use crate::sync::{lock, unpoisoned};
 
 /// All accesses of one kind to one parameter, except those that may race.
 #[derive(Clone, Debug)]
@@ -78,7 +79,7 @@ impl<'a> Footprint<'a> {
     }
 
     pub fn finish(self) -> impl Iterator<Item = Touched> {
-        let table = self.table.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let table = unpoisoned(self.table.into_inner());
         table.0.into_values().map(|mut touched| {
             merge(&mut touched.ranges);
             touched
@@ -116,7 +117,7 @@ impl Watcher for Part<'_> {
 
 impl Drop for Part<'_> {
     fn drop(&mut self) {
-        let mut whole = self.whole.table.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut whole = lock(&self.whole.table);
         for Touched { param, effect, site, ranges } in
             std::mem::take(&mut self.table.0).into_values()
         {

@@ -1,11 +1,12 @@
 //! What a kernel prints.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use smallvec::SmallVec;
 
 use crate::ir::{Kernel, MessageId};
+use crate::sync::lock;
 
 /// The most messages that one launch prints.
 const CAPACITY: usize = 1 << 16;
@@ -84,7 +85,7 @@ impl Output {
     }
 
     fn lock(&self) -> MutexGuard<'_, Kept> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

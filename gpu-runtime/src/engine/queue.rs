@@ -1,14 +1,15 @@
 //! How workers share a grid's blocks, and when they give up on one.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{Fault, Launch, Limit};
 use crate::error::Error;
 use crate::ir::Kernel;
+use crate::sync::{lock, unpoisoned};
 
 /// Hands out blocks in rising order, and keeps the fault of the lowest one that has any.
 ///
@@ -80,7 +81,7 @@ impl<'a> Queue<'a> {
     }
 
     pub fn fail(&self, block: usize, fault: Fault) {
-        let mut lowest = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lowest = lock(&self.fault);
         if lowest.as_ref().is_none_or(|(lowest, _)| block < *lowest) {
             *lowest = Some((block, fault));
             self.end.fetch_min(block, Relaxed);
@@ -90,7 +91,7 @@ impl<'a> Queue<'a> {
     /// The launch's result, once every worker has returned.
     pub fn finish(self) -> Result<(), Error> {
         let Launch { grid, block, output, .. } = *self.launch;
-        match self.fault.into_inner().unwrap_or_else(PoisonError::into_inner) {
+        match unpoisoned(self.fault.into_inner()) {
             None => Ok(()),
             Some((at, fault)) => {
                 output.discard_after(at);

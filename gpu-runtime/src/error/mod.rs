@@ -11,10 +11,6 @@ pub use kind::ErrorKind;
 
 use crate::ir::Location;
 
-pub mod exports {
-    pub use super::{Error, ErrorKind, Finding, Place};
-}
-
 /// Any failure of this crate.
 ///
 /// It prints as a report in the style of rustc's. `Debug` prints the same, so that `?` in `main`

@@ -7,10 +7,10 @@ use super::backend::Kind;
 use super::buffer::Buffer;
 use super::device::Device;
 use super::launch::Call;
-use super::lock;
 use super::stream::Stream;
 use crate::error::Error;
 use crate::model::Properties;
+use crate::sync::lock;
 use crate::{DeviceCopy, Dim3, Plain};
 
 /// Where a primitive runs: a [`Device`] or a [`Stream`].

@@ -307,9 +307,14 @@ fn recast_mut<T: Plain, U: Plain>(slice: &mut [T], start: usize, len: usize) -> 
     )
 }
 
+/// Keeps others from implementing [`SliceCast`].
+pub trait PlainSlice {}
+
+impl<T: Plain> PlainSlice for [T] {}
+
 /// Views a slice of plain numbers as another such type: CUDA's `(float4 *)p`.
 #[device(__library)]
-pub trait SliceCast {
+pub trait SliceCast: PlainSlice {
     /// The same bytes as elements of type `U`, less any at the end that do not fill one.
     ///
     /// A slice that does not start at a multiple of `U`'s alignment is a

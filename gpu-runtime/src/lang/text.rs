@@ -1,10 +1,11 @@
 //! What a format's arguments are read back as.
 
 use std::fmt;
-use std::sync::{PoisonError, RwLock};
+use std::sync::RwLock;
 
 use crate::DeviceCopy;
 use crate::form::diverge;
+use crate::sync::unpoisoned;
 
 /// A string constant. Device code holds only its number.
 #[derive(Clone, Copy, DeviceCopy)]
@@ -14,7 +15,7 @@ static TEXTS: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
 impl Text {
     pub(crate) fn intern(text: &str) -> usize {
-        let mut texts = TEXTS.write().unwrap_or_else(PoisonError::into_inner);
+        let mut texts = unpoisoned(TEXTS.write());
         texts.iter().position(|known| known == text).unwrap_or_else(|| {
             texts.push(text.to_owned());
             texts.len() - 1
@@ -22,12 +23,7 @@ impl Text {
     }
 
     fn text(self) -> String {
-        TEXTS
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(self.0)
-            .cloned()
-            .unwrap_or_default()
+        unpoisoned(TEXTS.read()).get(self.0).cloned().unwrap_or_default()
     }
 }
 

@@ -22,7 +22,7 @@ mod state;
 mod unit;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, RwLock};
 use std::{any::TypeId, thread};
 
 use rustc_hash::FxHashMap;
@@ -30,6 +30,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, ErrorKind};
 use crate::form::Describe;
 use crate::ir;
+use crate::sync::unpoisoned;
 
 /// The walk recurses as deep as the code nests, through all its calls, whatever stack the caller
 /// has. Only the pages that are touched cost memory.
@@ -72,14 +73,14 @@ impl KernelDef {
         type Lowered = FxHashMap<(TypeId, Flavor), Arc<ir::Kernel>>;
         static LOWERED: LazyLock<RwLock<Lowered>> = LazyLock::new(RwLock::default);
         let key = (self.id, flavor);
-        if let Some(kernel) = LOWERED.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        if let Some(kernel) = unpoisoned(LOWERED.read()).get(&key) {
             return Ok(Arc::clone(kernel));
         }
         let kernel = Arc::new(self.lower(flavor)?);
         if std::env::var_os("GPU_DUMP_IR").is_some_and(|value| value == "1") {
             eprintln!("{flavor:?} {kernel}");
         }
-        let mut lowered = LOWERED.write().unwrap_or_else(PoisonError::into_inner);
+        let mut lowered = unpoisoned(LOWERED.write());
         Ok(Arc::clone(lowered.entry(key).or_insert(kernel)))
     }
 

@@ -8,10 +8,6 @@ mod properties;
 pub use occupancy::{Limiter, Occupancy};
 pub use properties::{Capability, Properties};
 
-pub mod exports {
-    pub use super::{Capability, Limiter, Occupancy, Properties};
-}
-
 /// The threads of a warp, on every card.
 pub(crate) const WARP: usize = 32;
 

@@ -19,13 +19,15 @@ mod timeline;
 mod timing;
 
 use std::any::TypeId;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use data::Profile;
+pub use counters::{Atomics, Branches, Counters, Flops, Instructions, Passes, Traffic};
+pub use data::{Advice, Bound, Caches, Estimate, Line, Profile, Residency, Stall};
 pub(crate) use output::Destination;
 pub(crate) use session::{Session, Ticket};
-pub(crate) use timeline::{Activity, Timeline};
+pub(crate) use timeline::Activity;
+pub use timeline::{Category, Span, Timeline};
 pub(crate) use timing::{Link, Transfer};
 
 use crate::engine::Launch;
@@ -33,20 +35,8 @@ use crate::engine::interpreter::{Observer, Program};
 use crate::error::Error;
 use crate::ir::{Kernel, Reach, Space, Stmt};
 use crate::model::{Occupancy, Properties};
+use crate::sync::lock;
 use observe::{Counter, sample};
-
-pub mod exports {
-    pub use super::data::Profile;
-
-    /// The parts of a [`Profile`], and the timeline of a device.
-    pub mod profiling {
-        pub use crate::profile::counters::{
-            Atomics, Branches, Counters, Flops, Instructions, Passes, Traffic,
-        };
-        pub use crate::profile::data::{Advice, Bound, Caches, Estimate, Line, Residency, Stall};
-        pub use crate::profile::timeline::{Category, Span, Timeline};
-    }
-}
 
 /// The steps that a sample may take, once its first blocks have shown how long a block is.
 const SAMPLE_STEPS: u64 = 1 << 24;
@@ -145,11 +135,6 @@ fn blocks_cooperate(program: &Program) -> bool {
             };
             shared_with_others && may_race && step.writes().any(|dst| program.is_read(dst))
         })
-}
-
-/// No user's code runs under these locks, so a panic leaves nothing half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A user's model of a card can make a time absurd, but not a sum of times overflow.

@@ -4,10 +4,11 @@ use std::any::TypeId;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use super::Profile;
 use super::output::{Destination, Sink, format_time};
 use super::timeline::{Activity, Journal, Timeline};
-use super::{Profile, lock};
 use crate::error::Error;
+use crate::sync::lock;
 
 #[derive(Debug)]
 pub(crate) struct Session {

@@ -20,7 +20,7 @@ mod record;
 mod report;
 mod shadow;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use clock::Clock;
 use history::Visit;
@@ -36,6 +36,7 @@ use crate::engine::interpreter::{Instruction, Meeting, Pc, Program, Transfer, la
 use crate::engine::{Argument, Launch};
 use crate::error::{Error, ErrorKind};
 use crate::ir::{AtomicOp, Kernel, RANK_STRIDE, RegionId, Scope, Space, Stmt};
+use crate::sync::lock;
 
 /// A cell that atomics access: its region, its offset, and for a remote region its cluster.
 type Flag = (RegionId, u64, usize);
@@ -285,8 +286,7 @@ impl<'a> Detector<'a> {
     ) {
         let plan = &self.races.plan;
         let grid_wide = scope == Scope::Device && plan.regions[transfer.region.index()].is_global;
-        let mut grid =
-            grid_wide.then(|| self.races.released.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut grid = grid_wide.then(|| lock(&self.races.released));
         let mut block = (!grid_wide || plan.has_block_scope).then_some(&mut self.released);
         for lane in lanes_of(instruction.lanes) {
             let flag = (transfer.region, transfer.offsets[lane], cluster);

@@ -1,9 +1,10 @@
 //! Where the histories of cells are kept. Memory follows the cells that a launch touches.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::history::{Lists, Visit};
 use super::record::Record;
+use crate::sync::lock;
 
 pub(super) const PAGE_CELLS: usize = 64;
 
@@ -135,7 +136,7 @@ impl GlobalShadow {
                 *grown += CHUNK_PAGES * size_of::<Mutex<Page>>();
                 (0..CHUNK_PAGES).map(|_| Mutex::default()).collect()
             });
-            (index, chunk[index % CHUNK_PAGES].lock().unwrap_or_else(PoisonError::into_inner))
+            (index, lock(&chunk[index % CHUNK_PAGES]))
         });
         if page.epoch != epoch {
             page.epoch = epoch;

@@ -4,17 +4,18 @@ mod driver;
 mod stream;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 pub(super) use self::driver::version as driver_version;
 pub(crate) use self::driver::{Allocation, Event};
 use self::driver::{Attribute, Code, Context, Device, Driver};
 pub(crate) use self::stream::Stream;
-use super::compiler::{self, PerKernel};
+use super::compiler;
 use super::status::Layout;
 use super::{Bound, Info, writer};
 use crate::error::{Error, ErrorKind};
-use crate::ir::Kernel;
+use crate::ir::{Kernel, PerKernel};
+use crate::sync::lock;
 
 fn unavailable(title: impl Into<String>) -> Error {
     Error::new(ErrorKind::DeviceUnavailable, title)
@@ -60,7 +61,7 @@ struct Card {
     context: &'static Context,
     info: Info,
     /// By the launch bound that had to be added, if any.
-    functions: PerKernel<Option<Bound>, Arc<Function>>,
+    functions: PerKernel<Option<Bound>, Result<Arc<Function>, Error>>,
     idle: Mutex<Vec<stream::Parts>>,
 }
 
@@ -82,7 +83,7 @@ impl Function {
 impl Gpu {
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         static OPEN: Mutex<BTreeMap<usize, Gpu>> = Mutex::new(BTreeMap::new());
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&OPEN);
         if let Some(&gpu) = open.get(&ordinal) {
             return Ok(gpu);
         }
@@ -97,7 +98,7 @@ impl Gpu {
         let info = describe(device)?;
         compiler::require(driver_version().unwrap_or_default(), info.capability)?;
         let context = device.open()?;
-        let card = Card { context, info, functions: PerKernel::default(), idle: Mutex::default() };
+        let card = Card { context, info, functions: PerKernel::new(), idle: Mutex::default() };
         Ok(*open.entry(ordinal).or_insert(Self(Box::leak(Box::new(card)))))
     }
 
@@ -144,11 +145,15 @@ impl Gpu {
     }
 
     fn compile(self, kernel: &Arc<Kernel>, bound: Option<Bound>) -> Result<Arc<Function>, Error> {
-        self.0.functions.get(kernel, bound, || {
+        let load = || {
             let program = writer::write(kernel, bound);
             let image = compiler::for_card(kernel, &program, self.0.info.capability)?;
             let code = self.0.context.load(&image, &program.entry)?;
             Ok(Arc::new(Function { kernel: Arc::clone(kernel), layout: program.layout, code }))
+        };
+        // The card may have room for the code later.
+        self.0.functions.get_unless(kernel, bound, load, |loaded| {
+            loaded.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Work queued on a card, and the collection of what its launches report.
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
@@ -11,6 +11,7 @@ use crate::cuda::status::{self, Layout};
 use crate::cuda::{Argument, Finished, Launch};
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, ParamKind};
+use crate::sync::lock;
 
 /// Room for the status records of a few hundred launches between two waits.
 const ARENA_WORDS: usize = 4096;
@@ -74,7 +75,7 @@ enum Status {
 
 impl Gpu {
     fn idle(self) -> MutexGuard<'static, Vec<Parts>> {
-        self.0.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.idle)
     }
 }
 

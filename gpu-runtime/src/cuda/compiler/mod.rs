@@ -4,16 +4,14 @@ mod cache;
 mod locate;
 mod nvrtc;
 
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
-
-use rustc_hash::FxHashMap;
+use std::sync::{Arc, LazyLock};
 
 use self::cache::Cache;
 use self::nvrtc::{Nvrtc, Product};
 use super::Capability;
 use super::writer::{self, Program};
 use crate::error::{Error, ErrorKind};
-use crate::ir::Kernel;
+use crate::ir::{Kernel, PerKernel};
 
 /// A compiled kernel, as the driver loads it.
 #[derive(Debug, PartialEq, Eq)]
@@ -142,40 +140,8 @@ pub(crate) fn registers(kernel: &Kernel, capability: Capability) -> Result<usize
 
 /// Compiles the kernel to machine code, to show that it can be.
 pub(crate) fn compile_check(kernel: &Arc<Kernel>, capability: Capability) -> Result<(), Error> {
-    static CHECKED: LazyLock<PerKernel<Capability, usize>> = LazyLock::new(PerKernel::default);
+    static CHECKED: PerKernel<Capability, Result<usize, Error>> = PerKernel::new();
     CHECKED.get(kernel, capability, || registers(kernel, capability)).map(drop)
-}
-
-/// Results that are worked out once for each kernel and key. Different ones proceed in parallel.
-#[derive(Debug)]
-pub(super) struct PerKernel<K, V>(Mutex<FxHashMap<(usize, K), Entry<V>>>);
-
-/// Holding the kernel keeps its address, which identifies it, from being used again.
-type Entry<V> = Arc<(Arc<Kernel>, OnceLock<Result<V, Error>>)>;
-
-impl<K, V> Default for PerKernel<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Eq + std::hash::Hash, V: Clone> PerKernel<K, V> {
-    pub fn get(
-        &self,
-        kernel: &Arc<Kernel>,
-        key: K,
-        make: impl FnOnce() -> Result<V, Error>,
-    ) -> Result<V, Error> {
-        let key = (Arc::as_ptr(kernel).addr(), key);
-        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = || Arc::new((Arc::clone(kernel), OnceLock::new()));
-        let entry = Arc::clone(entries().entry(key).or_insert_with(new));
-        let result = entry.1.get_or_init(make).clone();
-        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
-            entries().retain(|_, other| !Arc::ptr_eq(other, &entry));
-        }
-        result
-    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 //! worker runs them all, so that a launch does the same every time, and blocks that wait for each
 //! other take turns.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use super::block::{Block, Halt, Outcome};
 use super::cluster::{Cluster, Failure};
@@ -13,6 +13,7 @@ use super::observer::Observer;
 use super::setup::Setup;
 use super::{barrier, stall};
 use crate::engine::{Fault, Stop, pool};
+use crate::sync::lock;
 
 /// How many budgets the blocks of a grid share between them, if they meet at barriers.
 const GRID_BUDGETS: u64 = 16;
@@ -31,10 +32,6 @@ pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
     };
     card.in_parallel(&|held| start_clusters(setup, observers, held));
     card.run();
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn halt(setup: &Setup<'_>, (block, halt): Failure) {

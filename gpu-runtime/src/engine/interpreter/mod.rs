@@ -20,7 +20,7 @@ mod stall;
 mod unit;
 mod warp;
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
 pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
@@ -31,6 +31,7 @@ use super::Launch;
 use crate::Dim3;
 use crate::error::Error;
 use crate::ir::Kernel;
+use crate::sync::lock;
 
 /// How the simulated card schedules threads.
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +69,6 @@ pub(crate) fn observe(
 /// Why running all lanes in lockstep could give a wrong result for this kernel, if it could.
 pub(crate) fn required(kernel: &Arc<Kernel>, block: Dim3) -> Option<&'static str> {
     let program = Program::of(kernel);
-    let mut verdicts = program.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut verdicts = lock(&program.verdicts);
     *verdicts.entry(block).or_insert_with(|| analysis::obstacle(&program, block))
 }

@@ -17,10 +17,8 @@ mod worker;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-
-use rustc_hash::FxHashMap;
 
 use self::program::Program;
 pub use self::target::InstructionSet;
@@ -29,7 +27,7 @@ use self::worker::Worker;
 use super::{Argument, Launch, Queue, pool};
 use crate::Dim3;
 use crate::error::{Error, ErrorKind};
-use crate::ir::Kernel;
+use crate::ir::{Kernel, PerKernel};
 
 /// The most threads that a worker takes from the queue at once.
 const BATCH_THREADS: usize = 1 << 16;
@@ -55,18 +53,10 @@ pub(crate) fn compile(
     block: Dim3,
     set: InstructionSet,
 ) -> Result<Arc<Compiled>, String> {
-    /// Holding the kernel keeps its address from being used again.
-    type Entry = (Arc<Kernel>, Arc<OnceLock<Result<Arc<Compiled>, String>>>);
-    static CACHE: LazyLock<Mutex<FxHashMap<(usize, Target), Entry>>> =
-        LazyLock::new(Mutex::default);
-
+    static COMPILED: PerKernel<Target, Result<Arc<Compiled>, String>> = PerKernel::new();
     let target = Target { set, block, large: false };
-    let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    let entry = cache.entry((Arc::as_ptr(kernel).addr(), target));
-    let slot = Arc::clone(&entry.or_insert_with(|| (Arc::clone(kernel), Arc::default())).1);
-    drop(cache);
     let build = || Ok(Arc::new(Compiled::new(kernel, target, Program::compile(kernel, target)?)));
-    slot.get_or_init(build).clone()
+    COMPILED.get(kernel, target, build)
 }
 
 impl Compiled {

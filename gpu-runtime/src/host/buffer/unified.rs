@@ -13,8 +13,8 @@ use super::Buffer;
 use crate::DeviceCopy;
 use crate::error::Error;
 use crate::host::device::Device;
-use crate::host::lock;
 use crate::host::room::with_capacity;
+use crate::sync::lock;
 
 /// Elements that host code uses as a slice and kernels take as an argument, with no explicit copy.
 ///

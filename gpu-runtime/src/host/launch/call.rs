@@ -29,7 +29,7 @@ pub(super) struct Teams {
 }
 
 impl<'a> Call<'a> {
-    pub(in crate::host) fn new(def: KernelDef, arguments: Vec<Arg<'a>>) -> Self {
+    pub(crate) fn new(def: KernelDef, arguments: Vec<Arg<'a>>) -> Self {
         let arguments = arguments.into_iter().flat_map(Arg::into_parts).collect();
         Self { def, arguments, shared_bytes: 0, large_shared: false, teams: Teams::default() }
     }

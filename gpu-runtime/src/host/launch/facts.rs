@@ -1,7 +1,7 @@
 //! What is worked out once for each kernel, to keep launches cheap.
 
 use std::any::TypeId;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, RwLock};
 
 use rustc_hash::FxHashMap;
 
@@ -10,6 +10,7 @@ use crate::cuda;
 use crate::error::Error;
 use crate::ir::Kernel;
 use crate::lower::{Flavor, KernelDef};
+use crate::sync::unpoisoned;
 
 #[derive(Debug)]
 pub struct Facts {
@@ -21,7 +22,7 @@ pub struct Facts {
 /// Like the kernel's code, these last as long as the process.
 pub(in crate::host) fn facts(def: KernelDef) -> Result<&'static Facts, Error> {
     static KNOWN: LazyLock<RwLock<FxHashMap<TypeId, &Facts>>> = LazyLock::new(RwLock::default);
-    if let Some(facts) = KNOWN.read().unwrap_or_else(PoisonError::into_inner).get(&def.id) {
+    if let Some(facts) = unpoisoned(KNOWN.read()).get(&def.id) {
         return Ok(facts);
     }
     let kernel = def.ir(Flavor::Cuda)?;
@@ -30,6 +31,6 @@ pub(in crate::host) fn facts(def: KernelDef) -> Result<&'static Facts, Error> {
         needs.static_shared = needs.static_shared.saturating_add(cuda::HIDDEN_SHARED_BYTES);
     }
     let facts = Facts { needs, kernel };
-    let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+    let mut known = unpoisoned(KNOWN.write());
     Ok(known.entry(def.id).or_insert_with(|| Box::leak(Box::new(facts))))
 }

@@ -13,7 +13,7 @@ use super::overlap;
 use crate::check::Effect;
 use crate::error::{Error, ErrorKind};
 use crate::host::backend::Touch;
-use crate::host::lock;
+use crate::sync::lock;
 
 /// Names a job to the user.
 #[derive(Clone, Copy, Debug)]

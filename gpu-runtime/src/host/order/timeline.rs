@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 
 use super::Point;
 use super::point::Mark;
 use crate::error::Error;
 use crate::host::backend::Outcome;
-use crate::host::lock;
+use crate::sync::{lock, unpoisoned};
 
 /// A stream keeps this many faults for the next wait, and counts the rest.
 const KEPT_FAULTS: usize = 8;
@@ -139,7 +139,7 @@ impl Timeline {
         let mut state = lock(&self.state);
         state.waiters += 1;
         let state = self.advanced.wait_while(state, |_| !self.has_ended(job));
-        state.unwrap_or_else(PoisonError::into_inner).waiters -= 1;
+        unpoisoned(state).waiters -= 1;
     }
 
     pub(super) fn has_callback_until(&self, job: u64) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Point, Trace, overlap};
-use crate::host::lock;
+use crate::sync::lock;
 
 #[derive(Debug, Default)]
 pub struct Uses(Mutex<Vec<Use>>);

@@ -12,12 +12,12 @@ use super::allocation::Span;
 use super::backend::{Backend, Clock, Executor, Stamp, Timer, Work};
 use super::context::Context;
 use super::device::Device;
-use super::lock;
 use super::order::Point;
 use crate::Dim3;
 use crate::error::Error;
 use crate::model::Properties;
 use crate::profile::{Activity, Destination, Link, Session, Ticket, Timeline, Transfer};
+use crate::sync::lock;
 
 /// The stream number that stands for the host's own calls.
 const HOST: usize = 0;

@@ -18,11 +18,11 @@ use super::buffer::{Buffer, Transfer};
 use super::context::Context;
 use super::device::Device;
 use super::launch::{self, Call, Purpose, facts};
-use super::lock;
 use super::order::{self, Origin, Point, Timeline};
 use super::profiling::Queued;
 use crate::error::{Error, ErrorKind};
 use crate::profile::Activity;
+use crate::sync::lock;
 use crate::{DeviceCopy, Dim3};
 use job::{Access, Action, Job};
 

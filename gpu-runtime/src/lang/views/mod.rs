@@ -6,8 +6,5 @@
 mod pitched;
 mod texture;
 
-pub mod exports {
-    pub use super::pitched::{Slice2D, Slice3D};
-    pub use super::texture::{Texel, tex1d, tex2d, tex3d};
-    pub use crate::host::exports::{Texture1D, Texture2D, Texture3D};
-}
+pub use pitched::{Slice2D, Slice3D};
+pub use texture::{Texel, tex1d, tex2d, tex3d};

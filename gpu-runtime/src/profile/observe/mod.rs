@@ -17,10 +17,10 @@ pub(super) use sectors::Touch;
 
 use super::compiler::Shape;
 use super::hardware::LINE;
-use super::lock;
 use crate::engine::interpreter::{Observer, Program, Watcher};
 use crate::engine::{Argument, Launch};
 use crate::ir::{AtomicOp, Binary, Region, RegionKind, Space, Stmt, UnitCall, UnitOp};
+use crate::sync::lock;
 use banks::Sharing;
 
 /// The steps that the traces of a launch may hold between them.

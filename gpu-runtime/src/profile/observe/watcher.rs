@@ -9,7 +9,7 @@ use crate::engine::interpreter::{Action, Instruction, Lanes, Pc, Transfer, Watch
 use crate::error::Error;
 use crate::ir::Stmt;
 use crate::profile::hardware::{LINE, SECTOR, SLICE_STRETCH};
-use crate::profile::lock;
+use crate::sync::lock;
 
 /// The counters of atomic updates. With this many, only a real hot spot stands out.
 const UPDATE_BUCKETS: usize = 4093;

@@ -12,10 +12,11 @@ use serde::Serialize;
 
 use super::{at_exit, json, page};
 use crate::error::{Error, ErrorKind};
+use crate::profile::Profile;
 use crate::profile::counters::Counters;
 use crate::profile::data::{Line, microseconds};
 use crate::profile::timeline::{Journal, Timeline};
-use crate::profile::{Profile, lock};
+use crate::sync::lock;
 
 static SINKS: Mutex<Vec<&'static Sink>> = Mutex::new(Vec::new());
 

@@ -8,7 +8,7 @@ mod flatten;
 mod slots;
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -16,7 +16,7 @@ pub(super) use slots::Slots;
 
 use super::analysis::{self, LoopState};
 use crate::Dim3;
-use crate::ir::{Kernel, Operand, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
+use crate::ir::{Kernel, Operand, PerKernel, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
 
 /// The position of a step.
 pub(crate) type Pc = usize;
@@ -92,16 +92,8 @@ pub(super) struct Loop {
 impl Program {
     /// Flattens a kernel once a process.
     pub fn of(kernel: &Arc<Kernel>) -> Arc<Self> {
-        // A program keeps its kernel alive, so no other kernel can get that address.
-        static CACHE: LazyLock<Mutex<FxHashMap<usize, Arc<Program>>>> =
-            LazyLock::new(Mutex::default);
-        let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = Arc::as_ptr(kernel).addr();
-        let cached = cache().get(&key).cloned();
-        cached.unwrap_or_else(|| {
-            let program = Arc::new(Self::new(kernel));
-            cache().entry(key).or_insert(program).clone()
-        })
+        static FLATTENED: PerKernel<(), Arc<Program>> = PerKernel::new();
+        FLATTENED.get(kernel, (), || Arc::new(Self::new(kernel)))
     }
 
     fn new(kernel: &Arc<Kernel>) -> Self {
