@@ -12,7 +12,8 @@ fn misuse_gives_these_errors() {
     trybuild::TestCases::new().compile_fail("ui-tests/*/*.rs");
 }
 
-/// Each mistake in a case is marked `//~`, on the line where its only error must point.
+/// Each mistake in a case is marked `//~`, on the line where its only error must point. Where
+/// rustc repeats an unmet bound, as it does in plain Rust, there is a `~` for each time.
 #[test]
 fn each_mistake_is_one_error_on_its_own_line() {
     let folders = fs::read_dir(CASES).unwrap().map(|entry| entry.unwrap().path());
@@ -22,7 +23,8 @@ fn each_mistake_is_one_error_on_its_own_line() {
     assert!(!cases.is_empty());
     for case in cases {
         let source = fs::read_to_string(&case).unwrap();
-        let marked = source.lines().zip(1..).filter(|(line, _)| line.ends_with("//~"));
+        let marks = |line: &str| line.rsplit_once("//~").map_or(0, |(_, more)| 1 + more.len());
+        let marked = source.lines().zip(1..).flat_map(|(line, number)| vec![number; marks(line)]);
         let report = fs::read_to_string(case.with_extension("stderr")).unwrap();
         let errors = report.split("\n\n").filter(|message| message.starts_with("error"));
         let mut lines: Vec<usize> = errors
@@ -31,6 +33,6 @@ fn each_mistake_is_one_error_on_its_own_line() {
             })
             .collect();
         lines.sort_unstable();
-        assert_eq!(lines, marked.map(|(_, line)| line).collect::<Vec<_>>(), "{}", case.display());
+        assert_eq!(lines, marked.collect::<Vec<_>>(), "{}", case.display());
     }
 }

@@ -3,7 +3,7 @@ use gpu_runtime::tensor::*;
 
 #[kernel]
 fn wrong_depth(a: &[f16]) {
-    let _ = MatrixA::<f16, 16, 8>::load(a, 16); //~
+    let _ = MatrixA::<f16, 16, 8>::load(a, 16); //~~~
 }
 
 #[kernel]
@@ -20,7 +20,12 @@ fn wrong_sums(a: &[i8], c: &mut [f32]) {
 
 #[kernel]
 fn wrong_accumulator() {
-    let _ = Accumulator::<f32, 8, 32>::fill(0.0); //~
+    let _ = Accumulator::<f32, 8, 32>::fill(0.0); //~~
+}
+
+#[kernel]
+fn wrong_sparse_type(a: &[f64], positions: &[u16]) {
+    let _ = SparseA::new(MatrixA::<f64, 16, 4>::load(a, 4), positions, 1); //~
 }
 
 fn main() {}

@@ -35,23 +35,33 @@ fn pair<'a, T: Summand<M, N>, const M: usize, const N: usize>(
     element(part(tile, row * stride + column, 1), 0)
 }
 
+// A bound on the `impl` would hide the trait's own message.
 #[device(__model)]
-impl<T: Summand<M, N>, const M: usize, const N: usize> Accumulator<T, M, N> {
+impl<T, const M: usize, const N: usize> Accumulator<T, M, N> {
     /// The row and the column of this lane's `elements[index]`.
     ///
     /// Lane `l` has the rows `l / 4` and `l / 4 + 8`, so four neighbouring lanes share a row.
     #[must_use]
-    pub fn position(index: usize) -> (usize, usize) {
+    pub fn position(index: usize) -> (usize, usize)
+    where
+        T: Summand<M, N>,
+    {
         (lane_id() / 4 + index / 2 % 2 * 8, index / 4 * 8 + lane_id() % 4 * 2 + index % 2)
     }
 
     /// The tile with one value throughout.
-    pub fn fill(value: T) -> Self {
+    pub fn fill(value: T) -> Self
+    where
+        T: Summand<M, N>,
+    {
         Self { elements: [value; 8] }
     }
 
     /// The tile of `element(row, column)`, which each lane calls for its own part.
-    pub fn from_fn(mut element: impl FnMut(usize, usize) -> T) -> Self {
+    pub fn from_fn(mut element: impl FnMut(usize, usize) -> T) -> Self
+    where
+        T: Summand<M, N>,
+    {
         let elements = from_fn(|index| {
             let (row, column) = Self::position(index);
             element(row, column)
@@ -61,7 +71,10 @@ impl<T: Summand<M, N>, const M: usize, const N: usize> Accumulator<T, M, N> {
 
     /// Calls `visit(row, column, element)` for the lane's own part. This serves the edges of a
     /// matrix, and results of another type.
-    pub fn for_each(self, mut visit: impl FnMut(usize, usize, T)) {
+    pub fn for_each(self, mut visit: impl FnMut(usize, usize, T))
+    where
+        T: Summand<M, N>,
+    {
         #[unroll]
         for index in 0..8 {
             let (row, column) = Self::position(index);
@@ -70,20 +83,29 @@ impl<T: Summand<M, N>, const M: usize, const N: usize> Accumulator<T, M, N> {
     }
 
     /// The tile whose element `(row, column)` is `tile[row * stride + column]`.
-    pub fn load(tile: &[T], stride: usize) -> Self {
+    pub fn load(tile: &[T], stride: usize) -> Self
+    where
+        T: Summand<M, N>,
+    {
         check(tile, stride, M, N);
         let pairs: [Pair<T>; 4] = from_fn(|at| *pair::<T, M, N>(tile, stride, 2 * at));
         Self { elements: from_fn(|index| pairs[index / 2].elements[index % 2]) }
     }
 
     /// The tile whose element `(row, column)` is `tile[column * stride + row]`.
-    pub fn load_column_major(tile: &[T], stride: usize) -> Self {
+    pub fn load_column_major(tile: &[T], stride: usize) -> Self
+    where
+        T: Summand<M, N>,
+    {
         check(tile, stride, N, M);
         Self::from_fn(|row, column| *element(tile, column * stride + row))
     }
 
     /// Writes the element `(row, column)` to `tile[row * stride + column]`.
-    pub fn store(self, tile: &mut [T], stride: usize) {
+    pub fn store(self, tile: &mut [T], stride: usize)
+    where
+        T: Summand<M, N>,
+    {
         check(tile, stride, M, N);
         #[unroll]
         for at in 0..4 {
@@ -93,7 +115,10 @@ impl<T: Summand<M, N>, const M: usize, const N: usize> Accumulator<T, M, N> {
     }
 
     /// Writes the element `(row, column)` to `tile[column * stride + row]`.
-    pub fn store_column_major(self, tile: &mut [T], stride: usize) {
+    pub fn store_column_major(self, tile: &mut [T], stride: usize)
+    where
+        T: Summand<M, N>,
+    {
         check(tile, stride, N, M);
         self.for_each(|row, column, value| *element(tile, column * stride + row) = value);
     }

@@ -18,30 +18,46 @@ macro_rules! factor {
             of: PhantomData<T>,
         }
 
+        // A bound on the `impl` would hide the trait's own message.
         #[device(__model)]
-        impl<T: Factor<$lines, K>, const $rows: usize, const $columns: usize> $name<T, $rows, $columns> {
-            fn of_words(words: [u32; 4]) -> Self {
+        impl<T, const $rows: usize, const $columns: usize> $name<T, $rows, $columns> {
+            fn of_words(words: [u32; 4]) -> Self
+            where
+                T: Factor<$lines, K>,
+            {
                 Self { words: words.map(|word| T::rounded(word)), of: PhantomData }
             }
 
             /// The tile whose element `(row, column)` is `tile[row * stride + column]`.
-            pub fn load(tile: &[T::Stored], stride: usize) -> Self {
+            pub fn load(tile: &[T::Stored], stride: usize) -> Self
+            where
+                T: Factor<$lines, K>,
+            {
                 Self::of_words($by_rows(tile, stride))
             }
 
             /// The tile whose element `(row, column)` is `tile[column * stride + row]`.
-            pub fn load_column_major(tile: &[T::Stored], stride: usize) -> Self {
+            pub fn load_column_major(tile: &[T::Stored], stride: usize) -> Self
+            where
+                T: Factor<$lines, K>,
+            {
                 Self::of_words($by_columns(tile, stride))
             }
 
             /// The tile with one value throughout.
-            pub fn fill(value: T::Stored) -> Self {
+            pub fn fill(value: T::Stored) -> Self
+            where
+                T: Factor<$lines, K>,
+            {
                 Self::from_fn(|_, _| value)
             }
 
             /// The tile of `element(row, column)`, which each lane calls for its own part. This
             /// serves the edges of a matrix, and any alignment.
-            pub fn from_fn(mut element: impl FnMut(usize, usize) -> T::Stored) -> Self {
+            pub fn from_fn(mut element: impl FnMut(usize, usize) -> T::Stored) -> Self
+            where
+                T: Factor<$lines, K>,
+            {
                 Self::of_words(words_from(|$line, $at| element($row, $column)))
             }
         }

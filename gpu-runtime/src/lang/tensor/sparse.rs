@@ -50,14 +50,17 @@ pub struct SparseA<T, const M: usize, const K: usize> {
 }
 
 #[device(__model)]
-impl<T: SparseFactor + Factor<M, K>, const M: usize, const K: usize> SparseA<T, M, K> {
+impl<T, const M: usize, const K: usize> SparseA<T, M, K> {
     /// Joins a tile of the values that [`compress()`] keeps with their positions. Those of a row
     /// are the `K / 8` elements from `positions[row * stride]`.
     ///
     /// # Panics
     ///
     /// Unless the second position of each pair is greater than the first.
-    pub fn new(kept: MatrixA<T, M, K>, positions: &[u16], stride: usize) -> Self {
+    pub fn new(kept: MatrixA<T, M, K>, positions: &[u16], stride: usize) -> Self
+    where
+        T: SparseFactor + Factor<M, K>,
+    {
         check_extent(positions, stride, M, K / 8);
         let (row, lane) = (lane_id() / 4, lane_id() % 4);
         let (low, to_high) = if K == 16 {
