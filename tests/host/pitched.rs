@@ -74,6 +74,16 @@ fn rows_of_any_element_are_aligned_and_survive_copies() {
 }
 
 #[test]
+fn a_stream_fills_and_copies_rows_with_their_padding() {
+    let gpu = Device::new().unwrap();
+    let [mut from, mut to] = [(); 2].map(|()| gpu.uninit_pitched::<u16, 2>([5, 3]).unwrap());
+    let stream = gpu.stream().unwrap();
+    stream.fill(&mut from.padded_mut(), 7).unwrap();
+    stream.copy(&mut to.padded_mut(), from.padded()).unwrap();
+    assert_eq!((to.to_vec().unwrap(), to.padded().len()), (vec![7; 15], 3 * to.pitch()));
+}
+
+#[test]
 fn bad_extents_are_errors() {
     let (gpu, most) = (Device::new().unwrap(), usize::MAX);
     assert_error(gpu.upload_pitched([2, 2], &[1u8; 3]), InvalidConfiguration, &["3 elements"]);

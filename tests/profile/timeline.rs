@@ -51,6 +51,14 @@ fn kernels_copies_and_ranges_stand_in_order_on_their_streams() {
     assert_eq!((timeline.measured, report.profile().is_none()), (on_real_gpu(), on_real_gpu()));
     let time = report.measured_time().or(report.profile().map(|it| it.estimated_time));
     assert_eq!(time, Some(waited.duration));
+
+    let trace: serde_json::Value = serde_json::from_str(&timeline.to_chrome_trace()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    assert_eq!(events.clone().count(), timeline.spans.len());
+    for (event, span) in events.zip(&timeline.spans) {
+        let microseconds = span.duration.as_nanos() as f64 / 1e3;
+        assert_eq!((&event["name"], &event["dur"]), (&span.name[..].into(), &microseconds.into()));
+    }
 }
 
 #[test]
