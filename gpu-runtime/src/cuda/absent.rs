@@ -4,9 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Capability, Finished, Info, Launch};
+use super::{Finished, Launch};
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
+use crate::model::{Capability, Properties};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -15,7 +16,7 @@ fn refuse<T>() -> Result<T> {
         .help("turn on the `cuda` feature of `gpu-runtime`; building it needs no toolkit"))
 }
 
-pub(crate) fn cards() -> Result<Vec<Info>> {
+pub(crate) fn cards() -> Result<Vec<Properties>> {
     Ok(Vec::new())
 }
 
@@ -52,7 +53,7 @@ impl Gpu {
 }
 
 uninhabited!(Gpu {
-    fn info(&Self) -> &Info;
+    fn properties(&Self) -> &Properties;
     fn memory(&Self) -> Result<(usize, usize)>;
     fn allocate(&Self, usize) -> Result<Arc<Allocation>>;
     fn allocate_pinned(&Self, usize) -> Result<Arc<Allocation>>;

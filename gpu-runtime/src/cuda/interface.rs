@@ -11,34 +11,6 @@ use crate::engine::Output;
 use crate::error::Error;
 use crate::ir::Kernel;
 
-/// A compute capability: major and minor.
-pub(crate) type Capability = (u32, u32);
-
-/// What the driver says of a card. Sizes are bytes.
-#[derive(Clone, Debug)]
-pub(crate) struct Info {
-    pub name: String,
-    pub capability: Capability,
-    pub multiprocessors: usize,
-    pub max_threads_per_block: usize,
-    pub max_block: [usize; 3],
-    pub max_grid: [usize; 3],
-    pub max_threads_per_sm: usize,
-    pub max_blocks_per_sm: usize,
-    pub registers_per_block: usize,
-    pub registers_per_sm: usize,
-    pub shared_per_block: usize,
-    pub shared_per_block_opt_in: usize,
-    pub shared_per_sm: usize,
-    pub reserved_shared_per_block: usize,
-    pub global_memory: usize,
-    pub constant_memory: usize,
-    pub l2_cache: usize,
-    pub clock_khz: usize,
-    pub memory_clock_khz: usize,
-    pub memory_bus_bits: usize,
-}
-
 /// A launch that has passed the device's checks.
 #[derive(Debug)]
 pub(crate) struct Launch<'a> {

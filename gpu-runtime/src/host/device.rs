@@ -7,6 +7,7 @@ use super::backend::{self, Backend, Simulator};
 use super::context::Context;
 use super::profiling::Recorder;
 use super::settings::{DeviceBuilder, Settings, Target};
+use crate::cuda;
 use crate::error::Error;
 use crate::model::Properties;
 
@@ -60,7 +61,7 @@ impl Device {
     ///
     /// If the driver is there but fails.
     pub fn real_gpus() -> Result<Vec<Properties>, Error> {
-        backend::models()
+        cuda::cards()
     }
 
     pub(super) fn with(

@@ -1,20 +1,23 @@
 //! A real card: opening it, its memory, and the kernels loaded on it.
 
+mod describe;
 mod driver;
 mod stream;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
+use self::describe::describe;
 pub(super) use self::driver::version as driver_version;
 pub(crate) use self::driver::{Allocation, Event};
-use self::driver::{Attribute, Code, Context, Device, Driver};
+use self::driver::{Code, Context, Driver};
 pub(crate) use self::stream::Stream;
 use super::compiler;
 use super::status::Layout;
-use super::{Bound, Info, writer};
+use super::{Bound, writer};
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, PerKernel};
+use crate::model::Properties;
 use crate::sync::lock;
 
 fn unavailable(title: impl Into<String>) -> Error {
@@ -42,7 +45,7 @@ fn driver() -> Result<Driver, Error> {
 }
 
 /// The cards of this machine: none without a working driver. This needs no NVRTC.
-pub(crate) fn cards() -> Result<Vec<Info>, Error> {
+pub(crate) fn cards() -> Result<Vec<Properties>, Error> {
     let Ok(driver) = driver() else { return Ok(Vec::new()) };
     (0..driver.count()?).map(|ordinal| describe(driver.device(ordinal)?)).collect()
 }
@@ -53,13 +56,13 @@ pub(crate) struct Gpu(&'static Card);
 
 impl std::fmt::Debug for Gpu {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Gpu").field(&self.0.info.name).finish()
+        f.debug_tuple("Gpu").field(&self.0.properties.name).finish()
     }
 }
 
 struct Card {
     context: &'static Context,
-    info: Info,
+    properties: Properties,
     /// By the launch bound that had to be added, if any.
     functions: PerKernel<Option<Bound>, Result<Arc<Function>, Error>>,
     idle: Mutex<Vec<stream::Parts>>,
@@ -95,15 +98,16 @@ impl Gpu {
                 .help(format!("the driver lists {count}: {}", names.join(", "))));
         }
         let device = driver.device(ordinal)?;
-        let info = describe(device)?;
-        compiler::require(driver_version().unwrap_or_default(), info.capability)?;
+        let properties = describe(device)?;
+        compiler::require(driver_version().unwrap_or_default(), properties.capability)?;
         let context = device.open()?;
-        let card = Card { context, info, functions: PerKernel::new(), idle: Mutex::default() };
+        let card =
+            Card { context, properties, functions: PerKernel::new(), idle: Mutex::default() };
         Ok(*open.entry(ordinal).or_insert(Self(Box::leak(Box::new(card)))))
     }
 
-    pub fn info(&self) -> &Info {
-        &self.0.info
+    pub fn properties(&self) -> &Properties {
+        &self.0.properties
     }
 
     /// Free and total bytes.
@@ -147,7 +151,7 @@ impl Gpu {
     fn compile(self, kernel: &Arc<Kernel>, bound: Option<Bound>) -> Result<Arc<Function>, Error> {
         let load = || {
             let program = writer::write(kernel, bound);
-            let image = compiler::for_card(kernel, &program, self.0.info.capability)?;
+            let image = compiler::for_card(kernel, &program, self.0.properties.capability)?;
             let code = self.0.context.load(&image, &program.entry)?;
             Ok(Arc::new(Function { kernel: Arc::clone(kernel), layout: program.layout, code }))
         };
@@ -156,42 +160,4 @@ impl Gpu {
             loaded.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory)
         })
     }
-}
-
-fn describe(device: Device) -> Result<Info, Error> {
-    use Attribute::*;
-    let get = |attribute| device.attribute(attribute);
-    Ok(Info {
-        name: device.name()?,
-        capability: (
-            get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32,
-            get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
-        ),
-        multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        max_threads_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        max_block: [
-            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
-            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
-            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
-        ],
-        max_grid: [
-            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
-            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
-            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
-        ],
-        max_threads_per_sm: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-        max_blocks_per_sm: get(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
-        registers_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)?,
-        registers_per_sm: get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
-        shared_per_block: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
-        shared_per_block_opt_in: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-        shared_per_sm: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
-        reserved_shared_per_block: get(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)?,
-        global_memory: device.total_memory()?,
-        constant_memory: get(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY)?,
-        l2_cache: get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
-        clock_khz: get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
-        memory_clock_khz: get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
-        memory_bus_bits: get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?,
-    })
 }

@@ -8,10 +8,10 @@ use std::sync::{Arc, LazyLock};
 
 use self::cache::Cache;
 use self::nvrtc::{Nvrtc, Product};
-use super::Capability;
 use super::writer::{self, Program};
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, PerKernel};
+use crate::model::Capability;
 
 /// A compiled kernel, as the driver loads it.
 #[derive(Debug, PartialEq, Eq)]
@@ -60,12 +60,13 @@ fn target(known: &[Capability], card: Capability) -> Result<(Capability, Product
     }
 }
 
-fn unknown_architecture(known: &[Capability], (major, minor): Capability) -> Error {
-    let names: Vec<_> = known.iter().map(|(major, minor)| format!("sm_{major}{minor}")).collect();
-    let title = format!("the installed NVRTC cannot compile for sm_{major}{minor}");
+fn unknown_architecture(known: &[Capability], asked: Capability) -> Error {
+    let name = |Capability { major, minor }| format!("sm_{major}{minor}");
+    let names: Vec<_> = known.iter().copied().map(name).collect();
+    let title = format!("the installed NVRTC cannot compile for {}", name(asked));
     let error = Error::new(ErrorKind::Unsupported, title)
         .note(format!("it compiles for {}", names.join(", ")));
-    if (5..=7).contains(&major) {
+    if (5..=7).contains(&asked.major) {
         let package = locate::package(12);
         error.help(format!("NVRTC 12 goes back to sm_50: `pip install {package}`"))
     } else {
@@ -95,7 +96,7 @@ fn build(
     }
     let kind = if product == Product::Cubin { "sm" } else { "compute" };
     let mut options = writer::options(kernel);
-    options.push(format!("--gpu-architecture={kind}_{}{}", capability.0, capability.1));
+    options.push(format!("--gpu-architecture={kind}_{}{}", capability.major, capability.minor));
     options.extend(["--generate-line-info", "--disable-warnings"].map(String::from));
     options.push("--ptxas-options=--verbose".to_owned());
     if nvrtc.version >= (12, 9) {
@@ -161,9 +162,11 @@ mod tests {
 
     #[test]
     fn a_card_newer_than_the_compiler_gets_ptx_and_an_older_one_an_error() {
-        let known = [(7, 5), (8, 0), (9, 0)];
-        assert_eq!(target(&known, (8, 0)).unwrap(), ((8, 0), Product::Cubin));
-        assert_eq!(target(&known, (10, 0)).unwrap(), ((9, 0), Product::Ptx));
-        assert!(target(&known, (6, 1)).unwrap_err().to_string().contains("sm_61"));
+        let [pascal, turing, ampere, hopper, blackwell] =
+            ["6.1", "7.5", "8.0", "9.0", "10.0"].map(|text| text.parse().unwrap());
+        let known = [turing, ampere, hopper];
+        assert_eq!(target(&known, ampere).unwrap(), (ampere, Product::Cubin));
+        assert_eq!(target(&known, blackwell).unwrap(), (hopper, Product::Ptx));
+        assert!(target(&known, pascal).unwrap_err().to_string().contains("sm_61"));
     }
 }

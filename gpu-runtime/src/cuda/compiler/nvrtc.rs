@@ -13,7 +13,7 @@ use std::ptr;
 use libloading::Library;
 
 use super::locate::entries_starting_with;
-use crate::cuda::Capability;
+use crate::model::Capability;
 
 type Program = *mut c_void;
 type Text = *const c_char;
@@ -82,7 +82,7 @@ impl Nvrtc {
         }
         let mut nvrtc = Self {
             version: (major, minor),
-            architectures: numbers.iter().map(|number| (number / 10, number % 10)).collect(),
+            architectures: numbers.iter().map(|it| Capability::new(it / 10, it % 10)).collect(),
             identity: String::new(),
             create: function!("nvrtcCreateProgram"),
             compile: function!("nvrtcCompileProgram"),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use executor::{Clock, Executor, Outcome, Stamp, Timer, Touch, Work};
-pub(super) use real::{models, open};
+pub(super) use real::open;
 pub(super) use simulated::Simulator;
 pub(super) use storage::{Kind, Place, Storage};
 

@@ -7,7 +7,7 @@ use super::{Backend, Choice, Engine, Request, Shape, Storage, Work};
 use crate::cuda::{self, Gpu};
 use crate::error::{Error, ErrorKind};
 use crate::host::settings::Settings;
-use crate::model::{Capability, Properties};
+use crate::model::Properties;
 
 #[derive(Debug)]
 pub struct Launch {
@@ -31,41 +31,8 @@ pub(in crate::host) fn open(
             .help(format!("leave out `{method}` and `{variable}`, or use a simulated device")));
     }
     let gpu = Gpu::open(ordinal)?;
-    let properties = properties(gpu.info());
+    let properties = gpu.properties().clone();
     Ok((Backend::Real { gpu, timeout: settings.timeout }, properties))
-}
-
-/// The properties of each card of this machine.
-pub(in crate::host) fn models() -> Result<Vec<Properties>, Error> {
-    Ok(cuda::cards()?.iter().map(properties).collect())
-}
-
-/// The driver's figures, and its architecture's for what the driver does not tell.
-fn properties(info: &cuda::Info) -> Properties {
-    let dims = |[x, y, z]: [usize; 3]| (x, y, z).into();
-    // Memory transfers on both edges of its clock.
-    let bytes_per_second = info.memory_clock_khz as f64 * 2e3 * (info.memory_bus_bits / 8) as f64;
-    Properties {
-        name: info.name.clone(),
-        multiprocessors: info.multiprocessors,
-        max_threads_per_block: info.max_threads_per_block,
-        max_block: dims(info.max_block),
-        max_grid: dims(info.max_grid),
-        max_threads_per_sm: info.max_threads_per_sm,
-        max_blocks_per_sm: info.max_blocks_per_sm,
-        registers_per_sm: info.registers_per_sm,
-        registers_per_block: info.registers_per_block,
-        shared_per_sm: info.shared_per_sm,
-        shared_per_block: info.shared_per_block,
-        shared_per_block_opt_in: info.shared_per_block_opt_in.max(info.shared_per_block),
-        reserved_shared_per_block: info.reserved_shared_per_block,
-        global_memory: info.global_memory,
-        constant_memory: info.constant_memory,
-        l2_cache: info.l2_cache,
-        clock_mhz: info.clock_khz / 1000,
-        memory_gb_per_second: bytes_per_second / 1e9,
-        ..Properties::of_architecture(Capability::new(info.capability.0, info.capability.1))
-    }
 }
 
 pub(super) fn prepare(
@@ -74,7 +41,8 @@ pub(super) fn prepare(
     request: &Request<'_>,
 ) -> Result<(Work, Choice), Error> {
     let Shape { grid, block, cooperative, .. } = request.shape;
-    let blocks = if cooperative { grid.count().div_ceil(gpu.info().multiprocessors) } else { 1 };
+    let blocks =
+        if cooperative { grid.count().div_ceil(gpu.properties().multiprocessors) } else { 1 };
     let function = gpu.function(request.kernel, cuda::Bound { threads: block.count(), blocks })?;
     let choice = Choice {
         engine: Engine::Cuda,

@@ -93,7 +93,7 @@ impl Simulator {
 
     pub(super) fn prepare(&self, request: &Request<'_>) -> Result<(Work, Choice), Error> {
         if let Some(capability) = self.settings.compile_for {
-            cuda::compile_check(request.kernel, (capability.major, capability.minor))?;
+            cuda::compile_check(request.kernel, capability)?;
         }
         let whole = !request.subject.as_ref().is_some_and(|subject| subject.may_sample);
         let checked = whole && self.checks(request.def.debug);

@@ -7,7 +7,6 @@ use super::facts;
 use crate::error::Error;
 use crate::host::allocation::Span;
 use crate::lower::KernelDef;
-use crate::model::Capability;
 use crate::{Dim3, cuda};
 
 /// A kernel with its arguments. Calling a `#[kernel]` function makes one, and runs nothing.
@@ -86,8 +85,7 @@ impl<'a> Call<'a> {
     ///
     /// `DeviceUnavailable` without NVRTC; another kind if it cannot compile for that architecture.
     pub fn ptx(&self, architecture: &str) -> Result<String, Error> {
-        let Capability { major, minor } = architecture.parse()?;
-        cuda::ptx(&facts(self.def)?.kernel, (major, minor))
+        cuda::ptx(&facts(self.def)?.kernel, architecture.parse()?)
     }
 
     /// The registers that NVIDIA's compiler gives each thread on an architecture such as `sm_90`.
@@ -97,8 +95,7 @@ impl<'a> Call<'a> {
     ///
     /// As for [`Self::ptx`].
     pub fn compiled_registers(&self, architecture: &str) -> Result<usize, Error> {
-        let Capability { major, minor } = architecture.parse()?;
-        cuda::registers(&facts(self.def)?.kernel, (major, minor))
+        cuda::registers(&facts(self.def)?.kernel, architecture.parse()?)
     }
 
     /// Each buffer, with the index of its parameter and whether the kernel may write it.
