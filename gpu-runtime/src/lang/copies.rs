@@ -147,7 +147,7 @@ impl AsyncBarrier {
             now = simulated_phase(self);
         }
         assert!(
-            now.wrapping_sub(1) == phase,
+            now.checked_sub(phase) == Some(1),
             "this waits for phase {phase}, but the barrier is in phase {now}"
         );
         note_passed(address, phase);
