@@ -1,4 +1,4 @@
-//! From tiles in memory to the words of a lane. `ir/matrix.rs` describes their layout.
+//! From tiles in memory to the words of a lane. `ir::matrix` describes their layout.
 
 use std::array::from_fn;
 
