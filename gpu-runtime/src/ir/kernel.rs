@@ -91,6 +91,11 @@ impl Kernel {
         &self.regions[id.index()]
     }
 
+    /// The region whose bytes an access touches: for a remote one, the variable behind it.
+    pub fn behind(&self, id: RegionId) -> RegionId {
+        if let Space::Remote { of, .. } = self.region(id).space { of } else { id }
+    }
+
     /// The `Remote` region through which other blocks reach this one, which may be itself.
     pub fn remote(&self, id: RegionId) -> Option<RegionId> {
         let reaches = |(at, region): (usize, &Region)| match region.space {

@@ -34,8 +34,10 @@ fn distance(kernel: &Kernel, store: &Stmt, later: &[Inst]) -> usize {
     reads(store, |reg| inputs.push(reg));
     let (mut last_check, mut distance) = (0, 0);
     for (position, Inst { stmt, .. }) in later.iter().take(REACH).enumerate() {
-        let region = stmt.access().map(|access| access.address.region);
-        if region == Some(access.address.region) || stmt.dsts().any(|dst| inputs.contains(dst)) {
+        let region = stmt.access().map(|access| kernel.behind(access.address.region));
+        if region == Some(kernel.behind(access.address.region))
+            || stmt.dsts().any(|dst| inputs.contains(dst))
+        {
             break;
         }
         match (stmt, region.map(|region| &kernel.region(region).space)) {

@@ -200,7 +200,7 @@ impl File<'_> {
         let mut variables = self.variables(used);
         variables.extend(self.helpers.guards(kernel, &self.layout).into_iter().map(String::from));
         let regs: Vec<_> = inputs.iter().map(|&(reg, _)| reg).collect();
-        let tree = Tree::new(&kernel.regs, &regs, &kernel.body, None);
+        let tree = Tree::new(kernel, &kernel.regs, &regs, &kernel.body, None);
         let body = Function::write(self, &tree, inputs, function::Role::Entry(&variables));
         self.names.leave(scope);
 
@@ -241,8 +241,13 @@ impl File<'_> {
                 params.push(format!("{} {name}", types::scalar(info.ty)));
                 inputs.push((reg, name));
             }
-            let tree =
-                Tree::new(&routine.regs, &routine.params, &routine.body, Some(routine.result));
+            let tree = Tree::new(
+                self.kernel,
+                &routine.regs,
+                &routine.params,
+                &routine.body,
+                Some(routine.result),
+            );
             let result = tree.operand(routine.result);
             let head = format!("__device__ {} {}", types::scalar(result.ty), self.routines[index]);
             let body = Function::write(self, &tree, inputs, function::Role::Routine(&result));

@@ -10,7 +10,7 @@ use crate::cuda::writer::Declared;
 use crate::cuda::writer::function::Function;
 use crate::cuda::writer::tree::Expr;
 use crate::cuda::writer::types::{scalar, stored};
-use crate::ir::{Address, Binary, Element, Scalar, Space};
+use crate::ir::{Address, Binary, Element, Scalar};
 
 const VECTOR: &str = "\
 template <class T, int N>
@@ -72,7 +72,7 @@ impl Function<'_, '_> {
         let strides = address.terms.iter().map(|term| term.stride as i64);
         let terms: Terms<'_, '_> = args.iter().zip(strides).collect();
         let space = &self.file.kernel.region(address.region).space;
-        let own = if let Space::Remote { of, .. } = *space { of } else { address.region };
+        let own = self.file.kernel.behind(address.region);
         let Declared { name, element } = self.file.regions[own.index()].clone();
         let whole = if space.is_slice() { Element::Array(Box::new(element), 0) } else { element };
 

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::{Expr, Kind, Node, Nodes, Shape, Var};
-use crate::ir::{Binary, Reg, RegionId, Scalar, Stmt};
+use crate::ir::{Binary, Kernel, Reg, RegionId, Scalar, Stmt};
 
 /// How many statements a value may move down.
 const REACH: usize = 48;
@@ -12,10 +12,10 @@ const MAX_SIZE: usize = 40;
 /// The largest expression that is written again in a check, or moves into a branch.
 const MAX_REPEATED: usize = 9;
 
-pub(super) fn fold(vars: &mut [Var], body: &mut Nodes<'_>) {
+pub(super) fn fold(kernel: &Kernel, vars: &mut [Var], body: &mut Nodes<'_>) {
     let mut done = Nodes::new();
     for mut node in mem::take(body) {
-        node.bodies_mut().for_each(|inner| fold(vars, inner));
+        node.bodies_mut().for_each(|inner| fold(kernel, vars, inner));
         merge_branches(vars, &mut node, &mut done);
         done.push(node);
     }
@@ -30,7 +30,7 @@ pub(super) fn fold(vars: &mut [Var], body: &mut Nodes<'_>) {
             body.push(Node { site: node.site, shape: Shape::Do(value.clone()) });
         } else if copies == 0 {
             value.vars(&mut |var| vars[var.index()].reads -= 1);
-        } else if let Some(count) = users(vars, *var, value, later.as_slice()) {
+        } else if let Some(count) = users(kernel, vars, *var, value, later.as_slice()) {
             value.vars(&mut |var| vars[var.index()].reads += copies - 1);
             for user in &mut later.as_mut_slice()[..count] {
                 user.visit_mut(&mut |node| {
@@ -102,7 +102,13 @@ fn has_effect(kind: Kind<'_>) -> bool {
 }
 
 /// If `value` can take the place of every use of `var`: how many of the `later` nodes hold them.
-fn users(vars: &[Var], var: Reg, value: &Expr<'_>, later: &[Node<'_>]) -> Option<usize> {
+fn users(
+    kernel: &Kernel,
+    vars: &[Var],
+    var: Reg,
+    value: &Expr<'_>,
+    later: &[Node<'_>],
+) -> Option<usize> {
     let Var { name: None, writes: 1, reads, .. } = vars[var.index()] else { return None };
     let size = value.count(|_| true);
     if size > MAX_SIZE || value.reads(var) > 0 {
@@ -112,7 +118,7 @@ fn users(vars: &[Var], var: Reg, value: &Expr<'_>, later: &[Node<'_>]) -> Option
         let next = later.first().filter(|next| !matches!(next.shape, Shape::Loop(_)))?;
         return (reads == 1 && can_host_effect(next.expr()?, var)).then_some(1);
     }
-    let moved = Moved::new(value);
+    let moved = Moved::new(kernel, value);
     let trivial = value.args.is_empty() && moved.regions.is_empty();
     let repeatable = size <= MAX_REPEATED && moved.regions.is_empty();
     let (mut left, mut computed) = (reads, 0);
@@ -179,26 +185,31 @@ fn can_host_effect(expr: &Expr<'_>, var: Reg) -> bool {
 }
 
 /// What a value without effects depends on.
-struct Moved {
+struct Moved<'k> {
+    kernel: &'k Kernel,
     vars: Vec<Reg>,
     regions: Vec<RegionId>,
 }
 
-impl Moved {
-    fn new(value: &Expr<'_>) -> Self {
+impl<'k> Moved<'k> {
+    fn new(kernel: &'k Kernel, value: &Expr<'_>) -> Self {
         let (mut vars, mut regions) = (Vec::new(), Vec::new());
         value.visit(&mut |expr| match expr.kind {
             Kind::Var(var) => vars.push(var),
-            Kind::Stmt(stmt) => regions.extend(stmt.access().map(|access| access.address.region)),
+            Kind::Stmt(stmt) => {
+                regions.extend(stmt.access().map(|it| kernel.behind(it.address.region)))
+            }
             _ => {}
         });
-        Self { vars, regions }
+        Self { kernel, vars, regions }
     }
 
     /// Whether the value could be different after this node.
     fn is_spoilt_by(&self, node: &Node<'_>) -> bool {
         let spoils_memory = |kind| match kind {
-            Kind::Stmt(Stmt::Store { access, .. }) => self.regions.contains(&access.address.region),
+            Kind::Stmt(Stmt::Store { access, .. }) => {
+                self.regions.contains(&self.kernel.behind(access.address.region))
+            }
             Kind::Stmt(Stmt::Bounds { .. } | Stmt::Fault { .. } | Stmt::Print { .. }) => false,
             _ => !self.regions.is_empty() && has_effect(kind),
         };

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cuda::passes::carried;
 use crate::ir::{
-    Binary, Builtin, Compare, Inst, Label, Operand, Reg, RegInfo, RoutineId, Scalar, SiteId, Stmt,
-    Unary, walk,
+    Binary, Builtin, Compare, Inst, Kernel, Label, Operand, Reg, RegInfo, RoutineId, Scalar,
+    SiteId, Stmt, Unary, walk,
 };
 
 #[derive(Clone, Debug)]
@@ -92,6 +92,7 @@ pub(super) struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// `params` are declared by the caller, which also reads `result` after the body.
     pub fn new(
+        kernel: &Kernel,
         regs: &[RegInfo],
         params: &[Reg],
         body: &'a [Inst],
@@ -110,10 +111,10 @@ impl<'a> Tree<'a> {
 
         // Each step opens chances for the others. Loops come before blocks, so that a block that
         // stands for `continue` is written as that.
-        fold::fold(&mut tree.vars, &mut tree.body);
+        fold::fold(kernel, &mut tree.vars, &mut tree.body);
         control::recover_loops(&mut tree.body);
         control::dissolve_blocks(&mut tree.body);
-        fold::fold(&mut tree.vars, &mut tree.body);
+        fold::fold(kernel, &mut tree.vars, &mut tree.body);
         control::recover_loops(&mut tree.body);
         control::tidy_branches(&mut tree.body);
         scopes::declare(&mut tree.body, &loops, params, result);
