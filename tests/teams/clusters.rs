@@ -1,9 +1,13 @@
 //! Clusters: their indices, their barrier, and each other's shared memory.
 
+use std::time::Duration;
+
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Error, Report};
 
-use crate::support::{assert_error, checked, each_engine, each_simulated, simulator};
+use crate::support::{
+    assert_error, checked, each_engine, each_simulated, each_simulated_with, simulator,
+};
 
 #[kernel]
 fn indices(out: &mut [[usize; 11]]) {
@@ -287,4 +291,137 @@ fn the_profiler_counts_accesses_to_other_blocks_apart() {
     let profile = report.profile().unwrap();
     assert_eq!((profile.cluster_accesses.requests, profile.shared_atomics.requests), (16, 0));
     assert_eq!(profile.barriers, 32);
+}
+
+#[kernel]
+fn squares(values: &mut [f32]) {
+    values[threadIdx.x] = (0..100).fold(values[threadIdx.x], |x, _| x * x + 1.0);
+}
+
+#[test]
+fn an_estimate_samples_the_same_blocks_with_clusters_as_without() {
+    let gpu = simulator().build().unwrap();
+    let mut values = gpu.zeros(1024).unwrap();
+    let [alone, clustered] = [(1, 1), (2, 4)].map(|cluster| {
+        let call = squares(&mut values).cluster(cluster);
+        let profile = gpu.estimate((400, 400), 1024, call).unwrap();
+        (profile.sampled_blocks.unwrap(), profile.estimated_time)
+    });
+    assert_eq!(clustered, alone);
+}
+
+/// Each access through a block's own rank stands beside one to the variable itself.
+#[kernel]
+fn through_own_rank(data: &[u32], out: &mut [u32]) {
+    #[shared]
+    let mut cells: [u32; 2];
+    let rank = cluster_rank();
+    let own = map_shared_rank_mut(&mut cells, rank);
+    own[0] = 1;
+    out[0] = cells[0] + data[out.len()];
+    cells[1] = 2;
+    out[1] = std::mem::replace(&mut map_shared_rank_mut(&mut cells, rank)[1], 3) + cells[1];
+    out[2] = cells[1] * {
+        map_shared_rank_mut(&mut cells, rank)[1] = 4;
+        10
+    };
+}
+
+#[test]
+fn a_block_that_maps_its_own_rank_gets_its_own_memory() {
+    each_engine(|gpu| {
+        let (data, mut out) = (gpu.upload(&[100; 4]).unwrap(), gpu.zeros(3).unwrap());
+        gpu.needing_interpreter().launch(1, 1, through_own_rank(&data, &mut out)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [101, 5, 30]);
+    });
+    // The CUDA writer moves loads and stores, but not past the other name of their memory.
+    let gpu = checked();
+    let source = through_own_rank(&gpu.zeros(4).unwrap(), &mut gpu.zeros(3).unwrap()).cuda_source();
+    assert!(!source.split_once(") = 1;").unwrap().0.contains("cells[0]"), "{source}");
+    assert!(!source.split_once(") = 4;").unwrap().1.contains("cells[1]"), "{source}");
+}
+
+/// The first cluster goes round until the second raises a flag. One block looks, and tells the other.
+#[kernel]
+fn poll_as_cluster(flag: &mut u32, rounds: &mut [u32]) {
+    #[shared]
+    let mut done: bool;
+    if clusterIdx.x == 1 {
+        return atomic_store(flag, 1);
+    }
+    loop {
+        cluster_sync();
+        rounds[blockIdx.x] += 1;
+        if cluster_rank() == 0 {
+            let seen = atomic_load(flag) == 1;
+            (0..2).for_each(|rank| *map_shared_rank_mut(&mut done, rank) = seen);
+        }
+        cluster_sync();
+        if done {
+            break;
+        }
+    }
+}
+
+#[test]
+fn a_cluster_that_waits_for_another_lets_it_run() {
+    each_simulated_with(&simulator().timeout(Duration::from_secs(20)), |gpu| {
+        let (mut flag, mut rounds) = (gpu.zeros(1).unwrap(), gpu.zeros(2).unwrap());
+        let call = poll_as_cluster(&mut flag, &mut rounds).cluster(2);
+        gpu.needing_interpreter().launch(4, 1, call).unwrap();
+        let rounds = rounds.to_vec().unwrap();
+        assert!(rounds[0] == rounds[1] && rounds[0] > 0, "{rounds:?}");
+    });
+}
+
+/// The first block stays until all have checked in.
+#[kernel]
+fn check_in() {
+    #[shared]
+    let mut count: usize;
+    atomic_store(&mut count, 0);
+    cluster_sync();
+    threadfence();
+    atomic_add(map_shared_rank_mut(&mut count, 0), 1);
+    while cluster_rank() == 0 && atomic_load(&count) < cluster_size() {}
+}
+
+#[test]
+fn a_block_may_exit_once_it_has_seen_the_others_last_atomics() {
+    each_simulated(|gpu| {
+        _ = gpu.needing_interpreter().launch(4, 1, check_in().cluster(4)).unwrap()
+    });
+}
+
+#[kernel]
+fn sum_and_largest<T: Atomic + Number>(out: &mut [[T; 2]]) {
+    #[shared]
+    let mut cells: [T; 2];
+    if threadIdx.x == 0 {
+        cells = [T::ZERO; 2];
+    }
+    cluster_sync();
+    let [sum, largest] = map_shared_rank_mut(&mut cells, lane_id() % 2);
+    atomic_add(sum, T::ONE);
+    atomic_max(largest, (blockIdx.x * 32 + lane_id()).cast());
+    cluster_sync();
+    if threadIdx.x == 0 {
+        out[blockIdx.x] = cells;
+    }
+}
+
+#[test]
+fn atomics_of_every_type_reach_other_blocks_from_a_stream() {
+    fn check<T: Atomic + Number>() {
+        each_engine(|gpu| {
+            let (stream, mut out) = (gpu.stream().unwrap(), gpu.zeros(2).unwrap());
+            stream.launch(2, 32, sum_and_largest::<T>(&mut out).cluster(2)).unwrap();
+            stream.synchronize().unwrap();
+            assert_eq!(out.to_vec().unwrap(), [[32, 62], [32, 63]].map(|it| it.map(i32::cast)));
+        });
+    }
+    check::<i32>();
+    check::<u64>();
+    check::<f32>();
+    check::<f64>();
 }

@@ -186,3 +186,16 @@ fn a_grid_barrier_needs_a_cooperative_launch_on_a_card_that_has_them() {
     );
     assert_eq!(launch("p100", |call| call.cooperative()).unwrap().profile().unwrap().barriers, 6);
 }
+
+#[test]
+fn cooperative_launches_follow_each_other_in_a_stream() {
+    each_engine(|gpu| {
+        let stream = gpu.stream().unwrap();
+        let (mut even, mut odd) = (gpu.upload(&[1; 16]).unwrap(), gpu.uninit(16).unwrap());
+        for _ in 0..2 {
+            stream.launch(4, 3, prefix_sums(true, &mut even, &mut odd).cooperative()).unwrap();
+        }
+        stream.synchronize().unwrap();
+        assert_eq!(even.to_vec().unwrap(), Vec::from_iter((1..=16).map(|n| n * (n + 1) / 2)));
+    });
+}

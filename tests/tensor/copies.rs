@@ -163,3 +163,27 @@ fn copies_need_ampere_and_count_as_loads_and_stores() {
     assert_eq!((profile.global_loads.requests, profile.global_loads.sectors), (2, 32));
     assert_eq!((profile.shared_stores.requests, profile.shared_stores.wavefronts), (2, 8));
 }
+
+/// Copies one value twice, and overwrites it when all but `PENDING` of the copies have ended.
+#[kernel]
+fn copy_twice<const PENDING: usize>(value: &mut u32) {
+    #[shared]
+    let mut cells: [u32; 2];
+    for cell in &mut cells {
+        memcpy_async(cell, value);
+        pipeline_commit();
+    }
+    pipeline_wait_prior::<PENDING>();
+    *value = 1;
+    pipeline_wait_prior::<0>();
+}
+
+#[test]
+fn a_source_is_in_use_until_the_last_copy_of_it_ends() {
+    each_engine(|gpu| _ = gpu.launch(1, 1, copy_twice::<0>(&mut gpu.zeros(1).unwrap())).unwrap());
+    let (gpu, part) = (checked(), ["may still be reading"]);
+    let mut value = gpu.zeros(1).unwrap();
+    assert_error(gpu.launch(1, 1, copy_twice::<1>(&mut value)), ErrorKind::DataRace, &part);
+    let endless = gpu.launch(1, 1, copy_twice::<{ usize::MAX }>(&mut value));
+    assert_error(endless, ErrorKind::DataRace, &part);
+}

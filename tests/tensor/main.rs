@@ -7,5 +7,6 @@ mod bulk;
 mod copies;
 mod float8;
 mod misuse;
+mod phases;
 mod products;
 mod rounding;

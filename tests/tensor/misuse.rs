@@ -137,3 +137,26 @@ fn the_checker_follows_undefined_values_through_a_product_and_sees_its_loads() {
     assert_error(launch((5, 8), true), ErrorKind::UninitializedRead, &["tiles[1]["]);
     assert_error(launch((5, 7), false), ErrorKind::DataRace, &["MatrixA"]);
 }
+
+/// The lower half of the warp multiplies in the first round, and the upper half in `late`.
+#[kernel]
+fn by_halves(late: usize, out: &mut [f32]) {
+    let (a, b) = (MatrixA::<f16, 16, 16>::fill(f16::ONE), MatrixB::fill(f16::ONE));
+    let mut sums = Accumulator::fill(0.0);
+    for round in 0..=late {
+        if round == lane_id() / 16 * late {
+            sums = mma_sync(a, b, sums);
+        }
+    }
+    sums.store(out, 16);
+}
+
+#[test]
+fn lanes_that_make_a_call_in_different_iterations_are_reported() {
+    each_simulated(|gpu| {
+        let mut out = gpu.zeros(256).unwrap();
+        gpu.needing_interpreter().launch(1, 32, by_halves(0, &mut out)).unwrap();
+        let parts = ["part of a warp", "16 of 32 lanes", "mma_sync"];
+        assert_error(gpu.launch(1, 32, by_halves(1, &mut out)), ErrorKind::InvalidWarpMask, &parts);
+    });
+}

@@ -249,3 +249,43 @@ fn the_profiler_counts_products_and_the_bank_conflicts_of_tiles() {
     );
     assert!(padded.to_string().contains("tensor cores"), "{padded}");
 }
+
+/// A user's own type may hold fragments.
+#[device]
+struct Running<T: Factor<16, K>, const K: usize> {
+    factor: MatrixB<T, K, 16>,
+    sums: Accumulator<T::Sum, 16, 16>,
+}
+
+#[device]
+impl<T: Factor<16, K>, const K: usize> Running<T, K> {
+    fn add(&mut self, tile: &[T::Stored]) {
+        self.sums = mma_sync(MatrixA::load(tile, K), self.factor, self.sums);
+    }
+}
+
+/// The tiles are a constant, a thread's own array and dynamic shared memory.
+#[kernel]
+fn from_anywhere(out: &mut [i32]) {
+    const THREES: [i8; 512] = [3; 512];
+    #[shared]
+    let mut dynamic: [i8];
+    let local = [out.len() as i8 + 1; 512];
+    dynamic[threadIdx.x * 16..][..16].fill(5);
+    syncwarp(FULL_MASK);
+    let mut running = Running::<i8, 32> { factor: MatrixB::fill(1), sums: Accumulator::fill(0) };
+    for tile in [&THREES[..], &local, dynamic] {
+        running.add(tile);
+    }
+    running.sums.store(out, 16);
+}
+
+#[test]
+fn a_tile_comes_from_any_memory_through_generic_device_code() {
+    each_engine(|gpu| {
+        let mut out = gpu.zeros(256).unwrap();
+        let call = from_anywhere(&mut out).shared_bytes(512);
+        gpu.needing_interpreter().launch(1, 32, call).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [32 * (3 + 1 + 5); 256]);
+    });
+}

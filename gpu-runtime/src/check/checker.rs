@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::cluster::{Member, Starting};
 use super::copies::InFlight;
 use super::log::{Key, Log};
+use super::phases::Barriers;
 use super::race::{Detector, Races};
 use super::uninit::Tracker;
 use super::{budget, overflow};
@@ -42,6 +43,7 @@ struct BlockChecker<'c, 'a> {
     races: Detector<'c>,
     uninit: Tracker<'a>,
     copies: InFlight,
+    barriers: Barriers,
     member: Option<Member<'a>>,
 }
 
@@ -78,6 +80,7 @@ impl Observer for Checker<'_> {
             races: Detector::new(&self.races, self.launch),
             uninit: Tracker::new(&self.program.kernel, self.launch),
             copies: InFlight::default(),
+            barriers: Barriers::default(),
             member: None,
         })
     }
@@ -88,6 +91,7 @@ impl Watcher for BlockChecker<'_, '_> {
         self.case.block = block;
         self.races.start(block);
         self.uninit.start();
+        self.barriers.start();
         let Checker { program, launch, ref races, ref clusters, .. } = *self.checker;
         self.copies.start(launch.block.count().div_ceil(32));
         self.member = clusters.as_ref().map(|it| it.join(races, &program.kernel, launch, block));
@@ -103,6 +107,7 @@ impl Watcher for BlockChecker<'_, '_> {
             }
             Action::Do(Stmt::Fence(scope)) => self.races.fence(instruction, scope),
             Action::Do(Stmt::Unit(ref call)) => {
+                self.barriers.execute(&mut self.case, &mut self.races, instruction, call);
                 let cluster = self.member.as_ref().map(Member::cluster);
                 let races = (&mut self.races, cluster.as_ref().map(|it| &it.races));
                 self.copies.execute(&mut self.case, races, instruction, call);
@@ -113,10 +118,10 @@ impl Watcher for BlockChecker<'_, '_> {
     }
 
     fn access(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {
-        let Self { case, races, uninit, copies, .. } = self;
+        let Self { case, races, uninit, copies, barriers, .. } = self;
         let remote = self.checker.remotes[transfer.region.index()];
         let Some((region, member)) = remote.zip(self.member.as_ref()) else {
-            copies.access(case, races, instruction, transfer);
+            copies.access(case, (races, barriers), instruction, transfer);
             races.access(case, None, instruction, transfer);
             return uninit.access(case, instruction, transfer);
         };
@@ -126,7 +131,7 @@ impl Watcher for BlockChecker<'_, '_> {
         let (transfer, cluster) =
             (&Transfer { region, offsets, ..*transfer }, &mut *member.cluster());
         cluster.visit(case, races, member.rank, (instruction, transfer));
-        copies.access(case, races, instruction, transfer);
+        copies.access(case, (races, barriers), instruction, transfer);
         races.access(case, Some(&cluster.races), instruction, transfer);
         uninit.access_remote(case, &mut cluster.contents, instruction, transfer);
     }
@@ -148,18 +153,24 @@ impl Watcher for BlockChecker<'_, '_> {
     fn barrier(&mut self, pc: Pc) {
         self.races.barrier();
         self.copies.barrier();
-        match (self.case.program.steps[pc].reach(), &self.member) {
+        let reach = self.case.program.steps[pc].reach();
+        let mut cluster = self.member.as_ref().map(Member::cluster);
+        match (reach, &mut cluster) {
             (Some(Reach::Grid), _) => self.races.pass_grid_barrier(),
-            (Some(Reach::Cluster), Some(member)) => {
-                let mut cluster = member.cluster();
+            (Some(Reach::Cluster), Some(cluster)) => {
                 cluster.has_met = true;
                 self.races.leave(&cluster.races);
             }
-            _ => {}
+            _ => return,
         }
+        self.copies
+            .outlast(&mut self.case, (&mut self.races, cluster.as_ref().map(|it| &it.races)));
     }
 
     fn pause(&mut self, finished: bool) -> Result<(), Error> {
+        if finished {
+            self.copies.exit(&mut self.case);
+        }
         if let Some(member) = self.member.take_if(|_| finished) {
             // What it wrote before it returned is ordered by the next barrier.
             let mut cluster = member.cluster();

@@ -1,8 +1,10 @@
 //! Memory that is used while an asynchronous copy may still be moving it.
 //!
 //! The interpreter copies at once. This keeps each copy *in flight* until the wait that would end
-//! it on a card, and finds the accesses in between.
+//! it on a card, and finds its own block's accesses in between. Those of other blocks are left to
+//! the race detector, which sees the copy again after each barrier with them.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -10,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Effect;
 use super::checker::Case;
 use super::log::Key;
+use super::phases::Barriers;
 use super::race::{ClusterRaces, Detector, Moment};
 use crate::engine::interpreter::{Instruction, Lanes, Pc, Transfer, lanes_of, lanes_where};
 use crate::error::ErrorKind;
@@ -38,6 +41,12 @@ struct Batch {
     groups: [u64; 32],
 }
 
+impl Batch {
+    fn transfer(&self) -> Transfer<'_> {
+        Transfer { region: self.region, offsets: &self.offsets, width: self.width, stored: 0 }
+    }
+}
+
 struct Bulk {
     side: Side,
     region: RegionId,
@@ -52,7 +61,8 @@ struct Bulk {
 pub(super) struct InFlight {
     /// For each warp, its batches, and how many groups each lane has made.
     warps: Vec<(Vec<Batch>, [u64; 32])>,
-    words: FxHashMap<(RegionId, usize), Side>,
+    /// The latest small copy of each word, and how many are in flight.
+    words: FxHashMap<(RegionId, usize), (Side, usize)>,
     bulks: Vec<Bulk>,
 }
 
@@ -72,6 +82,43 @@ impl InFlight {
         self.bulks.retain(|bulk| bulk.waits.is_empty());
     }
 
+    /// The block has passed a barrier with others, and the copies in flight go on beyond it.
+    pub fn outlast(
+        &self,
+        case: &mut Case<'_>,
+        (races, cluster): (&mut Detector<'_>, Option<&ClusterRaces>),
+    ) {
+        for (warp, (batches, _)) in self.warps.iter().enumerate() {
+            for batch in batches {
+                races.still_copying(
+                    case,
+                    cluster,
+                    (batch.pc, warp, batch.lanes),
+                    &batch.transfer(),
+                );
+            }
+        }
+        for &Bulk { side: Side { pc, thread, .. }, region, ref bytes, .. } in &self.bulks {
+            let offsets = &[bytes.start as u64; 32];
+            let transfer = Transfer { region, offsets, width: bytes.len(), stored: 0 };
+            races.still_copying(case, cluster, (pc, thread / 32, 1 << (thread % 32)), &transfer);
+        }
+        // Within the block, this checker alone says when a copy has ended.
+        if !self.is_idle() {
+            races.barrier();
+        }
+    }
+
+    /// The block ends.
+    pub fn exit(&self, case: &mut Case<'_>) {
+        let abandoned = self.bulks.iter().filter(|bulk| bulk.side.writes && bulk.waits.is_empty());
+        abandoned.for_each(|bulk| report_abandoned(case, bulk));
+    }
+
+    fn is_idle(&self) -> bool {
+        self.words.is_empty() && self.bulks.is_empty()
+    }
+
     /// Sees a commit or a wait.
     pub fn execute(
         &mut self,
@@ -89,24 +136,19 @@ impl InFlight {
                 let Batch { pc, region, ref offsets, width, .. } = *batch;
                 let is_old = |lane: usize| made[lane] - batch.groups[lane] > value(0, lane);
                 let ended = lanes_where(batch.lanes & lanes, is_old);
-                for lane in lanes_of(ended) {
-                    words(offsets[lane], width)
-                        .for_each(|word| _ = self.words.remove(&(region, word)));
+                for word in lanes_of(ended).flat_map(|lane| words(offsets[lane], width)) {
+                    match self.words.entry((region, word)) {
+                        Entry::Occupied(last) if last.get().1 == 1 => _ = last.remove(),
+                        entry => _ = entry.and_modify(|(_, copies)| *copies -= 1),
+                    }
                 }
-                // As far as other threads know, the copy happens as late as now.
-                races.record(
-                    case,
-                    cluster,
-                    (pc, warp, ended),
-                    &Transfer { region, offsets, width, stored: 0 },
-                );
+                races.still_copying(case, cluster, (pc, warp, ended), &batch.transfer());
                 batch.lanes &= !ended;
                 batch.lanes != 0
             }),
             UnitOp::BarrierPassed => {
                 for bulk in &mut self.bulks {
-                    let (address, phase) = bulk.barrier;
-                    let saw = |lane| value(0, lane) == address && value(1, lane) >= phase;
+                    let saw = |lane| (value(0, lane), value(1, lane)) == bulk.barrier;
                     let lanes = lanes_where(lanes, saw);
                     bulk.waits.extend((lanes != 0).then(|| races.moment(warp, lanes)));
                 }
@@ -118,13 +160,12 @@ impl InFlight {
     pub fn access(
         &mut self,
         case: &mut Case<'_>,
-        races: &Detector<'_>,
+        (races, barriers): (&Detector<'_>, &Barriers),
         instruction: &Instruction<'_>,
         transfer: &Transfer<'_>,
     ) {
         let Some(stmt) = instruction.step.stmt() else { return };
-        let is_idle = self.words.is_empty() && self.bulks.is_empty();
-        if is_idle && !matches!(stmt, Stmt::Unit(_)) {
+        if self.is_idle() && !matches!(stmt, Stmt::Unit(_)) {
             return;
         }
         let Some((effect, _)) = Effect::of(stmt) else { return };
@@ -140,10 +181,10 @@ impl InFlight {
                 report(case, (transfer.region, at), access, side);
             }
         }
-        if let Stmt::Unit(call @ UnitCall { op: UnitOp::Source { .. } | UnitOp::Copy { .. }, .. }) =
-            stmt
+        if let Stmt::Unit(call) = stmt
+            && call.op.is_copy()
         {
-            self.begin(instruction, transfer, call, effect.writes());
+            self.begin(barriers, instruction, transfer, call, effect.writes());
         }
     }
 
@@ -157,7 +198,7 @@ impl InFlight {
     ) -> Option<(Side, usize)> {
         let (region, start) = (transfer.region, transfer.offsets[lane] as usize);
         let conflicts = |side: &Side| side.writes || effect.writes();
-        let small = |word| Some((*self.words.get(&(region, word))?, start.max(word * WORD)));
+        let small = |word| Some((self.words.get(&(region, word))?.0, start.max(word * WORD)));
         let words = words(start as u64, transfer.width).take_while(|_| !self.words.is_empty());
         let bulks = self.bulks.iter().filter(|bulk| {
             bulk.region == region
@@ -171,6 +212,7 @@ impl InFlight {
 
     fn begin(
         &mut self,
+        barriers: &Barriers,
         at: &Instruction<'_>,
         transfer: &Transfer<'_>,
         call: &UnitCall,
@@ -181,11 +223,15 @@ impl InFlight {
             let (side, start) =
                 (Side { pc: at.pc, thread: at.thread(lane), writes }, offsets[lane]);
             if !call.op.is_bulk() {
-                self.words.extend(words(start, width).map(|word| ((region, word), side)));
+                for word in words(start, width) {
+                    let entry = self.words.entry((region, word)).or_insert((side, 0));
+                    *entry = (side, entry.1 + 1);
+                }
                 continue;
             }
             let bytes = start as usize..start as usize + width;
-            let barrier = [1, 2].map(|index| at.value(call.values[index]).at(lane)).into();
+            let address = at.value(call.values[1]).at(lane);
+            let barrier = (address, barriers.phase(address));
             // Whatever conflicts with the old copy of these bytes conflicts with the new one.
             let covered = |old: &Bulk| bytes.start <= old.bytes.start && old.bytes.end <= bytes.end;
             self.bulks.retain(|old| !(writes && old.region == region && covered(old)));
@@ -229,6 +275,23 @@ fn report(
                 "the thread that copies must call `pipeline_commit()` and then \
                  `pipeline_wait_prior()`; other threads need a barrier after that"
             });
+        finding.element = Some(element);
+        finding
+    });
+}
+
+#[cold]
+fn report_abandoned(case: &mut Case<'_>, bulk: &Bulk) {
+    let (scene, block, Side { pc, thread, .. }) = (case.scene, case.block, bulk.side);
+    let site = case.program.steps[pc].site;
+    case.log.record(Key::Abandoned(site), block, 1, || {
+        let element = scene.kernel.region(bulk.region).path(bulk.bytes.start);
+        let label = format!("{} started this copy, and nobody waits for it", scene.thread(thread));
+        let mut finding = scene
+            .finding(ErrorKind::DataRace, &format!("exit during a bulk copy to `{element}`"), block)
+            .at(scene.place(site, block, thread, label))
+            .note("on a card, another block may have that shared memory by the time it is written")
+            .help("`wait` on the copy's barrier before the last thread leaves");
         finding.element = Some(element);
         finding
     });

@@ -16,9 +16,11 @@ pub(super) enum Key {
         started: SiteId,
         used: SiteId,
     },
+    Phase(SiteId),
     /// The lower site first.
     Race(SiteId, SiteId),
     AbsentBlock(SiteId),
+    Abandoned(SiteId),
     CallerNotInMask(SiteId),
     AbsentLane(SiteId),
     Uninitialized {

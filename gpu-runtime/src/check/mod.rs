@@ -11,6 +11,7 @@ mod follow;
 mod footprint;
 mod log;
 mod overflow;
+mod phases;
 mod race;
 mod uninit;
 

@@ -15,17 +15,17 @@ pub(crate) struct UnitCall {
 /// An *address* is a `U64` that means something only to these operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnitOp {
-    /// A product of fragments: see `matrix.rs`.
+    /// A product of fragments: see `matrix`.
     Multiply { format: MatrixFormat, sparse: bool },
     /// PTX's `ldmatrix`. Each lane reads 16 bytes of shared memory, and gets four `U32`s of what
-    /// the warp has read: see `tile_source` in `matrix.rs`.
+    /// the warp has read: see `matrix::tile_source`.
     LoadTile { transposed: bool },
     /// Only on the simulator: fails unless all lanes have the same values.
     SameTile,
     /// Gives the address of a place in shared memory, and does not touch it.
     Locate,
     /// The reading half of a copy, from global memory. It gives the address. The values are the
-    /// number of bytes, and for a bulk copy the address of its barrier and that one's phase.
+    /// number of bytes, and for a bulk copy the address of its barrier.
     Source { bulk: bool },
     /// The writing half, to shared memory. Its values are those of the `Source`, and that one's
     /// result. The simulator copies at once, and leaves it to the checker to mind the wait.
@@ -34,9 +34,9 @@ pub enum UnitOp {
     Commit,
     /// Waits for all groups but the latest, whose number is the constant value.
     Wait,
-    /// Only on a card: `(barrier, count)`. The simulator's barrier is made of atomics.
+    /// `(barrier, count)`. On the simulator only the checker minds it, and a store sets the word.
     BarrierInit,
-    /// Only on a card: `(barrier)`.
+    /// `(barrier)`. The simulator adds 1 to the barrier's word.
     BarrierArrive,
     /// Only on a card: `(barrier, parity)`. Gives whether the phase of that parity has ended.
     BarrierTest,
@@ -51,10 +51,12 @@ impl UnitOp {
     }
 
     pub(crate) fn has_access(self) -> bool {
-        matches!(
-            self,
-            Self::LoadTile { .. } | Self::Locate | Self::Source { .. } | Self::Copy { .. }
-        )
+        self.is_copy() || matches!(self, Self::LoadTile { .. } | Self::Locate)
+    }
+
+    /// Whether it is either half of a copy.
+    pub(crate) fn is_copy(self) -> bool {
+        matches!(self, Self::Source { .. } | Self::Copy { .. })
     }
 
     pub(crate) fn is_bulk(self) -> bool {

@@ -1,7 +1,6 @@
 //! Copies from global to shared memory that go on while the thread does other work.
 
-use super::atomics::{atomic_add, atomic_load};
-use super::builtins::threadfence_block;
+use super::atomics::atomic_load;
 use super::primitives::{in_global, in_shared, is_aligned, on_card};
 use crate::{DeviceCopy, device};
 
@@ -18,10 +17,10 @@ macro_rules! instructions {
 instructions! {
     wait_for_groups(pending: usize) = Wait;
     locate(word: &u64) -> u64 = Locate;
-    read_bulk<T>(from: &[T], bytes: usize, barrier: u64, phase: u64) -> u64 = Source { bulk };
-    write_bulk<T>(to: &[T], bytes: usize, barrier: u64, phase: u64, source: u64) = Copy { bulk };
-    init_on_card(barrier: u64, count: u32) = BarrierInit;
-    arrive_on_card(barrier: u64) = BarrierArrive;
+    read_bulk<T>(from: &[T], bytes: usize, barrier: u64) -> u64 = Source { bulk };
+    write_bulk<T>(to: &[T], bytes: usize, barrier: u64, source: u64) = Copy { bulk };
+    start_barrier(barrier: u64, count: u32) = BarrierInit;
+    arrive_at(barrier: u64) = BarrierArrive;
     test_on_card(barrier: u64, parity: u32) -> bool = BarrierTest;
     note_passed(barrier: u64, phase: u64) = BarrierPassed;
 }
@@ -73,6 +72,10 @@ pub fn pipeline_wait_prior<const PENDING: usize>() {
 /// arrived and the [bulk copies](memcpy_bulk()) that were started in it have ended. Whoever waits
 /// for it then sees those copies, and what the threads wrote before they arrived.
 ///
+/// Somebody must have waited for a phase before anybody uses the next, and all waits for a phase
+/// must be over before the next ends. With checks on, anything else is a
+/// [`DataRace`](crate::ErrorKind::DataRace).
+///
 /// Its methods panic unless it is in the block's own shared memory.
 #[derive(Clone, Copy, Debug, DeviceCopy)]
 #[repr(C)]
@@ -90,12 +93,21 @@ fn address_of(barrier: &AsyncBarrier) -> u64 {
     locate(&barrier.word)
 }
 
+/// Only the simulator can tell whether a barrier has been started.
 #[device(__model)]
-fn simulated_phase(barrier: &AsyncBarrier) -> u64 {
+fn address_of_started(barrier: &AsyncBarrier) -> u64 {
+    let address = address_of(barrier);
+    if !on_card() {
+        simulated_word(barrier);
+    }
+    address
+}
+
+#[device(__model)]
+fn simulated_word(barrier: &AsyncBarrier) -> u64 {
     let word = atomic_load(&barrier.word);
-    let count = word >> COUNT_SHIFT;
-    assert!(count > 0, "this `AsyncBarrier` has not been through `init`");
-    word % (1 << COUNT_SHIFT) / count
+    assert!(word >> COUNT_SHIFT > 0, "this `AsyncBarrier` has not been through `init`");
+    word
 }
 
 #[device(__model)]
@@ -112,22 +124,15 @@ impl AsyncBarrier {
             count.wrapping_sub(1) < MOST_ARRIVALS,
             "a barrier's count must be from 1 to 1048575, not {count}"
         );
-        if on_card() {
-            init_on_card(address, count as u32);
-        } else {
+        start_barrier(address, count as u32);
+        if !on_card() {
             self.word = (count as u64) << COUNT_SHIFT;
         }
     }
 
     /// Counts one arrival, and does not wait.
     pub fn arrive(&mut self) {
-        let address = address_of(self);
-        if on_card() {
-            arrive_on_card(address);
-        } else {
-            threadfence_block();
-            atomic_add(&mut self.word, 1);
-        }
+        arrive_at(address_of_started(self));
     }
 
     /// Waits until the phase with this number has ended.
@@ -144,7 +149,8 @@ impl AsyncBarrier {
         }
         let mut now = phase;
         while now == phase {
-            now = simulated_phase(self);
+            let word = simulated_word(self);
+            now = word % (1 << COUNT_SHIFT) / (word >> COUNT_SHIFT);
         }
         assert!(
             now.checked_sub(phase) == Some(1),
@@ -167,7 +173,7 @@ impl AsyncBarrier {
 /// If the lengths differ, or either side is in another kind of memory.
 #[device(__model)]
 pub fn memcpy_bulk<T: DeviceCopy>(to: &mut [T], from: &[T], barrier: &mut AsyncBarrier) {
-    let (to, address) = (&*to, address_of(barrier));
+    let (to, address) = (&*to, address_of_started(barrier));
     check_spaces(to, from);
     let (len, given) = (to.len(), from.len());
     assert!(len == given, "the source slice has {given} elements, and the destination {len}");
@@ -181,6 +187,5 @@ pub fn memcpy_bulk<T: DeviceCopy>(to: &mut [T], from: &[T], barrier: &mut AsyncB
     if bytes % 16 != 0 {
         fault!(Misaligned, "a bulk copy moves a multiple of 16 bytes, not {bytes}");
     }
-    let phase = if on_card() { 0 } else { simulated_phase(barrier) };
-    write_bulk(to, bytes, address, phase, read_bulk(from, bytes, address, phase));
+    write_bulk(to, bytes, address, read_bulk(from, bytes, address));
 }

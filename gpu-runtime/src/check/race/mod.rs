@@ -24,7 +24,8 @@ use std::sync::Mutex;
 
 use clock::Clock;
 use history::Visit;
-use order::{Knowledge, Order};
+pub(super) use order::Knowledge;
+use order::Order;
 use plan::Plan;
 use record::{Record, Time};
 use rustc_hash::FxHashMap;
@@ -165,6 +166,34 @@ impl<'a> Detector<'a> {
         self.order.unknown(thread, (block, warp, lanes), time) != lanes
     }
 
+    /// As [`Self::knows`], for all lanes of the moment.
+    pub fn knows_all(
+        &self,
+        thread: (usize, usize),
+        Moment { block, warp, lanes, time }: Moment,
+    ) -> bool {
+        self.order.unknown(thread, (block, warp, lanes), time) == 0
+    }
+
+    /// The lanes of a moment that neither the whole block nor `known` comes after.
+    pub fn unknown_to(
+        &self,
+        known: &Knowledge,
+        Moment { block, warp, lanes, time }: Moment,
+    ) -> u32 {
+        self.order.unknown_to(known, (block, warp, lanes), time)
+    }
+
+    /// Some lanes arrive at an `AsyncBarrier`.
+    pub fn tell(&mut self, warp: usize, lanes: u32, known: &mut Knowledge) {
+        self.order.tell_lanes(warp, lanes, known);
+    }
+
+    /// Some lanes have waited for an `AsyncBarrier`.
+    pub fn learn(&mut self, warp: usize, lanes: u32, known: &Knowledge) {
+        self.order.learn_lanes(warp, lanes, known);
+    }
+
     /// Whether the whole block comes after all lanes of a moment.
     pub fn block_knows(&self, Moment { block, warp, lanes, time }: Moment) -> bool {
         self.order.unknown_to_block((block, warp, lanes), time) == 0
@@ -229,8 +258,20 @@ impl<'a> Detector<'a> {
         }
     }
 
+    /// Half of a copy, which some lanes started at a step, may be happening as late as now.
+    pub fn still_copying(
+        &mut self,
+        case: &mut Case<'_>,
+        cluster: Option<&ClusterRaces>,
+        (pc, warp, lanes): (Pc, usize, u32),
+        transfer: &Transfer<'_>,
+    ) {
+        self.record(case, cluster, (pc, warp, lanes), transfer);
+        self.order.accessed(warp, lanes);
+    }
+
     /// Compares the access of some lanes at a step with the histories, and adds it to them.
-    pub fn record(
+    fn record(
         &mut self,
         case: &mut Case<'_>,
         cluster: Option<&ClusterRaces>,

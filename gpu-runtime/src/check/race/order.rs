@@ -23,9 +23,10 @@ pub(super) struct Order {
     published: [Clock; 2],
 }
 
-/// What some blocks have acquired and published, and their own times, at their barriers.
+/// What some blocks or threads had acquired and published, and their own times, when they came to
+/// a barrier.
 #[derive(Default)]
-pub(super) struct Knowledge {
+pub(in crate::check) struct Knowledge {
     acquired: Clock,
     published: [Clock; 2],
 }
@@ -73,6 +74,11 @@ impl View {
 }
 
 impl LaneOrder {
+    fn take(&mut self, acquired: &Clock, published: [&Clock; 2]) {
+        self.acquired.absorb(acquired);
+        self.published.iter_mut().zip(published).for_each(|(view, clock)| view.clock.absorb(clock));
+    }
+
     fn absorb(mut self, other: &Self) -> Self {
         self.acquired.absorb(&other.acquired);
         for (view, other) in self.published.iter_mut().zip(&other.published) {
@@ -88,6 +94,13 @@ impl WarpOrder {
     fn lane(&mut self, lane: usize) -> &mut LaneOrder {
         self.lanes.resize_with(32, LaneOrder::default);
         &mut self.lanes[lane]
+    }
+
+    /// What some lanes know of their warp between them, beyond its floor.
+    fn times_after_meeting(&self, lanes: u32, now: Time) -> [Time; 32] {
+        let mut times = std::array::from_fn(|lane| if lanes >> lane & 1 == 1 { now } else { 0 });
+        lanes_of(lanes).filter_map(|lane| self.seen.get(lane)).for_each(|it| raise(&mut times, it));
+        times
     }
 
     /// What some lanes have between them, if anything.
@@ -152,16 +165,36 @@ impl Order {
         (self.acquired, self.published) = (all.acquired.clone(), all.published.clone());
     }
 
+    /// Adds what some lanes know now, for other threads of this block.
+    pub fn tell_lanes(&mut self, index: usize, lanes: u32, all: &mut Knowledge) {
+        let now = self.tick();
+        let warp = &self.warps[index];
+        let mut times = warp.times_after_meeting(lanes, now);
+        raise(&mut times, &[warp.floor; 32]);
+        all.acquired.absorb(&Clock::of_warp(self.block, index, &times));
+        if let Some(own) = warp.joined(lanes) {
+            all.acquired.absorb(&own.acquired);
+            for (view, clock) in own.published.iter().zip(&mut all.published) {
+                view.add_to(clock, self.block, index);
+            }
+        }
+    }
+
+    /// For after [`Self::tell_lanes`].
+    pub fn learn_lanes(&mut self, warp: usize, lanes: u32, all: &Knowledge) {
+        for lane in lanes_of(lanes) {
+            self.warps[warp].lane(lane).take(&all.acquired, all.published.each_ref());
+        }
+    }
+
     pub fn sync_warp(&mut self, warp: usize, lanes: u32) {
         let now = self.tick();
         let warp = &mut self.warps[warp];
         if lanes == u32::MAX {
             warp.floor = now;
         } else {
+            let times = warp.times_after_meeting(lanes, now);
             warp.seen.resize(32, [0; 32]);
-            let mut times =
-                std::array::from_fn(|lane| if lanes >> lane & 1 == 1 { now } else { 0 });
-            lanes_of(lanes).for_each(|lane| raise(&mut times, &warp.seen[lane]));
             lanes_of(lanes).for_each(|lane| warp.seen[lane] = times);
         }
         if let Some(all) = warp.joined(lanes) {
@@ -190,9 +223,7 @@ impl Order {
 
     /// The writer's fence is enough, so a thread passes on what it acquired without one of its own.
     pub fn acquire(&mut self, warp: usize, lane: usize, clocks: [&Clock; 2]) {
-        let own = self.warps[warp].lane(lane);
-        own.acquired.absorb(clocks[Scope::Block as usize]);
-        own.published.iter_mut().zip(clocks).for_each(|(view, clock)| view.clock.absorb(clock));
+        self.warps[warp].lane(lane).take(clocks[Scope::Block as usize], clocks);
     }
 
     /// What an atomic write hands over, for each scope; for the block's only if `both`.
@@ -223,6 +254,11 @@ impl Order {
         } else {
             self.acquired.unknown(lanes, time)
         }
+    }
+
+    /// As [`Self::unknown_to_block`], with what some threads have told as well.
+    pub fn unknown_to(&self, all: &Knowledge, lanes: (usize, usize, u32), time: Time) -> u32 {
+        self.unknown_to_block(lanes, time) & all.acquired.unknown(lanes, time)
     }
 
     /// Those of some lanes, given with their block and warp, whose accesses at a time do not

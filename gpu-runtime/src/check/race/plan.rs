@@ -12,7 +12,7 @@ pub(super) struct Plan {
     /// For each step, its number among the points, or 0.
     pub point_at: Vec<u32>,
     pub regions: Vec<RegionFacts>,
-    /// A fence and an atomic can order threads.
+    /// A fence and an atomic, or an `AsyncBarrier`, can order threads.
     pub hands_over: bool,
     /// A fence or an atomic has the scope of a block.
     pub has_block_scope: bool,
@@ -26,7 +26,7 @@ pub(super) struct Point {
     pub kind: Kind,
     /// An atomic that reads and writes, in a kernel that hands over, and whose result is used.
     pub observes: bool,
-    /// A copy that goes on until its thread waits for it.
+    /// Half of a copy, which goes on until the wait for it.
     pub lasts: bool,
 }
 
@@ -111,19 +111,22 @@ impl Plan {
                         site: step.site,
                         kind,
                         observes: reads && effect.writes(),
-                        lasts: matches!(stmt, Stmt::Unit(call) if call.op == UnitOp::Copy { bulk: false }),
+                        lasts: matches!(stmt, Stmt::Unit(call) if call.op.is_copy()),
                     },
                 ));
             }
         }
-        for (facts, (kinds, width)) in regions.iter_mut().zip(uses) {
+        for ((facts, (kinds, width)), region) in regions.iter_mut().zip(uses).zip(&kernel.regions) {
             let conflict =
                 kinds.iter().any(|one| kinds.iter().any(|&other| one.conflicts(other, false)));
-            facts.cell_shift = conflict.then(|| width.ilog2());
+            // Whoever reads such a flag may exit, which must come after the atomic that raised it.
+            let permits_exit = facts.is_flag && matches!(region.space, Space::Remote { .. });
+            facts.cell_shift = (conflict || permits_exit).then(|| width.ilog2());
         }
 
-        let hands_over =
-            any(|stmt| matches!(stmt, Stmt::Fence(_))) && regions.iter().any(|facts| facts.is_flag);
+        let hands_over = any(|stmt| matches!(stmt, Stmt::Fence(_)))
+            && regions.iter().any(|facts| facts.is_flag)
+            || any(|stmt| matches!(stmt, Stmt::Unit(call) if call.op == UnitOp::BarrierArrive));
         let across_blocks = any(|stmt| matches!(stmt, Stmt::Fence(Scope::Device)))
             && regions.iter().any(|facts| facts.is_flag && facts.is_global);
         let meets = any(|stmt| matches!(stmt, Stmt::Barrier { reach: Reach::Cluster, .. }));

@@ -49,6 +49,9 @@ pub(super) fn race(
             .at(scene.place(one.site, blocks[0], threads[0], label(0, one.kind.effect)))
             .at(scene.place(other.site, blocks[1], threads[1], second));
         finding.element = Some(element);
+        if one.lasts != other.lasts {
+            finding = finding.note("the copy lasts from its start to the wait for it");
+        }
         let effects = [one.kind.effect, other.kind.effect];
         let has_flag = plan.regions.iter().any(|facts| facts.is_flag);
         if region.space.is_shared() && distance == Distance::Block {
@@ -56,10 +59,6 @@ pub(super) fn race(
             return finding
                 .note(format!("it is the `{}` of the block of rank {rank}", region.name))
                 .help("call `cluster_sync()` between the two, or use atomics that lack `_block`");
-        }
-        if one.lasts != other.lasts {
-            finding = finding
-                .note("the copy lasts from its start to its thread's `pipeline_wait_prior()`");
         }
         advice(effects, distance, one.site == other.site, has_flag)
             .fold(finding, |finding, help| finding.help(help))

@@ -1,104 +1,12 @@
 //! Barriers: threads must meet at the same one, in the same iteration of every loop around it.
-//!
-//! Calls are inlined, so the same step means the same chain of calls.
-
-use std::cmp::Ordering;
-
-use smallvec::SmallVec;
 
 use super::block::{Block, Halt, Outcome};
 use super::cluster::Failure;
-use super::execute::Turn;
-use super::lanes::{Value, lanes_of};
-use super::program::{Pc, Program};
-use super::warp::{Path, State, Warp};
+use super::position::Position;
+use super::program::Pc;
+use super::warp::State;
 use crate::error::ErrorKind;
 use crate::ir::{BarrierOp, Reach, Stmt};
-
-/// How far a thread has got.
-#[derive(Clone, Debug)]
-pub(super) struct Position {
-    thread: usize,
-    pc: Pc,
-    /// Each loop around it that holds a barrier, with its iteration; the outermost first.
-    iterations: SmallVec<[(usize, u64); 3]>,
-}
-
-impl Position {
-    /// Whether a thread can only have got here by going around the barrier.
-    fn is_past(&self, barrier: &Self, program: &Program) -> bool {
-        let common =
-            self.iterations.iter().zip(&barrier.iterations).take_while(|(a, b)| a.0 == b.0);
-        match common.map(|(a, b)| a.1.cmp(&b.1)).find(|order| order.is_ne()) {
-            Some(order) => order == Ordering::Greater,
-            None => program.leads_to(barrier.pc, self.pc),
-        }
-    }
-}
-
-fn counter(program: &Program, index: usize) -> usize {
-    program.slots.count + program.loops[index].depth
-}
-
-fn counted_loops(program: &Program, pc: Pc) -> impl Iterator<Item = usize> {
-    program.loops_around(pc).filter(|&index| program.loops[index].counted)
-}
-
-impl Warp<'_> {
-    fn position(&self, program: &Program, pc: Pc, lane: usize) -> Position {
-        let count = |index| (index, self.regs.in_slot(counter(program, index)).at(lane));
-        let mut iterations: SmallVec<_> = counted_loops(program, pc).map(count).collect();
-        iterations.reverse();
-        Position { thread: self.thread(1 << lane), pc, iterations }
-    }
-
-    /// The position of the lowest lane among those that have made the most iterations.
-    pub(super) fn furthest(&self, program: &Program, pc: Pc, lanes: u32) -> Position {
-        let alike = |index| matches!(self.regs.in_slot(counter(program, index)), Value::Same(_));
-        let candidates = if counted_loops(program, pc).all(alike) { 1 } else { 32 };
-        let positions =
-            lanes_of(lanes).take(candidates).map(|lane| self.position(program, pc, lane));
-        positions.min_by(|a, b| b.iterations.cmp(&a.iterations)).expect("a path has lanes")
-    }
-
-    /// The lanes of a path that are not at this position.
-    fn apart(&self, program: &Program, path: &Path, position: &Position) -> u32 {
-        let differ =
-            |&(index, iteration): &(usize, u64)| match self.regs.in_slot(counter(program, index)) {
-                Value::Same(count) => {
-                    if count == iteration {
-                        0
-                    } else {
-                        path.lanes
-                    }
-                }
-                counts => super::lanes_where(path.lanes, |lane| counts.at(lane) != iteration),
-            };
-        if path.pc == position.pc {
-            position.iterations.iter().map(differ).fold(0, |all, lanes| all | lanes)
-        } else {
-            path.lanes
-        }
-    }
-}
-
-impl Turn<'_, '_> {
-    #[inline]
-    pub(super) fn count_iteration(&mut self, index: usize, lanes: u32, first: bool) {
-        let program = self.setup.program;
-        if program.loops[index].counted {
-            let (slot, write) = (counter(program, index), self.warp.write(lanes, false));
-            match self.warp.regs.in_slot(slot) {
-                _ if first => self.warp.regs.set_same(slot, write, 0),
-                Value::Same(count) => self.warp.regs.set_same(slot, write, count + 1),
-                Value::Each(counts) => {
-                    *self.block.scratch.result = counts.map(|count| count.wrapping_add(1));
-                    self.warp.regs.set_each(slot, write, &mut self.block.scratch.result);
-                }
-            }
-        }
-    }
-}
 
 impl Block<'_, '_> {
     /// The position of the lowest thread that waits at a barrier.
@@ -186,7 +94,7 @@ impl Block<'_, '_> {
             }
             for path in &warp.paths {
                 if path.state == State::AtBarrier {
-                    let apart = warp.apart(program, path, first);
+                    let apart = warp.apart(program, path.pc, path.lanes, first);
                     if apart != 0 {
                         note((warp.thread(apart), Some(path.pc)));
                     }

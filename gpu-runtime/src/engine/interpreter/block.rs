@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
-use super::barrier::Position;
 use super::execute::Turn;
 use super::observer::{Observer, Watcher};
+use super::position::Position;
 use super::registers::Scratch;
 use super::setup::Setup;
 use super::stall::{self, Cycle};
@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Finding};
 use crate::ir::Reach;
 
 /// The rounds of waiting, with memory changing, after which a block lets other blocks run.
-const ROUNDS: usize = 64;
+pub(super) const ROUNDS: usize = 64;
 
 /// The room that a block takes. Once it has finished, the next one starts in the same room.
 pub(super) struct Block<'s, 'a> {

@@ -4,10 +4,10 @@
 
 use std::mem::swap;
 
-use super::barrier;
-use super::block::{Block, Halt, Outcome};
+use super::block::{Block, Halt, Outcome, ROUNDS};
 use super::observer::Observer;
 use super::setup::Setup;
+use super::{barrier, stall};
 use crate::ir::Reach;
 
 pub(super) struct Cluster<'s, 'a> {
@@ -37,18 +37,23 @@ impl<'s, 'a> Cluster<'s, 'a> {
         self.blocks.iter().map(|block| block.common.time).sum()
     }
 
-    pub fn start(&mut self, number: usize) -> Result<(), Failure> {
+    pub fn start(&mut self, number: usize, observers: &[&dyn Observer]) -> Result<(), Failure> {
         let mut leader = None;
         for (rank, block) in self.blocks.iter_mut().enumerate() {
             let index = block.setup.launch.block_of(number, rank);
             (block.common.rank, block.common.leader) = (rank, *leader.get_or_insert(index));
-            block.start(index).map_err(|halt| (index, halt))?;
+            if observers.iter().any(|observer| observer.omits(index)) {
+                (block.common.index, block.outcome) = (index, Outcome::Finished);
+            } else {
+                block.start(index).map_err(|halt| (index, halt))?;
+            }
         }
         Ok(())
     }
 
     /// Runs until all blocks have ended, or wait for something outside the cluster.
     pub fn turn(&mut self) -> Result<Outcome, Failure> {
+        let mut rounds = 0;
         loop {
             let size = self.blocks.len();
             let backwards = size > 1 && self.blocks[0].common.coin(2);
@@ -60,6 +65,10 @@ impl<'s, 'a> Cluster<'s, 'a> {
             match self.blocks.iter().map(|block| block.outcome).max() {
                 Some(Outcome::Gathered(Reach::Cluster)) => {
                     barrier::release(&mut self.blocks.iter_mut().collect::<Vec<_>>())?;
+                    rounds += usize::from(self.blocks.iter().any(stall::is_waiting));
+                    if rounds == ROUNDS {
+                        return Ok(Outcome::Yielded);
+                    }
                 }
                 outcome => return Ok(outcome.unwrap_or(Outcome::Finished)),
             }

@@ -47,6 +47,12 @@ fn take(setup: &Setup<'_>) -> Option<usize> {
     (number < setup.launch.clusters() && wanted()).then_some(number)
 }
 
+/// Whether no block of a cluster should run.
+fn is_omitted(setup: &Setup<'_>, observers: &[&dyn Observer], number: usize) -> bool {
+    let blocks = || (0..setup.launch.cluster.count()).map(|it| setup.launch.block_of(number, it));
+    observers.iter().any(|observer| blocks().all(|block| observer.omits(block)))
+}
+
 /// Runs a cluster for as long as it gets on by itself. `None` if it has failed.
 fn settle(setup: &Setup<'_>, cluster: &mut Cluster<'_, '_>) -> Option<Outcome> {
     loop {
@@ -66,11 +72,11 @@ fn start_clusters<'s, 'a>(
 ) {
     let mut room = None;
     while let Some(number) = take(setup) {
-        if observers.iter().any(|observer| observer.omits(setup.launch.block_of(number, 0))) {
+        if is_omitted(setup, observers, number) {
             continue;
         }
         let cluster = room.get_or_insert_with(|| Cluster::new(setup, observers));
-        let started = cluster.start(number).map_err(|failure| halt(setup, failure));
+        let started = cluster.start(number, observers).map_err(|failure| halt(setup, failure));
         match started.ok().and_then(|()| settle(setup, cluster)) {
             Some(Outcome::Stalled) => return held.extend(room),
             Some(_) if setup.program.has_grid_barrier => held.extend(room.take()),
@@ -141,14 +147,13 @@ impl<'s, 'a> Card<'s, 'a> {
             let mut turns = self.waiting.len().max(1);
             while turns > 0 && self.waiting.len() < room {
                 let Some(number) = self.next_cluster() else { break };
-                let first = self.setup.launch.block_of(number, 0);
-                if self.observers.iter().any(|observer| observer.omits(first)) {
+                if is_omitted(self.setup, self.observers, number) {
                     continue;
                 }
                 let mut cluster =
                     self.spare.take().unwrap_or_else(|| Cluster::new(self.setup, self.observers));
                 active = true;
-                match cluster.start(number) {
+                match cluster.start(number, self.observers) {
                     Ok(()) => {
                         let left =
                             self.turn(Resident { cluster, seen: self.changes, stalled: false });

@@ -13,6 +13,7 @@ mod grid;
 mod lanes;
 mod meeting;
 mod observer;
+mod position;
 mod program;
 mod registers;
 mod setup;

@@ -78,6 +78,11 @@ fn loops<'b>(block: &'b Block<'_, '_>) -> impl Iterator<Item = usize> + 'b {
     paths.flat_map(|path| block.setup.program.loops_around(path.pc))
 }
 
+/// Whether a thread is in a loop that may go round until another does something.
+pub(super) fn is_waiting(block: &Block<'_, '_>) -> bool {
+    loops(block).any(|index| block.setup.program.loops[index].waits)
+}
+
 /// Whether another block could end a stall.
 pub(super) fn can_be_woken(block: &Block<'_, '_>) -> bool {
     loops(block).any(|index| block.setup.program.loop_state(index).sees_other_blocks)

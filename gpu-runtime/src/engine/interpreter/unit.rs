@@ -10,7 +10,7 @@ use super::setup::Home;
 use super::warp::{State, Warp};
 use crate::engine::Scene;
 use crate::error::{ErrorKind, Finding};
-use crate::ir::{Access, UnitCall, UnitOp, matrix};
+use crate::ir::{Access, Operand, UnitCall, UnitOp, matrix};
 
 /// The address that a `Source` gives.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ impl Source {
     const OFFSET_BITS: u32 = 40;
 
     /// That of a `Copy`, which is its last value.
-    pub fn of(call: &UnitCall, value: impl Fn(crate::ir::Operand) -> u64) -> Self {
+    pub fn of(call: &UnitCall, value: impl Fn(Operand) -> u64) -> Self {
         let address = call.values.last().map_or(0, |&operand| value(operand));
         let (pc, offset) = (address >> Self::OFFSET_BITS, address % (1 << Self::OFFSET_BITS));
         Self { pc: pc as Pc, offset: offset as usize }
@@ -47,22 +47,33 @@ impl Warp<'_> {
         block: usize,
     ) -> Option<Finding> {
         let path = self.paths_in(State::AtTile).min_by_key(|path| self.thread(path.lanes))?;
-        let (thread, absent) = (self.thread(path.lanes), path.lanes.trailing_ones());
-        let label = format!(
-            "{} of 32 lanes make this call, but not lane {absent}",
-            path.lanes.count_ones()
-        );
+        Some(self.only_part(program, (scene, block), path.pc, path.lanes))
+    }
+
+    fn only_part(
+        &self,
+        program: &Program,
+        (scene, block): (Scene<'_>, usize),
+        pc: Pc,
+        lanes: u32,
+    ) -> Finding {
+        let (thread, present, absent) =
+            (self.thread(lanes), lanes.count_ones(), lanes.trailing_ones());
+        let label = format!("{present} of 32 lanes make this call, but not lane {absent}");
         let what = "tensor-core call from part of a warp";
         let finding = scene.finding_of(ErrorKind::InvalidWarpMask, what, block, thread);
-        Some(finding.at(scene.place(program.steps[path.pc].site, block, thread, label)).help(
-            "all 32 lanes must make it together: branch and return only by whole warps, and give \
-             a block a multiple of 32 threads",
-        ))
+        finding.at(scene.place(program.steps[pc].site, block, thread, label)).help(
+            "all 32 lanes must make it together: branch, loop and return only by whole warps, and \
+             give a block a multiple of 32 threads",
+        )
     }
 }
 
 impl Turn<'_, '_> {
     pub(super) fn unit(&mut self, pc: Pc, call: &UnitCall, lanes: u32) -> Result<(), Halt> {
+        if call.op.needs_whole_warp() {
+            self.require_same_iteration(pc)?;
+        }
         let write = self.warp.write(lanes, self.setup.program.steps[pc].exclusive);
         let mut results = SmallVec::<[Lanes; 8]>::new();
         match (call.op, &call.access) {
@@ -82,6 +93,14 @@ impl Turn<'_, '_> {
                 results.push(offsets.map(|offset| (pc as u64) << Source::OFFSET_BITS | offset));
             }
             (UnitOp::Copy { .. }, Some(access)) => self.copy(call, access, lanes),
+            (UnitOp::BarrierArrive, _) => {
+                let barriers = self.warp.regs.get(call.values[0]);
+                for lane in lanes_of(lanes) {
+                    let word = &mut self.block.own[barriers.at(lane) as usize / 8];
+                    *word = word.wrapping_add(1);
+                }
+                self.block.changes += 1;
+            }
             // Copies have ended at once, so only the checker minds the rest.
             _ => {}
         }
@@ -93,13 +112,22 @@ impl Turn<'_, '_> {
             let stored = if matches!(call.op, UnitOp::Copy { .. }) { lanes } else { 0 };
             if !call.op.is_bulk() {
                 self.transferred(pc, lanes, access, width, stored);
+                return Ok(());
             }
-            for lane in lanes_of(if call.op.is_bulk() { lanes } else { 0 }) {
+            for lane in lanes_of(lanes) {
                 let bytes = self.warp.regs.get(call.values[0]).at(lane) as usize;
                 self.transferred(pc, 1 << lane, access, bytes, stored & 1 << lane);
             }
         }
         Ok(())
+    }
+
+    fn require_same_iteration(&self, pc: Pc) -> Result<(), Halt> {
+        let (program, place) = (self.setup.program, (self.setup.scene(), self.block.index));
+        match self.warp.apart(program, pc, u32::MAX, &self.warp.position(program, pc, 0)) {
+            0 => Ok(()),
+            apart => Err(self.warp.only_part(program, place, pc, !apart).into()),
+        }
     }
 
     fn require_same_tile(&self, pc: Pc, call: &UnitCall) -> Result<(), Halt> {

@@ -61,7 +61,7 @@ impl Function<'_, '_> {
                     volatile(copy, "", &format!("{counted}, {TO_SHARED}, \"l\"(source)")),
                 ];
                 let params = "void* place, u32 bytes, u32 barrier, u64 source";
-                ("void".to_owned(), "copy_bulk", params, body, &[0, 1, 3][..])
+                ("void".to_owned(), "copy_bulk", params, body, &[0, 1, 2][..])
             }
             UnitOp::BarrierInit => {
                 let init = volatile(

@@ -32,7 +32,7 @@ impl Slice {
                     }
                     Action::Repeat(inner) => *inner != index && busy_loops.contains(inner),
                     Action::Do(Stmt::Store { access, .. } | Stmt::Atomic { access, .. })
-                        if loaded.contains(&access.address.region) =>
+                        if loaded.contains(&program.kernel.behind(access.address.region)) =>
                     {
                         true
                     }
@@ -44,7 +44,7 @@ impl Slice {
                     step.reads(|reg| _ = regs.insert(reg));
                     busy_loops.extend(program.loops_around(pc));
                     if let Action::Do(Stmt::Load { access, .. }) = &step.action {
-                        loaded.insert(access.address.region);
+                        loaded.insert(program.kernel.behind(access.address.region));
                     }
                 }
                 if marked[pc - range.start] {

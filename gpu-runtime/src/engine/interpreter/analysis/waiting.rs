@@ -57,18 +57,19 @@ fn atomic(step: &Step) -> Option<(AtomicOp, Operand, Operand, &Access)> {
     }
 }
 
-fn atomic_writes(
-    steps: &[Step],
-    region: RegionId,
-) -> impl Iterator<Item = (AtomicOp, Operand, Operand)> {
-    let writes = steps
-        .iter()
-        .filter_map(atomic)
-        .filter(move |(op, .., access)| *op != AtomicOp::Load && access.address.region == region);
-    writes.map(|(op, value, expected, _)| (op, value, expected))
-}
-
 impl Shape<'_> {
+    fn atomic_writes(
+        &self,
+        steps: &[Step],
+        region: RegionId,
+    ) -> impl Iterator<Item = (AtomicOp, Operand, Operand)> {
+        let kernel = &self.program.kernel;
+        let writes = steps.iter().filter_map(atomic).filter(move |(op, .., access)| {
+            *op != AtomicOp::Load && kernel.behind(access.address.region) == kernel.behind(region)
+        });
+        writes.map(|(op, value, expected, _)| (op, value, expected))
+    }
+
     fn body(&self) -> &[Step] {
         &self.program.steps[self.steps.clone()]
     }
@@ -82,7 +83,8 @@ impl Shape<'_> {
         let Some((op, value, _, access)) = atomic(&self.program.steps[pc]) else { return false };
         matches!(op, AtomicOp::Update(Binary::Add | Binary::Sub))
             && value.as_bits() != Some(0)
-            && atomic_writes(self.body(), access.address.region)
+            && self
+                .atomic_writes(self.body(), access.address.region)
                 .all(|other| (other.0, other.1) == (op, value))
     }
 
@@ -94,7 +96,8 @@ impl Shape<'_> {
         op == AtomicOp::CompareExchange
             && empty.as_reg().is_none_or(|reg| self.assignments(reg).next().is_none())
             && indices.any(|index| self.advances(index))
-            && atomic_writes(&self.program.steps, access.address.region)
+            && self
+                .atomic_writes(&self.program.steps, access.address.region)
                 .all(|other| (other.0, other.2) == (op, empty))
     }
 

@@ -123,7 +123,9 @@ impl Flattener<'_> {
         self.push(site, Action::Repeat(index));
         self.inside = parent;
         self.flat.loops[index].steps.end = self.here();
-        self.flat.loops[index].counted = self.flat.steps[start..].iter().any(Step::is_barrier);
+        self.flat.loops[index].counted = self.flat.steps[start..]
+            .iter()
+            .any(|step| step.is_barrier() || step.needs_whole_warp());
         self.leave(label, start);
     }
 

@@ -82,7 +82,7 @@ pub(super) struct Loop {
     pub parent: Option<usize>,
     /// The number of loops around it.
     pub depth: usize,
-    /// It holds a barrier, so threads count their iterations.
+    /// It holds a barrier or a step of a tensor core, so threads count their iterations.
     pub counted: bool,
     /// It may go round until another thread does something.
     pub waits: bool,
@@ -224,6 +224,10 @@ impl Step {
 
     pub(super) fn is_barrier(&self) -> bool {
         self.reach().is_some()
+    }
+
+    pub(super) fn needs_whole_warp(&self) -> bool {
+        matches!(self.stmt(), Some(Stmt::Unit(call)) if call.op.needs_whole_warp())
     }
 
     /// That of a barrier.
