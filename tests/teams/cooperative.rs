@@ -47,17 +47,18 @@ fn the_whole_grid_meets_between_steps() {
     assert_error(scanned(&checked(), 13, 50, false), ErrorKind::DataRace, &["grid_sync()"]);
 }
 
-/// The threads from the first of `staying` to the second count the rounds. A thread whose number is `failing` divides by zero.
+/// The threads from the first of `staying` to the second count the rounds. A thread whose number
+/// is `failing` divides by zero.
 #[kernel]
 fn count_rounds(staying: [usize; 2], failing: usize, totals: &mut [usize], seen: &mut [usize]) {
     let i = blockIdx.x * blockDim.x + threadIdx.x;
-    for round in 0..totals.len() {
-        atomic_add(&mut totals[round], 1 + 0 / i.abs_diff(failing));
+    for total in totals {
+        atomic_add(total, 1 / i.abs_diff(failing).min(1));
         if !(staying[0]..staying[1]).contains(&i) {
             return;
         }
         grid_sync();
-        seen[i] += totals[round];
+        seen[i] += *total;
     }
 }
 

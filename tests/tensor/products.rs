@@ -26,7 +26,7 @@ fn every_way<T: Factor<16, K>, const K: usize>(
     let warp = threadIdx.x / 32;
     let (a, b) = if warp < 2 { (a, b) } else { (&tiles[0][..], &tiles[1][..]) };
     let out = &mut out[warp * LEN..];
-    if warp % 2 == 0 {
+    if warp.is_multiple_of(2) {
         let (a, b) = (MatrixA::<T, 16, K>::load(a, STRIDE), MatrixB::load(b, STRIDE));
         mma_sync(a, b, Accumulator::load(c, STRIDE)).store(out, STRIDE);
     } else {
@@ -224,8 +224,8 @@ fn a_card_that_lacks_a_format_names_the_capability() {
 fn from_shared<const PITCH: usize>(out: &mut [f32]) {
     #[shared]
     let mut tile: [[f16; PITCH]; 16];
-    for row in 0..16 {
-        tile[row][threadIdx.x] = f16::ONE;
+    for row in &mut tile {
+        row[threadIdx.x] = f16::ONE;
     }
     syncthreads();
     let tile = tile.cast::<f16>();
