@@ -2,18 +2,19 @@
 
 use std::sync::Mutex;
 
+use super::case::Case;
 use super::cluster::{Member, Starting};
 use super::copies::InFlight;
-use super::log::{Key, Log};
+use super::log::Log;
 use super::phases::Barriers;
 use super::race::{Detector, Races};
 use super::uninit::Tracker;
-use super::{budget, overflow};
+use super::{budget, masks, overflow};
 use crate::engine::interpreter::{
     Action, Instruction, Meeting, Observer, Pc, Program, Transfer, Watcher,
 };
 use crate::engine::{Launch, Scene};
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::ir::{RANK_STRIDE, Reach, RegionId, Stmt, WarpOp};
 use crate::sync::{lock, unpoisoned};
 
@@ -27,14 +28,6 @@ pub(super) struct Checker<'a> {
     /// `None` if the blocks of a cluster have nothing to do with each other.
     clusters: Option<Starting<'a>>,
     log: Mutex<Log>,
-}
-
-/// The block that is being checked, and where its findings go.
-pub(super) struct Case<'a> {
-    pub program: &'a Program,
-    pub scene: Scene<'a>,
-    pub block: usize,
-    pub log: Log,
 }
 
 struct BlockChecker<'c, 'a> {
@@ -137,7 +130,7 @@ impl Watcher for BlockChecker<'_, '_> {
     }
 
     fn meet(&mut self, meeting: &Meeting<'_>) {
-        self.case.check_mask(meeting);
+        masks::check(&mut self.case, meeting);
         match self.case.program.steps[meeting.calls[0].0].stmt() {
             Some(Stmt::Warp { op: WarpOp::Sync, .. }) => self.races.sync_warp(meeting),
             _ => self.uninit.meet(&self.case, meeting),
@@ -187,41 +180,5 @@ impl Drop for BlockChecker<'_, '_> {
     fn drop(&mut self) {
         let mut log = lock(&self.checker.log);
         log.absorb(std::mem::take(&mut self.case.log));
-    }
-}
-
-impl Case<'_> {
-    fn check_mask(&mut self, &Meeting { warp, calls, mask, missing, .. }: &Meeting<'_>) {
-        let (scene, block) = (self.scene, self.block);
-        let lowest = |lanes: u32| warp * 32 + lanes.trailing_zeros() as usize;
-        for &(pc, lanes) in calls {
-            let (site, omitted) = (self.program.steps[pc].site, lanes & !mask);
-            if omitted != 0 {
-                self.log.record(
-                    Key::CallerNotInMask(site),
-                    block,
-                    omitted.count_ones().into(),
-                    || {
-                        let thread = lowest(omitted);
-                        let label = format!(
-                            "lane {} calls this, but the mask {mask:#010x} omits it",
-                            thread % 32
-                        );
-                        scene
-                            .finding_of(
-                                ErrorKind::InvalidWarpMask,
-                                "invalid warp mask",
-                                block,
-                                thread,
-                            )
-                            .at(scene.place(site, block, thread, label))
-                            .help("the mask must name every lane that makes the call")
-                    },
-                );
-            } else if missing != 0 {
-                let describe = || scene.absent_lane(block, site, lowest(lanes), mask, missing);
-                self.log.record(Key::AbsentLane(site), block, 1, describe);
-            }
-        }
     }
 }

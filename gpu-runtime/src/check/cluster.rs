@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
-use super::checker::Case;
+use super::case::Case;
 use super::log::Key;
 use super::race::{ClusterRaces, Detector, Moment, Races};
 use super::uninit::RemoteContents;
 use crate::engine::Launch;
-use crate::engine::interpreter::{Instruction, Pc, Transfer, lanes_of};
+use crate::engine::interpreter::{Instruction, Pc, Transfer, lanes_of, lanes_where};
 use crate::error::ErrorKind;
 use crate::ir::{Kernel, RANK_STRIDE};
 use crate::sync::lock;
@@ -92,8 +92,7 @@ impl Cluster<'_> {
         let mut left = at.lanes;
         while let Some(first) = lanes_of(left).next() {
             let rank = offset(first) / RANK_STRIDE;
-            let lanes = lanes_of(left).filter(|&lane| offset(lane) / RANK_STRIDE == rank);
-            let lanes = lanes.fold(0, |all, lane| all | 1 << lane);
+            let lanes = lanes_where(left, |lane| offset(lane) / RANK_STRIDE == rank);
             left &= !lanes;
             let used =
                 Use { pc: at.pc, moment: races.moment(at.warp, lanes), offset: offset(first) };

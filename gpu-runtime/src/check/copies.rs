@@ -10,7 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Effect;
-use super::checker::Case;
+use super::case::Case;
 use super::log::Key;
 use super::phases::Barriers;
 use super::race::{ClusterRaces, Detector, Moment};

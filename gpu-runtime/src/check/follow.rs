@@ -27,7 +27,7 @@ struct Trace {
 
 fn linear(position: Dim3, extent: Dim3) -> Option<usize> {
     let inside = position.x < extent.x && position.y < extent.y && position.z < extent.z;
-    inside.then(|| position.x + extent.x * (position.y + extent.y * position.z))
+    inside.then(|| extent.linear(position))
 }
 
 impl<'a> Follower<'a> {

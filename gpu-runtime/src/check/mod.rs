@@ -3,6 +3,7 @@
 //! `docs/checking.md` says what it finds, and `race` how it decides that two accesses race.
 
 mod budget;
+mod case;
 mod checker;
 mod cluster;
 mod copies;
@@ -10,6 +11,7 @@ mod effect;
 mod follow;
 mod footprint;
 mod log;
+mod masks;
 mod overflow;
 mod phases;
 mod race;

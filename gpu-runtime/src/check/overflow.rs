@@ -1,6 +1,6 @@
 //! Integer overflow, which Rust checks in a debug build.
 
-use super::checker::Case;
+use super::case::Case;
 use super::log::Key;
 use crate::engine::Scene;
 use crate::engine::interpreter::{Instruction, Value, lanes_where};

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::checker::Case;
+use super::case::Case;
 use super::log::Key;
 use super::race::{Detector, Knowledge, Moment};
 use crate::engine::interpreter::{Instruction, Pc, lanes_of, lanes_where};

@@ -3,7 +3,7 @@
 use super::Race;
 use super::plan::{Distance, Plan};
 use crate::check::Effect;
-use crate::check::checker::Case;
+use crate::check::case::Case;
 use crate::check::log::Key;
 use crate::error::ErrorKind;
 use crate::ir::{RANK_STRIDE, RegionId};

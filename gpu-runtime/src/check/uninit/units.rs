@@ -3,7 +3,7 @@
 
 use super::Tracker;
 use super::marks::{Marks, Origin};
-use crate::check::checker::Case;
+use crate::check::case::Case;
 use crate::engine::interpreter::{Instruction, Program, Source, Transfer, lanes_of};
 use crate::ir::{Operand, Stmt, UnitCall, UnitOp, matrix};
 

@@ -13,6 +13,7 @@ mod grid;
 mod lanes;
 mod meeting;
 mod observer;
+mod permutation;
 mod position;
 mod program;
 mod registers;
