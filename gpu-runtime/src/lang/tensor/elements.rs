@@ -21,7 +21,7 @@ pub trait Format: DeviceCopy {
 }
 
 /// A type of which tensor cores multiply tiles of `LINES` rows (in `A`) or columns (in `B`), each
-/// of `K` elements. The [module](super) has the list.
+/// of `K` elements. The [module](super) has the list, to which other crates cannot add.
 #[diagnostic::on_unimplemented(
     message = "tensor cores have no factor of `{Self}` with {LINES} rows or columns of {K} elements",
     note = "`A` is 16 × K and `B` is K × 16, where K is 16 for `f16` and `bf16`, 8 for `Tf32`, \
