@@ -9,9 +9,9 @@ pub use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, MatrixFormat, Options, Reach, Scope, Shuffle,
     Unary, UnitOp,
 };
-pub use crate::lang::{Cursor, device_only, methods, mirror, std_functions};
+pub use crate::lang::{device_only, methods, mirror, operator, std_functions};
 use crate::lower::KernelDef;
-pub use crate::{Buffer, Call, DeviceCopy, Pitched, Texture};
+pub use crate::{Buffer, Call, Pitched, Texture};
 
 pub const fn require_device_copy<T: DeviceCopy>() {}
 

@@ -36,7 +36,7 @@ mod cuda;
 mod dim;
 mod engine;
 mod error;
-#[doc(hidden)]
+#[allow(missing_docs)]
 mod form;
 mod host;
 #[doc(hidden)]
@@ -55,6 +55,7 @@ pub mod __private;
 pub use dim::Dim3;
 pub use engine::native::InstructionSet;
 pub use error::{Error, ErrorKind, Finding, Place};
+pub use form::{DeviceCopy, Plain};
 pub use gpu_macros::{DeviceCopy, device, kernel};
 pub use host::{
     Addressing, Buffer, Buffer2D, Buffer3D, Call, Device, DeviceBuilder, Engine, Event, Filter,
@@ -62,7 +63,7 @@ pub use host::{
     Texture1D, Texture2D, Texture3D, Unified, View, ViewMut,
 };
 pub use lang::views::{Slice2D, Slice3D, Texel};
-pub use lang::{DeviceCopy, Float, GridStride, Number, Plain, SliceCast, tensor, vectors};
+pub use lang::{Float, GridStride, Number, SliceCast, tensor, vectors};
 pub use model::{Capability, Limiter, Occupancy, Properties};
 pub use profile::Profile;
 

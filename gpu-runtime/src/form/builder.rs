@@ -7,10 +7,9 @@ use std::sync::Arc;
 use super::slot::Slot;
 use super::syntax::{Listed, Mark};
 use super::{
-    Constant, Describe, Expr, Format, Function, Input, List, Node, Origin, Pat, Pattern, TyFn,
-    Value, Var,
+    Constant, Describe, DeviceCopy, Expr, Format, Function, Input, List, Node, Origin, Pat,
+    Pattern, TyFn, Value, Var,
 };
-use crate::DeviceCopy;
 
 /// Collects one function. Its methods are not inlined, so that users' crates compile quickly.
 #[derive(Debug, Default)]

@@ -1,22 +1,26 @@
 //! The warp form: the description of a function that the macros emit, and what they build it with.
 //!
-//! Everything here is public only for generated code.
+//! But for `DeviceCopy` and `Plain`, everything here is public only for generated code.
 
 mod builder;
-pub mod operator;
+mod data;
 mod slot;
 mod syntax;
+mod text;
 mod ty;
 mod value;
 
 pub use builder::{Builder, Reader};
+pub use data::{Cursor, DeviceCopy, Plain};
 pub use slot::{
-    Called, Callee, DeviceFunction, Gate, HostFunction, Never, diverge, option, repeat, type_of,
+    Called, Callee, DeviceFunction, Gate, HostFunction, Never, Pair, Slot, diverge, option, repeat,
+    type_of,
 };
 pub use syntax::{
     Arm, Bound, Describe, Expr, ForLoop, Indexing, Input, Intrinsic, Mode, Origin, Pattern, Report,
 };
 pub(crate) use syntax::{Format, Function, FunctionRef, List, Node, Pat, TyFn, Var};
+pub use text::{PrintedText, PrintedValue, Text};
 pub(crate) use ty::{Adt, Capture, Closure, Field, Kind};
 pub use ty::{Layout, Ty};
 pub(crate) use value::for_tuples;

@@ -5,8 +5,7 @@ use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Describe, FunctionRef, Reader, TyFn, Value};
-use crate::DeviceCopy;
+use super::{Describe, DeviceCopy, FunctionRef, Reader, TyFn, Value};
 
 /// Stands for code that cannot go on.
 pub fn diverge() -> ! {

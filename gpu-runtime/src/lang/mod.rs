@@ -8,7 +8,6 @@ pub(crate) mod atomics;
 pub(crate) mod builtins;
 pub(crate) mod cluster;
 pub(crate) mod copies;
-mod data;
 mod float;
 mod half_floats;
 mod integer;
@@ -18,24 +17,22 @@ mod math;
 #[doc(hidden)]
 pub mod mirror;
 mod number;
+#[doc(hidden)]
+pub mod operator;
 mod option;
 mod primitives;
 mod slices;
 #[doc(hidden)]
 pub mod std_functions;
 pub mod tensor;
-#[doc(hidden)]
-mod text;
 pub mod vectors;
 pub(crate) mod views;
 pub(crate) mod warp;
 
-pub use data::{Cursor, DeviceCopy, Plain};
 pub use float::{Float, erf, rsqrt};
 pub use iter::{GridStride, grid_stride};
 pub use number::Number;
 pub use slices::SliceCast;
-pub(crate) use text::Text;
 
 /// Every trait that has twins of `std`'s methods, for typed code to have in scope.
 pub mod methods {
@@ -50,7 +47,7 @@ pub mod methods {
         OrderingMethods as _,
     };
     pub use super::slices::SliceMethods as _;
-    pub use super::text::{PrintedText as _, PrintedValue as _};
+    pub use crate::form::{PrintedText as _, PrintedValue as _};
 }
 
 /// What `intrinsic!` becomes in a plain body.

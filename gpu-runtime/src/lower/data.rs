@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::state::{Flow, Lowerer, Place, Val};
-use crate::form::{Adt, Constant, Node, Ty};
+use crate::form::{Adt, Constant, Node, Text, Ty};
 use crate::ir::{Operand, Scalar};
-use crate::lang::Text;
 
 impl Lowerer {
     pub(super) fn constant(&mut self, ty: Ty, constant: &Constant) -> Flow<Val> {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::form::{Constant, Layout, TyFn, Value, for_tuples};
+use super::{Constant, Layout, TyFn, Value, for_tuples};
 
 /// A type that can be a kernel's parameter, a buffer's element or a shared variable.
 ///

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::RwLock;
 
-use crate::DeviceCopy;
-use crate::form::diverge;
+use gpu_macros::DeviceCopy;
+
+use super::{DeviceCopy, diverge};
 use crate::sync::unpoisoned;
 
 /// A string constant. Device code holds only its number.
