@@ -36,7 +36,35 @@ impl<'a, T: Copy> Window<'a, T> {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, DeviceCopy)]
+#[repr(align(16))]
+struct Stack {
+    items: [u32; 3],
+    len: u32,
+    least: u64,
+    more: [u64; 2],
+    most: u64,
+}
+
 same_as_rust! {
+    fn fields_beside_an_indexed_array_keep_their_values(t) -> ([Stack; 2], [u32; 4]) {
+        let (mut pushed, mut chosen, mut pair) = (Stack::default(), Stack::default(), (0, [0; 3]));
+        for n in 0..t as u32 % 4 {
+            pushed.items[pushed.len as usize] = n + 5;
+            pushed.len += 1;
+            pair.1[pair.0 as usize] = n + pair.1[0] + 2;
+            pair.0 += 1;
+        }
+        chosen.more[t % 2] = 3;
+        let field = match t % 3 {
+            0 => &mut chosen.least,
+            1 => &mut chosen.more[t / 3 % 2],
+            _ => &mut chosen.most,
+        };
+        *field += 7;
+        ([pushed, chosen], [pair.0, pair.1[0], pair.1[1], pair.1[2]])
+    }
+
     fn a_reference_chooses_its_local_at_run_time(t) -> (usize, usize) {
         let (mut a, mut b) = (t, 35);
         *larger(&mut a, &mut b) += 100;

@@ -1,9 +1,14 @@
 //! Moves locals that are only accessed at fixed offsets into registers.
+//!
+//! If a local holds an array that is indexed at run time, its arrays stay in memory and its other
+//! fields move, such as the position of an iterator that owns the array.
 
 use std::collections::BTreeMap;
 
 use super::regions::{DYNAMIC, Regions};
-use crate::ir::{Body, Inst, Kernel, Op, Operand, Reg, RegInfo, Scalar, Space, Stmt, walk};
+use crate::ir::{
+    Address, Body, Element, Inst, Kernel, Op, Operand, Reg, RegInfo, Scalar, Space, Stmt, walk,
+};
 
 /// `aliased` are the regions that an access with no known region may reach.
 pub(super) fn promote(kernel: &mut Kernel, aliased: &Regions) {
@@ -12,12 +17,13 @@ pub(super) fn promote(kernel: &mut Kernel, aliased: &Regions) {
     let mut cells: Vec<_> =
         is_local.map(|is_local| is_local.then(BTreeMap::<u64, Scalar>::new)).collect();
     aliased.iter().for_each(|region| cells[region.index()] = None);
+    let mut is_indexed = vec![false; cells.len()];
     walk(&kernel.body, &mut |inst| {
-        let Some(address) =
-            inst.stmt.access().map(|access| &access.address).filter(|a| a.region != DYNAMIC)
-        else {
-            return;
-        };
+        let address = known_address(inst).filter(|address| !address.terms.is_empty());
+        address.into_iter().for_each(|address| is_indexed[address.region.index()] = true);
+    });
+    walk(&kernel.body, &mut |inst| {
+        let Some(address) = known_address(inst) else { return };
         let (ty, count) = match &inst.stmt {
             Stmt::Load { dsts, .. } => (kernel.ty(dsts[0]), dsts.len()),
             Stmt::Store { values, .. } => (kernel.ty(values[0]), values.len()),
@@ -25,11 +31,17 @@ pub(super) fn promote(kernel: &mut Kernel, aliased: &Regions) {
         };
         let offsets = (0..count).map(|at| address.offset.wrapping_add((at * ty.bytes()) as u64));
         let region = &mut cells[address.region.index()];
-        let is_fixed = |known: &mut BTreeMap<_, _>| {
-            address.terms.is_empty()
-                && offsets.into_iter().all(|at| *known.entry(at).or_insert(ty) == ty)
+        let element = &kernel.region(address.region).element;
+        let stays = |at| is_indexed[address.region.index()] && is_in_array(element, at);
+        let is_understood = |known: &mut BTreeMap<_, _>| {
+            // A term that counts bytes may be a reference to any field. Others index an array.
+            if !address.terms.is_empty() {
+                return address.terms.iter().all(|term| term.stride > 1);
+            }
+            offsets.clone().all(stays)
+                || offsets.clone().all(|at| !stays(at) && *known.entry(at).or_insert(ty) == ty)
         };
-        if !region.as_mut().is_some_and(is_fixed) {
+        if !region.as_mut().is_some_and(is_understood) {
             *region = None;
         }
     });
@@ -51,12 +63,29 @@ pub(super) fn promote(kernel: &mut Kernel, aliased: &Regions) {
     rewrite(&mut kernel.body, &promoted);
 }
 
+fn known_address(inst: &Inst) -> Option<&Address> {
+    inst.stmt.access().map(|access| &access.address).filter(|address| address.region != DYNAMIC)
+}
+
+fn is_in_array(element: &Element, offset: u64) -> bool {
+    match element {
+        Element::Scalar(_) => false,
+        Element::Array(..) => true,
+        Element::Struct { fields, .. } => fields.iter().any(|(_, start, field)| {
+            let inside = offset.checked_sub(*start as u64).filter(|&at| at < field.size() as u64);
+            inside.is_some_and(|at| is_in_array(field, at))
+        }),
+    }
+}
+
 fn rewrite(body: &mut Body, promoted: &[Option<BTreeMap<u64, Reg>>]) {
     for mut inst in std::mem::take(body) {
         inst.stmt.bodies_mut().for_each(|inner| rewrite(inner, promoted));
         let cells = inst.stmt.access().and_then(|access| {
-            let cells = promoted.get(access.address.region.index())?.as_ref()?;
-            Some(cells.range(access.address.offset..).map(|(_, &reg)| reg))
+            let Address { region, terms, offset } = &access.address;
+            let cells = promoted.get(region.index())?.as_ref()?;
+            let moves = terms.is_empty() && cells.contains_key(offset);
+            moves.then(|| cells.range(offset..).map(|(_, &reg)| reg))
         });
         let copy = |(dst, value): (Reg, Operand)| Inst {
             site: inst.site,
