@@ -39,6 +39,17 @@ error: data race on shared `tile[1][0]` in kernel `reverse`, block (0, 0, 0)
 }
 
 #[test]
+fn a_racing_update_is_told_to_be_atomic() {
+    #[kernel]
+    fn count(counts: &mut [u32]) {
+        counts[threadIdx.x % 4] += 1;
+    }
+    let gpu = checked();
+    let error = gpu.launch(1, 8, count(&mut gpu.zeros(4).unwrap())).unwrap_err();
+    assert!(error.to_string().contains("use an atomic such as `atomic_add`"), "{error}");
+}
+
+#[test]
 fn different_bugs_are_separate_findings_after_the_fault() {
     #[device]
     fn raise(flag: &mut u32) {

@@ -85,6 +85,10 @@ fn advice(
             "blocks run in any order, and `syncthreads()` does not span them: use an atomic, \
              write to another buffer, split the kernel into two launches, or call `grid_sync()`"
         }
+        _ if one_place => {
+            "to update an element that threads share, use an atomic such as `atomic_add`; if they \
+             take turns, call `syncthreads()` between the turns"
+        }
         _ if both_write => "call `syncthreads()` between the two writes",
         _ => "call `syncthreads()` between the write and the read",
     };
@@ -94,7 +98,7 @@ fn advice(
             "an atomic is safe only against other atomics: `atomic_load` and `atomic_store` replace plain accesses",
         ),
         (
-            distance <= Distance::Lane && !(both_write && one_place),
+            distance <= Distance::Lane && !one_place,
             "the lanes of a warp need not run in step; between them, `syncwarp` is enough",
         ),
         (
