@@ -28,6 +28,7 @@ fn devices_that_name_one_file_are_merged_in_it_by_kernel() {
     (0..2).for_each(|_| run(&simulator().profile_to(&path).build().unwrap()));
 
     let file: Value = serde_json::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
+    assert_eq!(file["formatVersion"], 1);
     let [kernel] = &file["kernels"].as_array().unwrap()[..] else { panic!("{file}") };
     assert_eq!((&kernel["kernel"], &kernel["launches"]), (&"double".into(), &2.into()));
     assert_eq!(kernel["counters"]["global_loads"]["sectors"], 16);

@@ -150,7 +150,7 @@ impl Stall {
 }
 
 /// Estimates from models of the caches, which start empty.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Caches {
     /// The share of loaded sectors that L1 had; `None` if nothing was loaded.
@@ -202,7 +202,7 @@ pub struct Line {
 }
 
 /// Something that slows a kernel down, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Advice {
     /// The path, as `file!()` gives it.

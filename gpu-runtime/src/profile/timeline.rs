@@ -14,7 +14,7 @@ const MOST_ENTRIES: usize = 200_000;
 ///
 /// A real GPU measures the times. The simulator estimates each duration, and starts everything as
 /// early as streams, events and the host's waits allow, as if the host itself took no time.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timeline {
     /// The name of the card.
@@ -28,7 +28,7 @@ pub struct Timeline {
 }
 
 /// One stretch of a [`Timeline`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Span {
     /// The name of the kernel or the range, or such as "copy to the device".

@@ -5,9 +5,13 @@ use serde::Serialize;
 use super::sink::Merged;
 use crate::profile::timeline::{Category, Timeline, track_name};
 
+/// More keys do not change it.
+const FORMAT_VERSION: u32 = 1;
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct File<'a> {
+    format_version: u32,
     trace_events: Vec<Event<'a>>,
     kernels: &'a [Merged],
 }
@@ -66,7 +70,7 @@ fn events(timeline: &Timeline, pid: usize) -> Vec<Event<'_>> {
 
 pub(super) fn trace(timelines: &[Timeline], kernels: &[Merged]) -> String {
     let events = timelines.iter().zip(1..).flat_map(|(timeline, pid)| events(timeline, pid));
-    let file = File { trace_events: events.collect(), kernels };
+    let file = File { format_version: FORMAT_VERSION, trace_events: events.collect(), kernels };
     let mut bytes = vec![0; (file.trace_events.len() << 7) + ((kernels.len() + 1) << 14)];
     loop {
         // Its only error is a lack of room.
