@@ -20,11 +20,14 @@ const PRIMITIVES: [&str; 15] = [
 const STD_FUNCTIONS: [&str; 8] =
     ["swap", "replace", "take", "size_of", "align_of", "min", "max", "from_fn"];
 
+/// More of them, whose device versions return a model in place of the iterator of `std`.
+pub const ITERATOR_SOURCES: [&str; 2] = ["zip", "successors"];
+
 /// Traits of `std` that have a mirror, which holds the device versions of their methods.
 const MIRRORED: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not AddAssign \
     SubAssign MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign \
     ShrAssign Index IndexMut PartialEq PartialOrd Ord From Into Iterator DoubleEndedIterator \
-    ExactSizeIterator IntoIterator";
+    ExactSizeIterator IntoIterator TryFrom TryInto";
 
 /// Traits of `std` that need no mirror: they have no methods, or the host evaluates them.
 const UNMIRRORED: [&str; 4] = ["Clone", "Copy", "Default", "Eq"];
@@ -126,7 +129,7 @@ pub fn with_callee(
     if is_in_prelude(&name) {
         return inner(item.into_token_stream(), quote!(#runtime::Gate::<#outer>));
     }
-    let fallback = if STD_FUNCTIONS.contains(&name.as_str()) {
+    let fallback = if STD_FUNCTIONS.iter().chain(&ITERATOR_SOURCES).any(|known| *known == name) {
         let name = Ident::new(&name, span);
         quote!(#runtime::std_functions::#name)
     } else {

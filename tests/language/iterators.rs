@@ -1,5 +1,7 @@
 //! Iterators, their adaptors and their consumers.
 
+use std::iter::zip;
+
 use gpu_runtime::prelude::*;
 
 #[device]
@@ -119,6 +121,24 @@ same_as_rust! {
             digest(values.windows(size).map(sum)),
         ];
         (values, digests)
+    }
+
+    fn iterators_start_from_free_functions(t) -> [usize; 3] {
+        let halves = std::iter::successors(Some(t), |&n| (n > 1).then_some(n / 2));
+        [
+            digest(halves),
+            digest(zip(&numbers(t), 1..t).map(|(a, b)| a * b)),
+            digest(core::iter::zip(Bits(t), numbers(t)).map(|(a, b)| a + b)),
+        ]
+    }
+
+    fn a_clone_goes_its_own_way(t) -> [usize; 4] {
+        let values = numbers(t);
+        let mut columns = (t % 5..t).step_by(3).zip(values.iter().rev()).map(|(a, b)| a * b + t);
+        let all = columns.clone();
+        columns.next();
+        let owned = values.into_iter().skip(t % 3);
+        [digest(columns.clone().chain(columns)), digest(all), digest(owned.clone()), owned.count()]
     }
 
     fn an_iterator_is_stepped_by_hand(t) -> (usize, usize, bool) {

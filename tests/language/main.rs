@@ -26,3 +26,4 @@ mod output;
 mod patterns;
 mod pitfalls;
 mod references;
+mod results;

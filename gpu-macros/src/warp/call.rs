@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Pat, ReturnType};
 
-use super::{Form, Kind, Lowering, optional, split, unhinted};
+use super::{Form, Kind, Lowering, Outcome, Slot, optional, split, unhinted};
 use crate::groups::bare;
 use crate::names;
 
@@ -86,7 +86,15 @@ impl Lowering<'_> {
             },
         );
         let call = arguments.map(|arguments| quote!((#(#arguments),*)));
+        let is_source = call.is_some()
+            && !names::is_associated(path)
+            && names::ITERATOR_SOURCES.contains(&names::last(&path.path).as_str());
         let tie = |gate: &dyn ToTokens, function: &dyn ToTokens, twin: TokenStream| {
+            if is_source {
+                return quote_spanned! {span=>
+                    #gate.model::<#holes, _, _, _, _, _>(#slot, #function, #twin) #call .result()
+                };
+            }
             quote_spanned! {span=>
                 #gate.function::<#holes, _, _, _, _>(#slot, #function, #twin) #call
             }
@@ -156,9 +164,10 @@ impl Lowering<'_> {
         }
         // `break` and `return` do not leave a closure.
         let targets = std::mem::take(&mut self.targets);
-        let (result, has_try) = (self.result.take(), std::mem::take(&mut self.has_try));
+        let own = Outcome { slot: self.name("result"), of_closure: true, is_tried: false };
+        let result = std::mem::replace(&mut self.result, own);
         let form = self.scoped(|this| this.closure_inside(closure));
-        (self.targets, self.result, self.has_try) = (targets, result, has_try);
+        (self.targets, self.result) = (targets, result);
         form
     }
 
@@ -187,8 +196,9 @@ impl Lowering<'_> {
         }
         let Form { typed: mut body, live } = self.expr(&closure.body);
         let mut result = None;
-        if self.has_try || matches!(closure.output, ReturnType::Type(..)) {
-            let slot = self.slot();
+        if self.result.is_tried || matches!(closure.output, ReturnType::Type(..)) {
+            let slot = self.result.slot.clone();
+            self.slots.push(Slot(slot.clone(), quote!(slot), self.cfgs.clone()));
             let noted = match &closure.output {
                 ReturnType::Type(_, ty) => self.annotated(&slot, ty),
                 ReturnType::Default => slot.to_token_stream(),

@@ -75,22 +75,20 @@ impl Lowering<'_> {
             Expr::Return(jump) => {
                 let (typed, live) = self.operand(jump.expr.as_deref());
                 let typed = typed.unwrap_or_else(|| quote!(()));
-                let typed = match &self.result {
-                    Some(result) => quote!(({ #result.note(#typed); __gpu::diverge() })),
-                    None => quote!((return #typed)),
+                let typed = if self.result.of_closure {
+                    quote!((return #typed))
+                } else {
+                    let result = &self.result.slot;
+                    quote!(({ #result.note(#typed); __gpu::diverge() }))
                 };
                 Form { typed, live: self.node(jump, quote!(Return(#live))) }
             }
             Expr::Try(attempt) => {
                 let (Form { typed, live }, token) =
                     (self.expr(&attempt.expr), attempt.question_token);
-                self.has_try = true;
-                let typed = quote_spanned!(token.span=> __gpu::option(#typed));
-                let typed = if self.result.is_some() {
-                    quote!(#typed.unwrap())
-                } else {
-                    quote!(#typed #token)
-                };
+                self.result.is_tried = true;
+                let slot = &self.result.slot;
+                let typed = quote_spanned!(token.span=> #slot.tried(#typed));
                 Form { typed, live: self.node(attempt, quote!(Try(#live))) }
             }
             Expr::Unsafe(block) => self.unsupported(

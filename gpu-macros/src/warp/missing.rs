@@ -13,12 +13,11 @@ use syn::ext::IdentExt;
 use crate::names;
 
 /// Methods of `std` that users often reach for, and what to write instead.
-const HOST_METHODS: [(&[&str], &str); 5] = [
+const HOST_METHODS: [(&[&str], &str); 4] = [
     (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
     (&["to_string"], "pass the value to `println!`"),
-    (&["try_into", "ok_or", "binary_search"], "use `as`, `Option` or `partition_point`"),
     (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
-    (&["flat_map", "peekable"], "write the loops out"),
+    (&["flat_map", "scan", "peekable"], "write the loops out"),
 ];
 
 const GENERAL_HELP: &str = "put `#[device]` on an impl of your own; for a method of `std` that \

@@ -73,10 +73,7 @@ struct Lowering<'a> {
     variables: Vec<String>,
     /// The loops and labelled blocks around this point.
     targets: Vec<control::Target>,
-    /// The slot of the function's result, or `None` inside a closure.
-    result: Option<Ident>,
-    /// A `?` was met in the current closure.
-    has_try: bool,
+    result: Outcome,
     /// The types of the static shared variables in scope.
     shared: Vec<Type>,
     /// The number of names made so far.
@@ -100,13 +97,21 @@ pub fn form(cx: &Context, request: Request) -> TokenStream {
         cfgs: Vec::new(),
         variables: Vec::new(),
         targets: Vec::new(),
-        result: Some(names::hidden("result")),
-        has_try: false,
+        result: Outcome { slot: names::hidden("result"), of_closure: false, is_tried: false },
         shared: Vec::new(),
         serial: 0,
         depth: 0,
     };
     lowering.function()
+}
+
+/// The result of the innermost function or closure.
+struct Outcome {
+    /// A closure's is declared only if it is needed.
+    slot: Ident,
+    of_closure: bool,
+    /// A `?` was met.
+    is_tried: bool,
 }
 
 impl Lowering<'_> {

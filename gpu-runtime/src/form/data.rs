@@ -8,7 +8,7 @@ use super::{Constant, Layout, TyFn, Value, for_tuples};
 
 /// A type that can be a kernel's parameter, a buffer's element or a shared variable.
 ///
-/// Numbers and `bool` are, and so are arrays, tuples and options of such types. Derive it for
+/// Numbers and `bool` are, and so are arrays, tuples, options and results of such types. Derive it for
 /// your own structs and enums:
 ///
 /// ```
@@ -197,6 +197,27 @@ impl<T: DeviceCopy> DeviceCopy for Option<T> {
     fn decode(bytes: &[u8]) -> Self {
         let (is_some, value) = <(bool, T)>::decode(bytes);
         is_some.then_some(value)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeviceCopy, E: DeviceCopy> DeviceCopy for Result<T, E> {
+    const LAYOUT: Layout = <(bool, E, T)>::LAYOUT;
+
+    fn encode(&self, bytes: &mut [u8]) {
+        let mut cursor = Cursor::after_tag(1);
+        let (error_at, value_at) = (cursor.next(E::LAYOUT), cursor.next(T::LAYOUT));
+        bytes.fill(0);
+        cursor.write_tag(bytes, self.is_ok().into());
+        match self {
+            Ok(value) => value.encode(&mut bytes[value_at]),
+            Err(error) => error.encode(&mut bytes[error_at]),
+        }
+    }
+
+    fn decode(bytes: &[u8]) -> Self {
+        let (is_ok, error, value) = <(bool, E, T)>::decode(bytes);
+        if is_ok { Ok(value) } else { Err(error) }
     }
 }
 

@@ -13,8 +13,7 @@ mod value;
 pub use builder::{Builder, Reader};
 pub use data::{Cursor, DeviceCopy, Plain};
 pub use slot::{
-    Called, Callee, DeviceFunction, Gate, HostFunction, Never, Pair, Slot, diverge, option, repeat,
-    type_of,
+    Called, Callee, DeviceFunction, Gate, HostFunction, Never, Pair, Slot, diverge, repeat, type_of,
 };
 pub use syntax::{
     Arm, Bound, Describe, Expr, ForLoop, Indexing, Input, Intrinsic, Mode, Origin, Pattern, Report,

@@ -12,8 +12,23 @@ pub fn diverge() -> ! {
     unreachable!("the typed half of a warp form never runs")
 }
 
-pub fn option<T>(value: Option<T>) -> Option<T> {
-    value
+/// What `?` takes in a function that returns `Outer`.
+#[diagnostic::on_unimplemented(
+    message = "in device code, `?` on `{Self}` cannot return `{Outer}`",
+    note = "it converts no errors; call `map_err` first"
+)]
+pub trait Tried<Outer> {
+    type Output;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, U> Tried<Option<U>> for Option<T> {
+    type Output = T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, U, E> Tried<Result<U, E>> for Result<T, E> {
+    type Output = T;
 }
 
 pub fn repeat<T, const N: usize>(_: T) -> [T; N] {
@@ -73,6 +88,15 @@ impl<const CHECKED: usize> Gate<CHECKED> {
     {
         function
     }
+
+    /// The same for a twin whose result is not the function's, so typed code must call the twin.
+    pub fn model<Arguments, R, Model, F, Twin, C>(self, _: Pair<F, C>, _: F, twin: Twin) -> Twin
+    where
+        F: Signature<Arguments, R>,
+        Twin: Signature<Arguments, Called<Model, C>>,
+    {
+        twin
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -113,6 +137,10 @@ impl<T> Slot<T> {
     }
 
     pub fn get(self) -> T {
+        diverge()
+    }
+
+    pub fn tried<V: Tried<T>>(self, _: V) -> V::Output {
         diverge()
     }
 
@@ -238,6 +266,10 @@ pub struct Called<R, C>(PhantomData<fn() -> (R, C)>);
 impl<R, C> Called<R, C> {
     pub fn new(_: C) -> Self {
         Self(PhantomData)
+    }
+
+    pub fn result(self) -> R {
+        diverge()
     }
 }
 

@@ -1,8 +1,11 @@
 //! The types that device code can hold, and their constants.
 
+use std::array::TryFromSliceError;
 use std::cell::Cell;
 use std::cmp::Ordering;
+use std::convert::Infallible;
 use std::marker::PhantomData;
+use std::num::TryFromIntError;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::Arc;
 
@@ -14,7 +17,7 @@ use crate::ir::Scalar;
     message = "`{Self}` cannot be used in device code",
     label = "this type exists only on the host",
     note = "give your own struct or enum `#[derive(Clone, Copy, DeviceCopy)]`, or `#[device]` if \
-            it holds references; use arrays and slices for `Vec`, and `Option` for `Result`"
+            it holds references; use arrays and slices for `Vec`"
 )]
 pub trait Value {
     #[doc(hidden)]
@@ -100,14 +103,26 @@ values! {
     [T: Value] Option<T>:
         Ty::declared("std::Option", 1, 1, &[("None", 0, &[]), ("Some", 1, &[("0", T::ty)])]),
         |v| Constant::fields(v.is_some().into(), v.iter().map(T::constant));
+    [T: Value, E: Value] Result<T, E>:
+        Ty::declared("std::Result", 1, 1, &[("Err", 0, &[("0", E::ty)]), ("Ok", 1, &[("0", T::ty)])]),
+        |v| Constant::fields(v.is_ok().into(), [v.as_ref().map_or_else(E::constant, T::constant)]);
     [] Ordering:
         Ty::declared("std::Ordering", 1, 1, &[("Less", -1, &[]), ("Equal", 0, &[]), ("Greater", 1, &[])]),
         |v| Constant::fields((*v as isize + 1) as usize, []);
-    [] RangeFull: Ty::declared("std::RangeFull", 0, 1, &[("", 0, &[])]), |_| Constant::fields(0, []);
     [T: Value + PartialOrd] RangeInclusive<T>:
         Ty::declared("std::RangeInclusive", 0, 1, &[("", 0, &[("start", T::ty), ("end", T::ty), ("exhausted", bool::ty)])]),
         |v| Constant::fields(0, [v.start().constant(), v.end().constant(), v.is_empty().constant()]);
 }
+
+macro_rules! units {
+    ($($name:ident)*) => {
+        values!($([] $name:
+            Ty::declared(concat!("std::", stringify!($name)), 0, 1, &[("", 0, &[])]),
+            |_| Constant::fields(0, []);)*);
+    };
+}
+
+units!(RangeFull Infallible TryFromIntError TryFromSliceError);
 
 macro_rules! ranges {
     ($($name:ident { $($field:ident),* })*) => {

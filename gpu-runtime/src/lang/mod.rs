@@ -21,6 +21,7 @@ mod number;
 pub mod operator;
 mod option;
 mod primitives;
+mod result;
 mod slices;
 #[doc(hidden)]
 pub mod std_functions;
@@ -40,12 +41,13 @@ pub mod methods {
     pub use super::float::{DoubleMethods as _, Float as _, SingleMethods as _};
     pub use super::half_floats::{BrainMethods as _, HalfMethods as _};
     pub use super::integer::IntegerMethods as _;
-    pub use super::iter::{InclusiveRangeMethods as _, RangeMethods as _};
+    pub use super::iter::{CloneMethod as _, InclusiveRangeMethods as _, RangeMethods as _};
     pub use super::mirror::methods::*;
     pub use super::option::{
         BoolMethods as _, NestedOptionMethods as _, OptionMethods as _, OptionRefMethods as _,
         OrderingMethods as _,
     };
+    pub use super::result::ResultMethods as _;
     pub use super::slices::SliceMethods as _;
     pub use crate::form::{PrintedText as _, PrintedValue as _};
 }

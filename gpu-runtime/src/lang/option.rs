@@ -62,6 +62,14 @@ impl<T> Option<T> {
         if let Some(value) = self { f(value) } else { default() }
     }
 
+    fn ok_or<E>(self, error: E) -> Result<T, E> {
+        self.ok_or_else(|| error)
+    }
+
+    fn ok_or_else<E, F: FnOnce() -> E>(self, error: F) -> Result<T, E> {
+        if let Some(value) = self { Ok(value) } else { Err(error()) }
+    }
+
     fn and<U>(self, other: Option<U>) -> Option<U> {
         self?;
         other

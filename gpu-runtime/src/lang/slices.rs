@@ -239,6 +239,19 @@ impl<T> [T] {
         low
     }
 
+    /// Of equal elements it finds the last, as `std` does.
+    fn binary_search_by<F: FnMut(&T) -> Ordering>(&self, mut compare: F) -> Result<usize, usize> {
+        let end = self.partition_point(|item| compare(item).is_le());
+        if end > 0 && compare(element(self, end - 1)).is_eq() { Ok(end - 1) } else { Err(end) }
+    }
+
+    fn binary_search(&self, wanted: &T) -> Result<usize, usize>
+    where
+        T: Ord,
+    {
+        self.binary_search_by(|item| Ord::cmp(item, wanted))
+    }
+
     /// An insertion sort: a thread's own slices are short.
     fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut compare: F) {
         for end in 1..self.len() {

@@ -1,5 +1,6 @@
 //! The device versions of free functions of `std`, which the macro finds by name.
 
+use super::iter::{IntoIterator, Successors, Zip};
 use crate::device;
 
 #[device(__model)]
@@ -42,4 +43,14 @@ pub fn align_of<T>() -> usize {
 #[device(__model)]
 pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(each: F) -> [T; N] {
     intrinsic!(FromFn)
+}
+
+#[device(__model)]
+pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::Iter, B::Iter> {
+    a.into_iter().zip(b)
+}
+
+#[device(__model)]
+pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, f: F) -> Successors<T, F> {
+    Successors { next: first, f }
 }

@@ -2,7 +2,7 @@
 
 use super::data::common_type;
 use super::state::{Flow, Lowerer, Merge, Place, Stop, Target, Val, reached};
-use crate::form::{Arm, Expr, Node, Pat};
+use crate::form::{Arm, Expr, Node, Pat, Ty};
 use crate::ir::{Binary, Body, Label, Operand, Scalar, Stmt, Unary};
 
 /// A longer `match` is a flat list of tests rather than a nest of `else`.
@@ -276,17 +276,22 @@ impl Lowerer {
         self.jump(self.frame.targets[at].exit)
     }
 
-    pub(super) fn question_mark(&mut self, option: Node) -> Flow<Val> {
+    /// In an `Option` and a `Result` alike, the tag says "go on" and the failure's fields follow it.
+    pub(super) fn question_mark(&mut self, tried: Node) -> Flow<Val> {
         let at = self.expect(self.find_target(None))?;
         let Target { exit, merge: Merge { none, .. }, .. } = self.frame.targets[at];
-        let value = self.eval_or(option, none)?;
-        let is_none = self.ir.unary(Unary::Not, self.expect(value.parts.first().copied())?);
-        self.when(is_none, |this| {
-            let result = this.expect(this.frame.result.clone())?;
-            this.deliver_to(at, this.zero(result)?)?;
+        let value = self.eval_or(tried, none)?;
+        let success = |ty: &Ty| ty.adt()?.fields().last().cloned();
+        let kept = self.expect(success(&value.ty))?;
+        let has_failed = self.ir.unary(Unary::Not, value.parts[0]);
+        self.when(has_failed, |this| {
+            let mut result = this.zero(this.expect(this.frame.result.clone())?)?;
+            this.expect(success(&result.ty).filter(|field| field.leaf == kept.leaf))?;
+            result.parts[1..kept.leaf].copy_from_slice(&value.parts[1..kept.leaf]);
+            this.deliver_to(at, result)?;
             this.jump(exit)
         })?;
-        self.expect(value.field("0"))
+        Ok(value.part(&kept.ty, kept.leaf))
     }
 }
 

@@ -6,7 +6,7 @@ macro_rules! adaptors {
     ($($name:ident<$($param:ident),*> { $($field:ident: $ty:ty),* })*) => {$(
         #[device(__model)]
         #[allow(missing_debug_implementations)]
-        pub struct $name<$($param),*> { $(pub(super) $field: $ty),* }
+        pub struct $name<$($param),*> { $(pub(in crate::lang) $field: $ty),* }
     )*};
 }
 
@@ -24,6 +24,7 @@ adaptors! {
     Skip<I> { inner: I, count: usize }
     Take<I> { inner: I, count: usize }
     Copied<I> { inner: I }
+    Successors<T, F> { next: Option<T>, f: F }
 }
 
 /// Implements the three iterator traits from rows of generics, type and methods. A row may add
@@ -111,6 +112,14 @@ iterators! {
                     return Some(item);
                 }
             }
+        }
+    }
+
+    [T, F: FnMut(&T) -> Option<T>] Successors<T, F>: T {
+        fn next(&mut self) -> Option<T> {
+            let item = self.next?;
+            self.next = (self.f)(&item);
+            Some(item)
         }
     }
 

@@ -156,10 +156,6 @@ impl<T: PartialOrd> Range<T> {
     fn is_empty(&self) -> bool {
         !(self.start < self.end)
     }
-
-    fn clone(&self) -> Self {
-        *self
-    }
 }
 
 #[device(__extends = InclusiveRangeMethods)]
@@ -178,10 +174,6 @@ impl<T: PartialOrd> RangeInclusive<T> {
 
     fn is_empty(&self) -> bool {
         fields(self).exhausted || !(*self.start() <= *self.end())
-    }
-
-    fn clone(&self) -> Self {
-        *self
     }
 }
 

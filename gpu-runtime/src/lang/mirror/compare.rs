@@ -125,6 +125,17 @@ mod compound {
     }
 
     #[device(__mirror)]
+    impl<T: PartialEq, E: PartialEq> PartialEq for Result<T, E> {
+        fn eq(&self, other: &Self) -> bool {
+            match (self, other) {
+                (Ok(a), Ok(b)) => *a == *b,
+                (Err(a), Err(b)) => *a == *b,
+                _ => false,
+            }
+        }
+    }
+
+    #[device(__mirror)]
     impl<T: PartialOrd> PartialOrd for Option<T> {
         fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
             match (self, other) {

@@ -1,6 +1,13 @@
 //! Conversions, copies and defaults.
 
+use std::array::TryFromSliceError;
+// Under this name the macro does not ask for its mirror, which is being defined here.
+use std::convert::TryFrom as HostTryFrom;
+
 use crate::form::{Builder, Called, Callee, Describe, Origin, Value};
+use crate::lang::integer::Integer;
+use crate::lang::primitives::{convert, element, reinterpret};
+use crate::lang::std_functions::from_fn;
 use crate::{DeviceCopy, device};
 
 #[device(__mirror)]
@@ -41,6 +48,60 @@ pub trait Into<T: Value>: std::convert::Into<T> + Value {
 impl<T: Value, U: From<T>> Into<U> for T {
     fn into(self) -> U {
         U::from(self)
+    }
+}
+
+#[device(__mirror)]
+#[diagnostic::on_unimplemented(
+    message = "`{T}` cannot be converted to `{Self}` in device code",
+    note = "put `#[device]` on the `impl TryFrom`"
+)]
+pub trait TryFrom<T: Value>: HostTryFrom<T, Error: Value> + Value {
+    fn try_from(value: T) -> Result<Self, Self::Error>;
+}
+
+#[device(__mirror)]
+impl<T: Integer, U: Integer + HostTryFrom<T, Error: Value>> TryFrom<T> for U {
+    fn try_from(value: T) -> Result<U, U::Error> {
+        let converted: U = convert(value);
+        let same_sign = converted.is_negative() == value.is_negative();
+        if same_sign & (convert::<U, T>(converted) == value) {
+            Ok(converted)
+        } else {
+            Err(reinterpret(()))
+        }
+    }
+}
+
+#[device(__mirror)]
+impl<'a, T: Copy, const N: usize> TryFrom<&'a [T]> for [T; N] {
+    fn try_from(slice: &'a [T]) -> Result<[T; N], TryFromSliceError> {
+        if slice.len() == N { Ok(from_fn(|at| *element(slice, at))) } else { Err(reinterpret(())) }
+    }
+}
+
+macro_rules! array_references {
+    ($([$($mutable:tt)?])*) => {$(
+        #[device(__mirror)]
+        impl<'a, T, const N: usize> TryFrom<&'a $($mutable)? [T]> for &'a $($mutable)? [T; N] {
+            fn try_from(slice: &'a $($mutable)? [T]) -> Result<Self, TryFromSliceError> {
+                if slice.len() == N { Ok(reinterpret(slice)) } else { Err(reinterpret(())) }
+            }
+        }
+    )*};
+}
+
+array_references!([] [mut]);
+
+#[device(__mirror)]
+pub trait TryInto<T: Value>: std::convert::TryInto<T, Error: Value> + Value {
+    fn try_into(self) -> Result<T, Self::Error>;
+}
+
+#[device(__mirror)]
+impl<T: Value, U: TryFrom<T>> TryInto<U> for T {
+    fn try_into(self) -> Result<U, U::Error> {
+        U::try_from(self)
     }
 }
 

@@ -7,7 +7,7 @@ mod operators;
 
 pub use super::iter::{DoubleEndedIterator, ExactSizeIterator, IntoIterator, Iterator};
 pub use compare::{Ord, PartialEq, PartialOrd};
-pub use convert::{Clone, Default, From, Into};
+pub use convert::{Clone, Default, From, Into, TryFrom, TryInto};
 pub use operators::*;
 
 /// The same traits, without names that would hide those of `std`.
@@ -17,6 +17,6 @@ pub mod methods {
         Div as _, DivAssign as _, DoubleEndedIterator as _, ExactSizeIterator as _, From as _,
         Index as _, IndexMut as _, Into as _, IntoIterator as _, Iterator as _, Mul as _,
         MulAssign as _, Neg as _, Not as _, Ord as _, PartialEq as _, PartialOrd as _, Rem as _,
-        Shl as _, Shr as _, Sub as _, SubAssign as _,
+        Shl as _, Shr as _, Sub as _, SubAssign as _, TryFrom as _, TryInto as _,
     };
 }

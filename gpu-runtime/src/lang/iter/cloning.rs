@@ -1,0 +1,40 @@
+//! `clone` on ranges and iterators, which are not `Copy`.
+
+use std::ops::{Range, RangeFrom, RangeInclusive};
+
+use super::adaptors::{
+    Chain, Copied, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Successors,
+    Take, TakeWhile, Zip,
+};
+use super::ranges::GridStride;
+use super::sequences::{Chunks, Items, Owned};
+use crate::device;
+
+/// Its clone is a copy of its fields: it holds nothing whose `Clone` a user could have written.
+pub trait Duplicable {}
+
+macro_rules! duplicable {
+    ($([$($generics:tt)*] $($ty:ty),*;)*) => {$(duplicable!(@ [$($generics)*] $($ty),*);)*};
+    (@ $generics:tt) => {};
+    (@ [$($generics:tt)*] $ty:ty $(, $rest:ty)*) => {
+        impl<$($generics)*> Duplicable for $ty {}
+        duplicable!(@ [$($generics)*] $($rest),*);
+    };
+}
+
+duplicable! {
+    [] GridStride;
+    [T: Copy] Range<T>, RangeInclusive<T>, RangeFrom<T>, Items<T>, Chunks<T>;
+    [T: Copy, const N: usize] Owned<T, N>;
+    [T: Copy, F: Copy] Successors<T, F>;
+    [I: Duplicable] Enumerate<I>, Rev<I>, StepBy<I>, Skip<I>, Take<I>, Copied<I>;
+    [I: Duplicable, F: Copy] Map<I, F>, Filter<I, F>, FilterMap<I, F>, TakeWhile<I, F>, SkipWhile<I, F>;
+    [A: Duplicable, B: Duplicable] Zip<A, B>, Chain<A, B>;
+}
+
+#[device(__extends = CloneMethod)]
+impl<I: Duplicable> I {
+    fn clone(&self) -> Self {
+        *self
+    }
+}

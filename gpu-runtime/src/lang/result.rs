@@ -1,0 +1,77 @@
+//! The methods of `Result`.
+
+use crate::device;
+
+#[device(__extends = ResultMethods)]
+impl<T, E> Result<T, E> {
+    fn is_ok(&self) -> bool {
+        matches!(self, Ok(_))
+    }
+
+    fn is_err(&self) -> bool {
+        !self.is_ok()
+    }
+
+    fn is_ok_and(self, test: impl FnOnce(T) -> bool) -> bool {
+        self.ok().is_some_and(test)
+    }
+
+    fn ok(self) -> Option<T> {
+        if let Ok(value) = self { Some(value) } else { None }
+    }
+
+    fn err(self) -> Option<E> {
+        if let Err(error) = self { Some(error) } else { None }
+    }
+
+    fn expect(self, message: &str) -> T {
+        self.ok().expect(message)
+    }
+
+    fn unwrap(self) -> T {
+        let Ok(value) = self else { panic!("called `Result::unwrap()` on an `Err` value") };
+        value
+    }
+
+    fn unwrap_or(self, default: T) -> T {
+        self.ok().unwrap_or(default)
+    }
+
+    fn unwrap_or_else<F: FnOnce(E) -> T>(self, default: F) -> T {
+        self.map_or_else(default, |value| value)
+    }
+
+    fn unwrap_or_default(self) -> T
+    where
+        T: Default,
+    {
+        self.ok().unwrap_or_default()
+    }
+
+    fn map<U, F: FnOnce(T) -> U>(self, f: F) -> Result<U, E> {
+        Ok(f(self?))
+    }
+
+    fn map_err<G, F: FnOnce(E) -> G>(self, f: F) -> Result<T, G> {
+        self.or_else(|error| Err(f(error)))
+    }
+
+    fn map_or<U, F: FnOnce(T) -> U>(self, default: U, f: F) -> U {
+        self.ok().map_or(default, f)
+    }
+
+    fn map_or_else<U, D: FnOnce(E) -> U, F: FnOnce(T) -> U>(self, default: D, f: F) -> U {
+        match self {
+            Ok(value) => f(value),
+            Err(error) => default(error),
+        }
+    }
+
+    fn and_then<U, F: FnOnce(T) -> Result<U, E>>(self, f: F) -> Result<U, E> {
+        f(self?)
+    }
+
+    fn or_else<G, F: FnOnce(E) -> Result<T, G>>(self, f: F) -> Result<T, G> {
+        self.map_or_else(f, |value| Ok(value))
+    }
+}
