@@ -2,7 +2,7 @@
 //!
 //! `observe` tallies each step, and traces a few blocks. `compiler` predicts the machine code of
 //! the steps, `dram` what gets past L2, and `timing` how long it all takes. `summary` and `advice`
-//! make a [`Profile`] of that. `timeline` and `output` keep and show what a device has done.
+//! make a [`Profile`] of that. `journal` and `output` keep and show what a device has done.
 //! `docs/profiling.md` is the manual.
 
 mod advice;
@@ -11,6 +11,7 @@ mod counters;
 mod data;
 mod dram;
 mod hardware;
+mod journal;
 mod observe;
 mod output;
 mod session;
@@ -24,9 +25,9 @@ use std::time::Duration;
 
 pub use counters::{Atomics, Branches, Counters, Flops, Instructions, Passes, Traffic};
 pub use data::{Advice, Bound, Caches, Estimate, Line, Profile, Residency, Stall};
+pub(crate) use journal::Activity;
 pub(crate) use output::Destination;
 pub(crate) use session::{Session, Ticket};
-pub(crate) use timeline::Activity;
 pub use timeline::{Category, Span, Timeline};
 pub(crate) use timing::{Link, Transfer};
 

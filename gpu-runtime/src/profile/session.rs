@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::Profile;
+use super::journal::{Activity, Journal};
 use super::output::{Destination, Sink, format_time};
-use super::timeline::{Activity, Journal, Timeline};
+use super::timeline::Timeline;
 use crate::error::Error;
 use crate::sync::lock;
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::sink::Merged;
+use super::merged::Merged;
 use crate::profile::timeline::{Category, Timeline, track_name};
 
 /// More keys do not change it.

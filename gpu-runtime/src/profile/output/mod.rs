@@ -4,6 +4,7 @@ mod at_exit;
 mod charts;
 mod json;
 mod lanes;
+mod merged;
 mod page;
 mod sink;
 mod source;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 use std::time::Duration;
 
-use super::sink::Merged;
+use super::merged::Merged;
 use super::{Escaped, charts, format_time, lanes, source, table};
 use crate::profile::counters::ratio;
 use crate::profile::data::Advice;

@@ -5,17 +5,15 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use std::{env, fs, process};
 
-use serde::Serialize;
-
+use super::merged::{Merged, merge};
 use super::{at_exit, json, page};
 use crate::error::{Error, ErrorKind};
 use crate::profile::Profile;
-use crate::profile::counters::Counters;
-use crate::profile::data::{Line, microseconds};
-use crate::profile::timeline::{Journal, Timeline};
+use crate::profile::journal::Journal;
+use crate::profile::timeline::Timeline;
 use crate::sync::lock;
 
 static SINKS: Mutex<Vec<&'static Sink>> = Mutex::new(Vec::new());
@@ -36,44 +34,6 @@ struct State {
     /// Writing takes a small share of the time, so it waits until then.
     next_write: Instant,
     has_failed: bool,
-}
-
-/// All launches of one kernel on one model of card.
-#[derive(Debug, Serialize)]
-pub(super) struct Merged {
-    #[serde(skip)]
-    id: TypeId,
-    pub kernel: &'static str,
-    pub launches: u64,
-    #[serde(rename = "estimated_time_us", serialize_with = "microseconds")]
-    pub estimated_time: Duration,
-    pub counters: Counters,
-    pub lines: Vec<Line>,
-    /// The launch with the longest estimate.
-    pub slowest: Profile,
-}
-
-impl Merged {
-    fn add(&mut self, profile: &Profile) {
-        let total = self.estimated_time.saturating_add(profile.estimated_time);
-        let weight = profile.estimated_time.div_duration_f64(total);
-        self.lines.iter_mut().for_each(|line| line.time_share *= 1.0 - weight);
-        for new in &profile.lines {
-            let new = Line { time_share: new.time_share * weight, ..*new };
-            match self.lines.binary_search_by_key(&(new.file, new.line), |it| (it.file, it.line)) {
-                Ok(at) => {
-                    self.lines[at].counters += new.counters;
-                    self.lines[at].time_share += new.time_share;
-                }
-                Err(at) => self.lines.insert(at, new),
-            }
-        }
-        (self.launches, self.estimated_time) = (self.launches + 1, total);
-        self.counters += profile.counters;
-        if profile.estimated_time > self.slowest.estimated_time {
-            self.slowest = profile.clone();
-        }
-    }
 }
 
 /// Fills in `%p` and `%e`. `%%` is a percent sign.
@@ -137,22 +97,7 @@ impl Sink {
     }
 
     pub fn add(&self, id: TypeId, profile: &Profile) {
-        let kernels = &mut lock(&self.state).kernels;
-        let known =
-            kernels.iter().position(|it| it.id == id && it.slowest.device == profile.device);
-        let at = known.unwrap_or_else(|| {
-            kernels.push(Merged {
-                id,
-                kernel: profile.kernel,
-                launches: 0,
-                estimated_time: Duration::ZERO,
-                counters: Counters::default(),
-                lines: Vec::new(),
-                slowest: profile.clone(),
-            });
-            kernels.len() - 1
-        });
-        kernels[at].add(profile);
+        merge(&mut lock(&self.state).kernels, id, profile);
     }
 
     /// Brings the file up to date, unless that has been taking too much of the time.
