@@ -59,11 +59,10 @@ pub use form::{DeviceCopy, Plain};
 pub use gpu_macros::{DeviceCopy, device, kernel};
 pub use host::{
     Addressing, Buffer, Buffer2D, Buffer3D, Call, Device, DeviceBuilder, Engine, Event, Filter,
-    MemoryInfo, Migrations, NamedRange, Pitched, Report, Resources, Sampler, Stream, Texture,
-    Texture1D, Texture2D, Texture3D, Unified, View, ViewMut,
+    MemoryInfo, Migrations, NamedRange, Pitched, Report, Resources, Sampler, Stream, Texel,
+    Texture, Texture1D, Texture2D, Texture3D, Unified, View, ViewMut,
 };
-pub use lang::views::{Slice2D, Slice3D, Texel};
-pub use lang::{Float, GridStride, Number, SliceCast, tensor, vectors};
+pub use lang::{Float, GridStride, Number, Slice2D, Slice3D, SliceCast, tensor, vectors};
 pub use model::{Capability, Limiter, Occupancy, Properties};
 pub use profile::Profile;
 

@@ -2,6 +2,7 @@
 
 pub use half::{bf16, f16};
 
+pub use crate::host::{tex1d, tex2d, tex3d};
 pub use crate::lang::atomics::{
     Atomic, AtomicInteger, AtomicUnsigned, atomic_add, atomic_add_block, atomic_and,
     atomic_and_block, atomic_cas, atomic_cas_block, atomic_dec, atomic_dec_block, atomic_exch,
@@ -21,7 +22,6 @@ pub use crate::lang::copies::{
 pub use crate::lang::vectors::{
     Bfloat2, Double2, Float2, Float4, Half2, Half4, Int2, Int4, Uchar4, Uint2, Uint4,
 };
-pub use crate::lang::views::{tex1d, tex2d, tex3d};
 pub use crate::lang::warp::{
     Reducible, activemask, all_sync, any_sync, ballot_sync, match_all_sync, match_any_sync,
     reduce_add_sync, reduce_and_sync, reduce_max_sync, reduce_min_sync, reduce_or_sync,

@@ -18,8 +18,8 @@ mod stream;
 
 pub use backend::Engine;
 pub use buffer::{
-    Addressing, Buffer, Buffer2D, Buffer3D, Filter, Migrations, Pitched, Sampler, Texture,
-    Texture1D, Texture2D, Texture3D, Unified, View, ViewMut,
+    Addressing, Buffer, Buffer2D, Buffer3D, Filter, Migrations, Pitched, Sampler, Texel, Texture,
+    Texture1D, Texture2D, Texture3D, Unified, View, ViewMut, tex1d, tex2d, tex3d,
 };
 pub use device::{Device, MemoryInfo};
 pub use launch::{Arg, Call, Report, Resources};

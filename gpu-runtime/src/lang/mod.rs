@@ -20,19 +20,20 @@ mod number;
 #[doc(hidden)]
 pub mod operator;
 mod option;
-mod primitives;
+mod pitched;
+pub(crate) mod primitives;
 mod result;
 mod slices;
 #[doc(hidden)]
 pub mod std_functions;
 pub mod tensor;
 pub mod vectors;
-pub(crate) mod views;
 pub(crate) mod warp;
 
 pub use float::{Float, erf, rsqrt};
 pub use iter::{GridStride, grid_stride};
 pub use number::Number;
+pub use pitched::{Slice2D, Slice3D};
 pub use slices::SliceCast;
 
 /// Every trait that has twins of `std`'s methods, for typed code to have in scope.

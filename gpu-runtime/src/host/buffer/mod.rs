@@ -3,6 +3,7 @@
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod pitched;
+mod sampling;
 mod texture;
 mod transfer;
 mod unified;
@@ -12,6 +13,7 @@ use std::marker::PhantomData;
 use std::{any, fmt};
 
 pub use pitched::{Buffer2D, Buffer3D, Pitched};
+pub use sampling::{Texel, tex1d, tex2d, tex3d};
 pub use texture::{Addressing, Filter, Sampler, Texture, Texture1D, Texture2D, Texture3D};
 pub(super) use transfer::Transfer;
 pub use unified::{Migrations, Unified};

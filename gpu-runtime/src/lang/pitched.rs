@@ -1,5 +1,8 @@
 //! Views of two and three dimensions that check each index.
 //!
+//! Each is a reference to a struct of a slice and its shape, which a launch passes as two
+//! parameters.
+//!
 //! Indexing must give a reference, so a plane cannot be a new struct. It is the volume's own, and
 //! the reference carries `z` where a slice's would carry its length. A parameter starts with 0
 //! there.

@@ -1,7 +1,7 @@
 //! Texture sampling, in software, with the arithmetic of NVIDIA's texture units.
 
+use super::texture::{Addressing, Texture, Texture1D, Texture2D, Texture3D};
 use crate::form::{Constant, Ty, Value};
-use crate::host::{Addressing, Texture, Texture1D, Texture2D, Texture3D};
 use crate::lang::primitives::{element, reinterpret};
 use crate::{DeviceCopy, device};
 
