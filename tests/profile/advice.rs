@@ -76,3 +76,67 @@ fn spills_and_ragged_blocks_are_pointed_out() {
         assert!(profile.to_string().contains(words), "{profile}");
     }
 }
+
+#[test]
+fn an_iterator_that_owns_a_short_array_needs_no_memory() {
+    #[kernel]
+    fn lengths(x: &[f32], out: &mut [f32]) {
+        let v = [x[threadIdx.x], x[threadIdx.x + 32], 1.0];
+        out[threadIdx.x] = v.into_iter().zip([3.0, 2.0, 1.0]).map(|(c, w)| c * c * w).sum();
+    }
+    let gpu = profiling();
+    let profile =
+        profile(&gpu, 1, 32, lengths(&gpu.zeros(64).unwrap(), &mut gpu.zeros(32).unwrap()));
+    assert_eq!((profile.local_loads.requests, &profile.advice), (0, &vec![]), "{profile}");
+}
+
+#[test]
+fn a_local_array_is_pointed_out_once_and_a_wide_element_gets_no_vector() {
+    #[kernel]
+    fn pick(cells: &mut [[f32; 9]]) {
+        let mut cell = cells[threadIdx.x];
+        cell[0] = cell[threadIdx.x % 9];
+        cells[threadIdx.x][0] = cell[threadIdx.x % 7] + cell.map(f32::abs)[threadIdx.x % 5];
+    }
+    let gpu = profiling();
+    let text = profile(&gpu, 1, 32, pick(&mut gpu.zeros(32).unwrap())).to_string();
+    let counts =
+        ["`cell` is in local", "indexed here is in local", "a buffer of its own", "Float4"];
+    assert_eq!(counts.map(|words| text.matches(words).count()), [1, 1, 2, 0], "{text}");
+}
+
+#[test]
+fn the_fix_for_atomics_depends_on_where_they_go() {
+    #[kernel]
+    fn count(bins: &mut [u32], rounds: usize) {
+        for round in 0..rounds {
+            let i = (round * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+            let bin = i * 7919 % bins.len();
+            atomic_add(&mut bins[bin], 1);
+        }
+    }
+    let gpu = profiling();
+    let cases = [
+        (1, (1, 1), "combine the warp's values"),
+        (8, (1, 1), "gather in shared memory"),
+        (256, (2048, 1), "launch fewer blocks"),
+        (1 << 16, (2048, 8), "`atomic_load` first"),
+    ];
+    for (bins, (blocks, rounds), fix) in cases {
+        let counted = profile(&gpu, blocks, 32, count(&mut gpu.zeros(bins).unwrap(), rounds));
+        assert_advice(&counted, "atomic_add", fix);
+    }
+}
+
+#[test]
+fn a_grid_that_leaves_room_on_the_card_is_not_blamed_on_occupancy() {
+    #[kernel]
+    fn chase(next: &[usize], out: &mut [usize]) {
+        out[blockIdx.x * 32 + threadIdx.x] = (0..40).fold(0, |at, hop| next[at + hop * 32]);
+    }
+    let gpu = profiling();
+    let (next, mut out) = (gpu.zeros(1280).unwrap(), gpu.zeros(264 * 32).unwrap());
+    let profile = profile(&gpu, 264, 32, chase(&next, &mut out));
+    let [advice] = &profile.advice[..] else { panic!("{profile}") };
+    assert!(advice.problem.starts_with("the grid fills 6% of the card"), "{profile}");
+}

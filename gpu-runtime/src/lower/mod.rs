@@ -34,6 +34,9 @@ use crate::form::Describe;
 use crate::ir;
 use crate::sync::unpoisoned;
 
+/// The name of a region that no variable of the user's names.
+pub(crate) const TEMPORARY: &str = "temporary";
+
 /// The walk recurses as deep as the code nests, through all its calls, whatever stack the caller
 /// has. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 256 << 20;

@@ -1,17 +1,24 @@
 //! What slows a kernel down, and what to do about it.
 
+use rustc_hash::FxHashSet;
+
 use super::compiler::{Class, Role};
 use super::counters::ratio;
 use super::data::{Advice, Bound, Profile, Stall};
+use super::hardware::SLICE_STRETCH;
 use super::observe::{Access, Effect, Example, Route, Tally, banks};
 use super::summary::{describe, location};
 use super::timing::{Timing, Work};
 use crate::engine::interpreter::{Action, Pc, lanes_of};
 use crate::ir::{Binary, Element, Op, Region, Space, Stmt};
+use crate::lower::TEMPORARY;
 use crate::model::{Limiter, WARP};
 
 /// An access is worth a word if it takes this many times the sectors or wavefronts that it needs.
 const WASTEFUL: f64 = 1.5;
+
+/// Atomics that reach more stretches of memory than this in one request make no hot spot.
+const FEW_STRETCHES: usize = 8;
 
 pub(super) struct Evidence<'a> {
     pub work: &'a Work<'a>,
@@ -35,20 +42,21 @@ pub(super) fn advise(evidence: &Evidence<'_>) -> Vec<Advice> {
             let mut lines = evidence.profile.lines.iter();
             lines.find(|it| (it.file, it.line) == (place.file, place.line)).map(|it| it.time_share)
         };
-        found.extend(tip.map(|tip| (share().unwrap_or(0.0), place, tip)));
+        found.extend(tip.map(|tip| (share().unwrap_or(0.0), place, tip, pc)));
     }
     found.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // A fix is given once for a line's loads or stores of an array, and once for a local array.
+    let mut given = FxHashSet::default();
+    found.retain(|(_, place, (_, fix), pc)| {
+        let access = evidence.work.accesses[*pc];
+        let is_local = access.is_some_and(|access| access.route == Route::Local);
+        let line = (!is_local).then(|| (place.file, place.line, access.map(|it| it.effect as u8)));
+        given.insert((line, program.region_at(*pc).map(|region| &region.name), fix.clone()))
+    });
     let header = program.kernel.site(program.kernel.site).location;
-    found.extend(evidence.launch().into_iter().map(|tip| (0.0, header, tip)));
-
-    let mut all: Vec<Advice> = Vec::new();
-    for (_, place, (problem, fix)) in found {
-        let advice = Advice { file: place.file, line: place.line, problem, fix };
-        if !all.contains(&advice) {
-            all.push(advice);
-        }
-    }
-    all
+    let of_launch = evidence.launch().into_iter().map(|tip| (header, tip));
+    let all = found.into_iter().map(|(_, place, tip, _)| (place, tip)).chain(of_launch);
+    all.map(|(at, (problem, fix))| Advice { file: at.file, line: at.line, problem, fix }).collect()
 }
 
 impl Evidence<'_> {
@@ -59,7 +67,7 @@ impl Evidence<'_> {
         let wasteful = ratio(tally.cost, tally.ideal, 1.0) >= WASTEFUL;
         match access.route {
             _ if code[pc].role == Role::InRegisters => None,
-            _ if access.effect == Effect::Atomic => self.contention(tally, access.route, name),
+            _ if access.effect == Effect::Atomic => self.contention(pc, access.route, name),
             Route::Shared if wasteful => {
                 let ways = example.cost.0.div_ceil(example.cost.1);
                 let fix = match self.padding(region) {
@@ -81,6 +89,10 @@ impl Evidence<'_> {
                 format!("up to {} addresses in one load of the constant `{name}`", example.cost.0),
                 "constant memory serves one at a time, so use shared or global memory".to_owned(),
             )),
+            Route::Local if access.effect == Effect::Load && name == TEMPORARY => Some((
+                "an array that is iterated or indexed here is in local memory".to_owned(),
+                "index it with constants, or in a short loop of a constant length".to_owned(),
+            )),
             Route::Local if access.effect == Effect::Load => Some((
                 format!("`{name}` is in local memory, since its index is known only at run time"),
                 "index it with constants or with the counter of a short loop".to_owned(),
@@ -89,18 +101,39 @@ impl Evidence<'_> {
         }
     }
 
-    fn contention(&self, tally: &Tally, route: Route, name: &str) -> Option<Tip> {
+    fn contention(&self, pc: Pc, route: Route, name: &str) -> Option<Tip> {
+        const GATHER: &str = "gather in shared memory, and update once for each block";
+        let (record, is_global) = (self.work.record, route == Route::Global);
+        let tally = &record.tallies[pc];
         let collided = ratio(tally.collisions, tally.lanes, 0.0);
-        if collided >= 0.5 && (route == Route::Global || tally.cost >= 2 * tally.ideal) {
+        if collided >= 0.5 && (is_global || tally.cost >= 2 * tally.ideal) {
+            let has_one_cell = tally.collisions + 2 * tally.runs > tally.lanes;
+            let fix = match (has_one_cell, is_global) {
+                (true, _) => "combine the warp's values with shuffles, and update once",
+                (false, true) => GATHER,
+                (false, false) => "keep several copies of it, and let the lane choose one",
+            };
             let problem = format!("{:.0}% of the atomics on `{name}` collide", collided * 100.0);
-            Some((problem, "combine the warp's values with shuffles, and update once".to_owned()))
-        } else if route == Route::Global && self.timing.hot_spot >= 0.5 && tally.lanes > tally.runs
-        {
-            let fix = "gather in shared memory, and update once for each block";
-            Some((format!("the atomics on `{name}` queue for a few cache lines"), fix.to_owned()))
-        } else {
-            None
+            return Some((problem, fix.to_owned()));
         }
+        if !is_global || tally.lanes == tally.runs {
+            return None;
+        }
+        let example = record.examples.get(&pc)?;
+        let stretches = lanes_of(example.lanes).map(|lane| example.offsets[lane] / SLICE_STRETCH);
+        if stretches.collect::<FxHashSet<_>>().len() > FEW_STRETCHES {
+            let matters =
+                self.profile.estimate.bound == Bound::L2 && self.timing.shares[pc] >= 0.25;
+            let fix = "skip those that would change nothing, by trying `atomic_load` first";
+            return matters.then(|| (format!("the atomics on `{name}` keep L2 busy"), fix.into()));
+        }
+        if self.timing.hot_spot < 0.5 {
+            return None;
+        }
+        let is_gathered =
+            self.profile.shared_atomics.requests > 0 || tally.runs <= record.blocks as u64;
+        let fix = if is_gathered { "launch fewer blocks, with more work for each" } else { GATHER };
+        Some((format!("the atomics on `{name}` queue for a few cache lines"), fix.to_owned()))
     }
 
     /// The shortest longer row with which the worst requests to a two-dimensional array would take
@@ -159,7 +192,9 @@ impl Evidence<'_> {
         let problem =
             format!("divergence idles the lanes of {:.0}% of the instructions", idle * 100.0);
         let fix = match leaves {
-            Some(_) => "give neighbouring threads about as many iterations",
+            Some(_) => {
+                "give neighbouring threads about as many iterations, or share a loop among a warp"
+            }
             None => "let whole warps go the same way, for example the lowest threads",
         };
         (idle >= 0.08 && (leaves.is_some() || tally.divergent() * 4 >= tally.runs))
@@ -215,6 +250,11 @@ impl Evidence<'_> {
         } else if bound != Bound::Launch && blocks < sms {
             let problem = format!("the grid keeps only {blocks} of the {sms} SMs busy");
             tip(problem, "split the work into more blocks");
+        } else if bound == Bound::Latency && residency.waves < 0.5 {
+            let share = residency.waves * 100.0;
+            let problem =
+                format!("the grid fills {share:.0}% of the card, too little to hide latency");
+            tip(problem, "split the work among more threads");
         } else if bound == Bound::Latency && residency.theoretical_occupancy <= 0.5 {
             let fix = match subject.occupancy.limited_by {
                 Limiter::Registers => "use fewer registers, for example with `min_blocks`",
@@ -242,7 +282,10 @@ fn coalescing(region: &Region, example: &Example) -> String {
     match gap as usize {
         _ if !regular => "lanes scatter, so sort or group the indices".to_owned(),
         gap if gap <= example.width => "start each row at a multiple of 32 bytes".to_owned(),
-        _ if is_element => "keep each field in a buffer of its own, or use a `Float4`".to_owned(),
+        ..=16 if is_element => {
+            "keep each field in a buffer of its own, or use a `Float4`".to_owned()
+        }
+        _ if is_element => "keep each field in a buffer of its own".to_owned(),
         _ => format!(
             "lanes are {gap} bytes apart, so let `threadIdx.x` step through neighbouring \
              elements, if need be through a tile in shared memory"

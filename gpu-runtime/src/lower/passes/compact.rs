@@ -3,6 +3,7 @@
 use crate::ir::{
     Builtin, Kernel, Op, Operand, ParamKind, Reg, RegionId, Space, Stmt, walk, walk_mut,
 };
+use crate::lower::TEMPORARY;
 
 pub(in crate::lower) fn compact(kernel: &mut Kernel, kept: &mut [Operand]) {
     let (old, mut numbers) = (std::mem::take(&mut kernel.regs), Vec::new());
@@ -51,7 +52,7 @@ fn compact_regions(kernel: &mut Kernel) {
     for (mut region, stays) in std::mem::take(&mut kernel.regions).into_iter().zip(stays) {
         numbers.push(RegionId(kernel.regions.len() as u32));
         if region.name.is_empty() {
-            "temporary".clone_into(&mut region.name);
+            TEMPORARY.clone_into(&mut region.name);
         }
         if let Space::Remote { of, .. } = &mut region.space {
             *of = numbers[of.index()];
