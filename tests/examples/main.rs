@@ -59,6 +59,8 @@ examples! {
     transpose [] prints "padded: ";
     reduction_ladder [] prints "coarsened";
     blur [] prints "blurred.png, 96 × 64";
+    kmeans [] prints "4 centres after 3 steps";
+    breadth_first [] prints "2000 vertices are right";
 }
 
 #[test]
