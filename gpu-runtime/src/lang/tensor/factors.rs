@@ -8,7 +8,7 @@ use super::{Accumulator, Factor};
 use crate::{Float, Number, device};
 
 macro_rules! factor {
-    ($(#[$doc:meta])* $name:ident<$rows:ident, $columns:ident>, $lines:ident,
+    ($(#[$doc:meta])* $name:ident<$rows:ident, $columns:ident>, $lines:ident, $is_right:literal,
         $by_rows:ident, $by_columns:ident, |$line:ident, $at:ident| ($row:ident, $column:ident)) => {
         $(#[$doc])*
         #[device(__model)]
@@ -33,7 +33,7 @@ macro_rules! factor {
             where
                 T: Factor<$lines, K>,
             {
-                Self::of_words($by_rows(tile, stride))
+                Self::of_words($by_rows(tile, stride, $is_right))
             }
 
             /// The tile whose element `(row, column)` is `tile[column * stride + row]`.
@@ -41,7 +41,7 @@ macro_rules! factor {
             where
                 T: Factor<$lines, K>,
             {
-                Self::of_words($by_columns(tile, stride))
+                Self::of_words($by_columns(tile, stride, $is_right))
             }
 
             /// The tile with one value throughout.
@@ -66,12 +66,12 @@ macro_rules! factor {
 
 factor! {
     /// The left factor of a product: `M` rows of `K` elements.
-    MatrixA<M, K>, M, load_along, load_across, |line, at| (line, at)
+    MatrixA<M, K>, M, false, load_along, load_across, |line, at| (line, at)
 }
 
 factor! {
     /// The right factor of a product: `K` rows of `N` elements.
-    MatrixB<K, N>, N, load_across, load_along, |line, at| (at, line)
+    MatrixB<K, N>, N, true, load_across, load_along, |line, at| (at, line)
 }
 
 #[device(__model)]

@@ -90,14 +90,32 @@ pub(super) fn words_from<T: Plain>(mut value: impl FnMut(usize, usize) -> T) -> 
     })
 }
 
+/// Loads from shared memory. `load` is given the word that this lane names a row of.
+///
+/// An instruction takes the words 0 and 2, or 1 and 3, of a right factor in neighbouring registers.
+/// Loading them in that order saves moving them for each product.
+#[device(__model)]
+fn load_words(is_right: bool, load: impl FnOnce(usize) -> [u32; 4]) -> [u32; 4] {
+    let lane = lane_id();
+    if is_right {
+        let [a, b, c, d] = load(lane / 16 + lane / 8 % 2 * 2);
+        [a, c, b, d]
+    } else {
+        load(lane / 8)
+    }
+}
+
 /// For a tile in which the elements of a line are neighbours.
 #[device(__model)]
-pub(super) fn load_along<T: Plain>(tile: &[T], stride: usize) -> [u32; 4] {
+pub(super) fn load_along<T: Plain>(tile: &[T], stride: usize, is_right: bool) -> [u32; 4] {
     check(tile, stride, 16, 32 / T::SIZE);
     if T::SIZE == 8 {
         words_from(|line, at| *element(tile, line * stride + at))
     } else if in_shared(tile) {
-        load_shared(element(tile, lane_id() % 16 * stride + lane_id() / 16 * (16 / T::SIZE)))
+        load_words(is_right, |word| {
+            let line = word % 2 * 8 + lane_id() % 8;
+            load_shared(element(tile, line * stride + word / 2 * (16 / T::SIZE)))
+        })
     } else {
         from_fn(|word| {
             let (line, at) = start_of::<T>(word);
@@ -108,11 +126,13 @@ pub(super) fn load_along<T: Plain>(tile: &[T], stride: usize) -> [u32; 4] {
 
 /// For a tile in which the elements of a line are `stride` apart.
 #[device(__model)]
-pub(super) fn load_across<T: Plain>(tile: &[T], stride: usize) -> [u32; 4] {
+pub(super) fn load_across<T: Plain>(tile: &[T], stride: usize, is_right: bool) -> [u32; 4] {
     check(tile, stride, 32 / T::SIZE, 16);
     if T::SIZE == 2 && in_shared(tile) {
-        let lane = lane_id();
-        load_shared_transposed(element(tile, (lane % 8 + lane / 16 * 8) * stride + (lane & 8)))
+        load_words(is_right, |word| {
+            let at = word / 2 * 8 + lane_id() % 8;
+            load_shared_transposed(element(tile, at * stride + word % 2 * 8))
+        })
     } else {
         words_from(|line, at| *element(tile, at * stride + line))
     }
