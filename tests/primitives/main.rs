@@ -4,6 +4,7 @@ mod collective;
 mod compact;
 mod devices;
 mod errors;
+mod gemm;
 mod histogram;
 mod inputs;
 mod sort;

@@ -132,6 +132,15 @@ impl Drop for Sequence<'_> {
 }
 
 impl<T: Plain> Buffer<T> {
+    /// The same bytes as far as they fill wider elements, or none if they are not aligned for those.
+    /// It is only for reading.
+    pub(crate) fn as_wider<U: Plain>(&self) -> Buffer<U> {
+        let is_aligned = self.span.offset.is_multiple_of(U::SIZE);
+        let (offset, len) =
+            if is_aligned { (self.span.offset, self.len() * T::SIZE / U::SIZE) } else { (0, 0) };
+        Buffer::of(Span { offset, len, element_bytes: U::SIZE, ..self.span.clone() })
+    }
+
     /// The same elements, as numbers of another type that has their size.
     pub(crate) fn as_bits<U: Plain>(&mut self) -> Buffer<U> {
         assert_eq!((T::SIZE, T::LAYOUT.align), (U::SIZE, U::LAYOUT.align));

@@ -19,11 +19,12 @@
 //! # Ok::<(), gpu_runtime::Error>(())
 //! ```
 //!
-//! Operators must be associative, and need not commute. How operands are grouped never depends on
-//! timing, the card or the engine, so floats give the same bits on every run.
+//! Operators must be associative, and need not commute. How their operands are grouped never depends
+//! on timing, the card or the engine, so floats give the same bits on every run.
 
 mod collective;
 mod compact;
+mod gemm;
 mod histogram;
 mod operators;
 mod reduce;
@@ -33,6 +34,7 @@ mod tile;
 
 pub use collective::{Scan, block_reduce, block_scan, warp_reduce, warp_scan};
 pub use compact::{Predicate, compact};
+pub use gemm::{Gemm, GemmElement, gemm};
 pub use histogram::{Binning, ByValue, Evenly, histogram};
 pub use operators::{Max, Min, Operator, Product, Sum};
 pub use reduce::{reduce, reduce_into};

@@ -1,0 +1,82 @@
+//! The types that can be multiplied, and the kernel for each.
+
+use super::Job;
+use crate::Plain;
+use crate::error::Error;
+use crate::model::Capability;
+use crate::prelude::*;
+use crate::tensor::{F8E4M3, F8E5M2};
+
+/// A type of which [`gemm()`](super::gemm()) multiplies matrices.
+///
+/// | type | `Sum` | on tensor cores from compute capability |
+/// | --- | --- | --- |
+/// | `f16` | `f32` | 7.5 |
+/// | `i8`, `u8` | `i32` | 7.5 |
+/// | `bf16` | `f32` | 8.0 |
+/// | `f64` | `f64` | 8.0 |
+/// | [`F8E4M3`], [`F8E5M2`] | `f32` | 8.9 |
+/// | `f32`, `i32`, `u32`, `i64`, `u64` | the same | never |
+#[diagnostic::on_unimplemented(
+    message = "`gemm` does not multiply matrices of `{Self}`",
+    note = "it takes floats, and integers of 8, 32 or 64 bits"
+)]
+pub trait GemmElement: Plain + Widen<Self::Sum> + Run<Self::Sum> {
+    /// The type in which products are added up. Integers wrap.
+    type Sum: Number;
+}
+
+/// This and [`Run`] are the parts of [`GemmElement`] that only this crate sees, which also keeps
+/// others from implementing it.
+#[device(__library)]
+pub trait Widen<S>: Sized {
+    fn widen(self) -> S;
+}
+
+pub trait Run<S>: Sized {
+    #[track_caller]
+    fn run<C: Number>(job: Job<'_, Self, C, S>) -> Result<(), Error>;
+}
+
+/// Each row has a type, that of its sums, and a method that widens it. If tensor cores take it,
+/// the capability and the two parameters of [`Job::on_tensor_cores`] follow.
+macro_rules! elements {
+    ($($ty:ty: $sum:ty, $widen:ident $(, $since:expr, $k:literal, $tiles:literal)?;)*) => {$(
+        impl GemmElement for $ty {
+            type Sum = $sum;
+        }
+
+        #[device(__library)]
+        impl Widen<$sum> for $ty {
+            fn widen(self) -> $sum {
+                self.$widen()
+            }
+        }
+
+        impl Run<$sum> for $ty {
+            fn run<C: Number>(mut job: Job<'_, Self, C, $sum>) -> Result<(), Error> {
+                $(if job.sequence.card().capability >= $since
+                    && let Some(result) = job.on_tensor_cores::<$k, $tiles>()
+                {
+                    return result;
+                })?
+                job.on_plain_cores()
+            }
+        }
+    )*};
+}
+
+elements! {
+    f16: f32, cast, Capability::new(7, 5), 16, 4;
+    i8: i32, cast, Capability::new(7, 5), 32, 4;
+    u8: i32, cast, Capability::new(7, 5), 32, 4;
+    bf16: f32, cast, Capability::new(8, 0), 16, 4;
+    f64: f64, cast, Capability::new(8, 0), 4, 2;
+    F8E4M3: f32, to_f32, Capability::new(8, 9), 32, 4;
+    F8E5M2: f32, to_f32, Capability::new(8, 9), 32, 4;
+    f32: f32, cast;
+    i32: i32, cast;
+    u32: u32, cast;
+    i64: i64, cast;
+    u64: u64, cast;
+}
