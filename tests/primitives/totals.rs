@@ -122,6 +122,21 @@ fn float_sums_have_the_same_bits_on_any_card_schedule_and_alignment() {
 }
 
 #[test]
+fn scans_of_many_tiles_have_the_same_bits_in_one_pass_and_in_two() {
+    // A real GPU takes one pass.
+    let values = random(4_000_000, fastrand::Rng::f32);
+    let run = |gpu: &Device| {
+        let (input, mut sums) = (gpu.upload(&values).unwrap(), gpu.uninit(values.len()).unwrap());
+        inclusive_scan(gpu, &input, &mut sums, Sum).unwrap();
+        sums.to_vec().unwrap()
+    };
+    let expected = run(&simulator().name("8800gtx").checks(false).build().unwrap());
+    let exact: f64 = values.iter().map(|&x| f64::from(x)).sum();
+    assert!((f64::from(expected[values.len() - 1]) - exact).abs() <= 1e-6 * exact);
+    assert_same(&run(&Device::builder().checks(false).build().unwrap()), &expected);
+}
+
+#[test]
 fn elements_of_no_size_are_no_special_case() {
     #[derive(Clone, Copy, DeviceCopy)]
     struct Nothing;

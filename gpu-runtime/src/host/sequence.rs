@@ -66,6 +66,10 @@ impl Sequence<'_> {
         self.device.properties()
     }
 
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.device.is_simulated()
+    }
+
     /// Refuses a buffer of another device. `role` is the name of its parameter.
     pub(crate) fn require_own<T>(&self, role: &str, buffer: &Buffer<T>) -> Result<(), Error> {
         let what = format_args!("the buffer `{role}` of `{}`", self.name);

@@ -47,7 +47,7 @@ fn copy_kept<T: DeviceCopy, P: Predicate<T>>(
     let output = &mut output[starts[number]..];
     let mut marks = Marks::new(shared);
     marks.load(rest, 0, |element| u32::from(predicate.keeps(element)));
-    marks.scan(0, false, Sum);
+    marks.scan(|_| 0, false, Sum);
     Marks::visit(rest.len(), |at| {
         let element = rest[at];
         if predicate.keeps(element) {

@@ -127,10 +127,12 @@ impl<'a, T: DeviceCopy> Tile<'a, T> {
         self.partials[0]
     }
 
-    /// Replaces each element with the total of `start` and those before it, or up to it.
-    pub fn scan(&mut self, start: T, inclusive: bool, op: impl Operator<T>) {
+    /// Replaces each element with the total of a start and those before it, or up to it. In the last
+    /// thread, `start` is given the total that [`Self::reduce`] would give.
+    pub fn scan(&mut self, start: impl FnOnce(T) -> T, inclusive: bool, op: impl Operator<T>) {
         let own = self.total_of_run(op);
-        let mut total = op.combine(start, scan_threads(self.partials, own, op));
+        let (before, up_to) = scan_threads(self.partials, own, op);
+        let mut total = op.combine(start(up_to), before);
         #[unroll]
         for at in 0..Self::RUN {
             let element = &mut self.elements[Self::thread() * Self::RUN + at];
@@ -142,10 +144,14 @@ impl<'a, T: DeviceCopy> Tile<'a, T> {
     }
 }
 
-/// The total of the `value`s of earlier threads. `partials` has an element for each thread, and
-/// their number is a constant power of two.
+/// The total of the `value`s of earlier threads, without this one's and with it. `partials` has an
+/// element for each thread, and their number is a constant power of two.
 #[device]
-pub fn scan_threads<T: DeviceCopy>(partials: &mut [T], mut value: T, op: impl Operator<T>) -> T {
+pub fn scan_threads<T: DeviceCopy>(
+    partials: &mut [T],
+    mut value: T,
+    op: impl Operator<T>,
+) -> (T, T) {
     let (thread, mut before) = (threadIdx.x % partials.len(), op.identity());
     #[unroll]
     for step in 0..const { MOST_THREADS.ilog2() } {
@@ -163,5 +169,5 @@ pub fn scan_threads<T: DeviceCopy>(partials: &mut [T], mut value: T, op: impl Op
             }
         }
     }
-    before
+    (before, value)
 }

@@ -130,7 +130,7 @@ fn places(digits: [usize; ROWS]) -> ([usize; ROWS], usize) {
         total += u32::from(counts[warp][thread()]);
         before
     });
-    let start = scan_threads(&mut partials, total, Sum);
+    let (start, _) = scan_threads(&mut partials, total, Sum);
     #[unroll]
     for warp in 0..WARPS {
         counts[warp][thread()] = (start + before[warp]) as u16;

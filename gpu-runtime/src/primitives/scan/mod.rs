@@ -1,6 +1,14 @@
 //! Running totals: those of the tiles first, and then those within each.
 //!
-//! This reads the input twice. In return no block waits for another, and the grouping is fixed.
+//! This reads the input twice, and no block waits for another. For many tiles, a real GPU takes
+//! [`single_pass`] instead.
+
+mod single_pass;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use tree::Ancestor;
 
 use super::reduce::total_tiles;
 use super::tile::{MOST_THREADS, Tile, block_number, grid};
@@ -16,7 +24,7 @@ fn are_few<T: DeviceCopy>(tiles: usize) -> bool {
 }
 
 /// Without an `input` it scans `output` in place. Unless there is only one tile, `totals` has
-/// theirs if they are few, and else the exclusive scan of those.
+/// theirs if they are few, and else their scanned [`tree`].
 #[kernel(max_threads = MOST_THREADS)]
 fn scan_tiles<T: DeviceCopy, O: Operator<T>>(
     input: Option<&[T]>,
@@ -28,7 +36,7 @@ fn scan_tiles<T: DeviceCopy, O: Operator<T>>(
     #[shared]
     let mut shared: [T];
     // Last to first, since the end of the input is what the cache still has.
-    let tiles = totals.map_or(1, |totals| totals.len());
+    let tiles = output.len().div_ceil(Tile::<T>::LEN);
     let Some(number) = tiles.checked_sub(block_number() + 1) else { return };
     let first = number * Tile::<T>::LEN;
     let output = &mut output[first..];
@@ -40,14 +48,14 @@ fn scan_tiles<T: DeviceCopy, O: Operator<T>>(
             let total = tile.reduce(op);
             tile.broadcast(total)
         }
-        Some(scanned) => scanned[number],
+        Some(nodes) => Ancestor::tile(number, tiles).start(op, |node, _| nodes[node.place()]),
         None => op.identity(),
     };
     match input {
         Some(input) => tile.load(&input[first..], op.identity(), |element| element),
         None => tile.load(output, op.identity(), |element| element),
     }
-    tile.scan(start, inclusive, op);
+    tile.scan(|_| start, inclusive, op);
     Tile::<T>::visit(output.len(), |at| output[at] = tile.elements[at]);
 }
 
@@ -61,15 +69,19 @@ pub(super) fn scan_levels<T: DeviceCopy>(
     op: impl Operator<T>,
 ) -> Result<(), Error> {
     let tiles = output.len().div_ceil(Tile::<T>::LEN);
+    let are_few = are_few::<T>(tiles);
+    if const { single_pass::takes::<T>() } && !are_few && single_pass::suits(sequence) {
+        return single_pass::scan(sequence, input, output, inclusive, op);
+    }
     let mut totals = match tiles {
         0 => return Ok(()),
         1 => None,
-        _ => Some(sequence.scratch(tiles)?),
+        _ => Some(sequence.scratch(if are_few { tiles } else { tree::nodes(tiles) })?),
     };
     if let Some(totals) = &mut totals {
-        total_tiles(sequence, input.unwrap_or(output), totals, op)?;
-        if !are_few::<T>(tiles) {
-            scan_levels(sequence, None, totals, false, op)?;
+        total_tiles(sequence, input.unwrap_or(output), &mut *totals.view_mut(..tiles)?, op)?;
+        if !are_few {
+            tree::scan(sequence, totals, tiles, op)?;
         }
     }
     let call = scan_tiles(input, totals.as_ref(), output, inclusive, op);
