@@ -47,6 +47,8 @@ examples! {
     convolve [] prints "20000 averages";
     reduce [] prints "49950000";
     matmul [] prints "product is right";
+    tensor_matmul [] prints "products are right";
+    attention [] prints "128 tokens is right";
     histogram [] prints "o: 4000";
     cluster_histogram [] prints "10924 of the 65536";
     device_query [] prints "GeForce 8800 GTX";
