@@ -49,6 +49,8 @@ examples! {
     matmul [] prints "product is right";
     tensor_matmul [] prints "products are right";
     attention [] prints "128 tokens is right";
+    sort [] prints "10000 points are in order";
+    fft [] prints "tones are at [5, 44, 100, 231]";
     histogram [] prints "o: 4000";
     cluster_histogram [] prints "10924 of the 65536";
     device_query [] prints "GeForce 8800 GTX";
