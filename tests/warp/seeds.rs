@@ -84,3 +84,18 @@ fn a_correct_kernel_gives_one_result_under_every_seed() {
         assert_eq!(out.to_vec().unwrap(), expected);
     }
 }
+
+#[test]
+fn a_seed_finds_the_lowest_faulting_block_of_a_huge_grid_and_runs_each_lower_one_once() {
+    #[kernel]
+    fn count(runs: &mut [u32]) {
+        runs[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] += 1;
+    }
+    for (seed, grid) in (0..4).flat_map(|it| [(it, (50, 1, 1)), (it, (1 << 30, 65535, 65535))]) {
+        let gpu = simulator().seed(seed).build().unwrap();
+        let mut runs = gpu.zeros(40).unwrap();
+        let error = gpu.launch(grid, 1, count(&mut runs)).unwrap_err();
+        assert_eq!(error.findings()[0].places()[0].block(), Some((40, 0, 0).into()));
+        assert_eq!(runs.to_vec().unwrap(), [1; 40]);
+    }
+}

@@ -10,7 +10,7 @@ use super::block::{Block, Halt, Outcome};
 use super::cluster::{Cluster, Failure};
 use super::execute::BUDGET;
 use super::observer::Observer;
-use super::permutation::shuffled;
+use super::permutation::Permutation;
 use super::setup::Setup;
 use super::{barrier, stall};
 use crate::engine::{Fault, Stop, pool};
@@ -227,7 +227,7 @@ impl<'s, 'a> Card<'s, 'a> {
         }
         if self.setup.schedule.seed.is_some() {
             let count = self.gathered.len();
-            self.gathered.rotate_left(shuffled(0, count, self.changes));
+            self.gathered.rotate_left(Permutation::new(count, self.changes).number_at(0));
         }
         let (setup, released) = (self.setup, Mutex::new(std::mem::take(&mut self.gathered)));
         self.in_parallel(&|held| {
@@ -246,20 +246,25 @@ impl<'s, 'a> Card<'s, 'a> {
     fn next_cluster(&mut self) -> Option<usize> {
         let Setup { queue, launch, kernel, schedule, .. } = self.setup;
         let Some(seed) = schedule.seed else { return take(self.setup) };
-        while self.drawn < launch.clusters() && queue.wants(0) {
-            let number = shuffled(self.drawn, launch.clusters(), seed);
-            let first = launch.block_of(number, 0);
-            self.drawn += 1;
-            match queue.poll(first, false) {
-                Ok(()) => return Some(number),
-                Err(Stop::Cancelled) => {}
-                Err(Stop::Timeout(limit)) => {
-                    queue.fail(first, Fault::Timeout { site: kernel.site, thread: 0, limit });
-                    self.drawn = launch.clusters();
-                }
-            }
+        let order = Permutation::new(launch.clusters(), seed);
+        if self.drawn == launch.clusters() {
+            return None;
         }
-        None
+        if self.has_failed() {
+            // Only lower blocks still matter, and in a huge grid the shuffle would never get to
+            // them. Once the time is up, the fault that is known says more than a timeout.
+            let lower = || queue.poll(0, false).ok().and_then(|()| take(self.setup));
+            return std::iter::from_fn(lower)
+                .find(|&number| order.position_of(number) >= self.drawn);
+        }
+        let number = order.number_at(self.drawn);
+        let first = launch.block_of(number, 0);
+        self.drawn += 1;
+        if let Err(Stop::Timeout(limit)) = queue.poll(first, false) {
+            queue.fail(first, Fault::Timeout { site: kernel.site, thread: 0, limit });
+            return None;
+        }
+        Some(number)
     }
 
     /// After a fault, blocks that wait are its victims, and the fault is what to report.
