@@ -94,3 +94,21 @@ fn bad_extents_are_errors() {
     assert_error(wide.copy_from(&tall), InvalidConfiguration, &["[2, 3]", "[3, 2]"]);
     assert_error(wide.row(2), OutOfBounds, &["row 2"]);
 }
+
+#[test]
+fn values_that_do_not_fill_an_extent_are_refused_with_it() {
+    each_engine(|gpu| {
+        let parts = ["the extent [3, 2] has 6 positions, and cannot take 5"];
+        assert_error(gpu.upload_pitched([3, 2], &[0; 5]), InvalidConfiguration, &parts);
+        assert_error(
+            gpu.zeros_pitched([3, 2]).unwrap().write(&[0; 5]),
+            InvalidConfiguration,
+            &parts,
+        );
+        assert_error(
+            gpu.texture([3, 2], &[0.0; 5], Default::default()),
+            InvalidConfiguration,
+            &parts,
+        );
+    });
+}

@@ -4,7 +4,7 @@ use gpu_runtime::ErrorKind::OutOfMemory;
 use gpu_runtime::Properties;
 use gpu_runtime::prelude::*;
 
-use crate::support::{assert_error, in_own_process};
+use crate::support::{assert_error, in_own_process, simulator};
 
 fn boundless() -> Device {
     let mut card = Properties::named("h100").unwrap();
@@ -36,4 +36,10 @@ fn an_array_that_is_broadcast_to_a_huge_shape_is_refused() {
     let huge = one.broadcast((1 << 30, 1 << 30)).unwrap();
     assert_error(gpu.upload_array(&huge), OutOfMemory, &["the host has no room"]);
     assert_error(gpu.upload_array2(&huge), OutOfMemory, &["the host has no room"]);
+}
+
+#[test]
+fn too_much_pinned_memory_is_the_fault_of_the_host_and_not_of_the_card() {
+    let result = simulator().build().unwrap().pinned::<u64>(usize::MAX / 2);
+    assert_error(result, ErrorKind::OutOfMemory, &["the host has no room"]);
 }

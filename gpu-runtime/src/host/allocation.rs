@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::backend::{Kind, Place, Storage};
 use super::context::Context;
 use super::order::{self, Uses};
-use super::room::Room;
+use super::room::{self, Room};
 use crate::error::{Error, ErrorKind};
 
 /// Engines rely on every slice being shorter than this.
@@ -53,7 +53,10 @@ impl Span {
             let title = format!("a buffer cannot have {len} elements: the limit is 2^48 - 1");
             return Err(Error::new(ErrorKind::OutOfMemory, title));
         }
-        let refusal = || context.out_of_memory(len, element_bytes);
+        let refusal = || match kind {
+            Kind::Pinned => room::refusal(len as u128 * element_bytes as u128),
+            _ => context.out_of_memory(len, element_bytes),
+        };
         let bytes = len.checked_mul(element_bytes).ok_or_else(refusal)?;
         let on_card = if kind == Kind::Pinned { 0 } else { bytes };
         let reserved = context.reserve(on_card).ok_or_else(refusal)?;

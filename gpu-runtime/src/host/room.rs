@@ -59,6 +59,6 @@ pub(super) fn with_capacity<T>(len: usize) -> Result<Vec<T>, Error> {
     Ok(values)
 }
 
-fn refusal(bytes: u128) -> Error {
+pub(super) fn refusal(bytes: u128) -> Error {
     Error::new(ErrorKind::OutOfMemory, format!("the host has no room for {bytes} bytes"))
 }

@@ -2,7 +2,6 @@
 
 use std::{any, fmt};
 
-use super::transfer::same_length;
 use super::{Buffer, View, ViewMut};
 use crate::DeviceCopy;
 use crate::error::{Error, ErrorKind};
@@ -38,6 +37,17 @@ pub(super) fn complete<const D: usize>(extent: [usize; D]) -> ([usize; 3], usize
     (extent, extent.into_iter().fold(1, usize::saturating_mul))
 }
 
+pub(super) fn require_filled(extent: &[usize], values: usize) -> Result<(), Error> {
+    let needed = extent.iter().copied().fold(1, usize::saturating_mul);
+    if values == needed {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "the extent {extent:?} has {needed} positions, and cannot take {values} elements"
+    ))
+    .help("give one for each position, without padding, and with `x` varying fastest"))
+}
+
 impl Device {
     /// A new buffer of `[width, height]` or `[width, height, depth]` with a copy of `values`.
     ///
@@ -49,7 +59,7 @@ impl Device {
         extent: [usize; D],
         values: &[T],
     ) -> Result<Pitched<T, D>, Error> {
-        same_length(complete(extent).1, values.len())?;
+        require_filled(&extent, values.len())?;
         let mut buffer = self.zeros_pitched(extent)?;
         buffer.write(values)?;
         Ok(buffer)
@@ -195,7 +205,7 @@ impl<T: DeviceCopy, const D: usize> Pitched<T, D> {
     ///
     /// As for [`Buffer::write`].
     pub fn write(&mut self, values: &[T]) -> Result<(), Error> {
-        same_length(self.len(), values.len())?;
+        require_filled(&self.extent[..D], values.len())?;
         let (width, pitch, rows) = (self.width(), self.pitch, self.rows_in_band());
         if pitch == width {
             return self.storage.write(values);

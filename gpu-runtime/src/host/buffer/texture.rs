@@ -2,8 +2,7 @@
 
 use std::{any, fmt};
 
-use super::pitched::complete;
-use super::transfer::same_length;
+use super::pitched::{complete, require_filled};
 use super::{Buffer, ViewMut};
 use crate::DeviceCopy;
 use crate::error::Error;
@@ -104,7 +103,7 @@ impl Device {
             return Err(invalid(format!("a texture cannot have the extent {extent:?}"))
                 .help(format!("each side must be at least 1, and at most as in {limit:?}")));
         }
-        same_length(complete(extent).1, texels.len())?;
+        require_filled(&extent, texels.len())?;
         Ok(Texture { texels: self.upload(texels)?, extent, sampler })
     }
 }

@@ -114,7 +114,7 @@ impl<T: DeviceCopy> Buffer<T> {
     }
 }
 
-pub(super) fn same_length(target: usize, source: usize) -> Result<(), Error> {
+fn same_length(target: usize, source: usize) -> Result<(), Error> {
     if target == source {
         return Ok(());
     }
