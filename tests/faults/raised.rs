@@ -197,3 +197,21 @@ fn within_a_block_the_lowest_warp_and_then_the_first_arm_is_reported() {
         assert_error(gpu.launch(1, 64, many(32)), ErrorKind::Panic, &["thread (20, 0, 0)", "then"]);
     });
 }
+
+#[test]
+fn an_index_past_dynamic_shared_memory_says_where_its_length_comes_from() {
+    #[kernel]
+    fn stage(out: &mut [f32]) {
+        #[shared]
+        let mut tile: [f32];
+        tile[threadIdx.x] = 1.0;
+        out[threadIdx.x] = tile[threadIdx.x];
+    }
+    each_simulated(|gpu| {
+        let mut out = gpu.zeros(8).unwrap();
+        let result = gpu.launch(1, 8, stage(&mut out).shared_bytes(8));
+        assert_error(result, ErrorKind::OutOfBounds, &["length is 2", "`.shared_bytes(n)`"]);
+        let error = gpu.launch(1, 9, stage(&mut out).shared_bytes(36)).unwrap_err();
+        assert!(error.to_string().ends_with("for `out`, whose length is 8"), "{error}");
+    });
+}

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use crate::Dim3;
 use crate::error::{Error, ErrorKind, Finding, Place};
-use crate::ir::{FaultKind, Kernel, MessageId, SiteId};
+use crate::ir::{Builtin, FaultKind, Kernel, MessageId, Op, Operand, Reg, SiteId, Stmt, walk};
 
 /// Threads are linear numbers within their block.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +29,15 @@ impl Fault {
         match self {
             Self::Raised { site, thread, kind, message, values } => {
                 let text = (kernel.message(message).render)(&values);
-                scene.raised(kind, scene.place(site, at, thread, text), at, thread, &values)
+                let finding =
+                    scene.raised(kind, scene.place(site, at, thread, text), at, thread, &values);
+                if bounds_dynamic_shared(kernel, message) {
+                    finding.help(
+                        "this length comes from `.shared_bytes(n)` on the call, which counts bytes",
+                    )
+                } else {
+                    finding
+                }
             }
             Self::BarrierDivergence { site, waiting, absent } => {
                 scene.divergence(at, (site, waiting), (None, absent))
@@ -37,6 +47,25 @@ impl Fault {
         }
         .into()
     }
+}
+
+/// Whether a message is that of a bounds check whose length follows from the dynamic shared bytes.
+fn bounds_dynamic_shared(kernel: &Kernel, wanted: MessageId) -> bool {
+    let (mut derived, mut found) = (FxHashSet::<Reg>::default(), false);
+    walk(&kernel.body, &mut |inst| {
+        let is_derived =
+            |operand: &Operand| operand.as_reg().is_some_and(|it| derived.contains(&it));
+        match &inst.stmt {
+            Stmt::Assign { dst, op } => {
+                let mut follows = matches!(op, Op::Builtin(Builtin::DynamicSharedBytes));
+                op.operands(|operand| follows |= is_derived(operand));
+                derived.extend(follows.then_some(*dst));
+            }
+            Stmt::Bounds { len, message, .. } => found |= *message == wanted && is_derived(len),
+            _ => {}
+        }
+    });
+    found
 }
 
 /// What it takes to put a launch's linear numbers and sites into a user's terms.

@@ -254,10 +254,5 @@ fn built_in(ty: &str, field: &str) -> Option<Builtin> {
 
 fn out_of_bounds(name: &str, values: &[u64]) -> String {
     let (index, len) = (values[0], values[1]);
-    let wrapped = if (index as i64) < 0 {
-        format!(" ({} as a signed number)", index as i64)
-    } else {
-        String::new()
-    };
-    format!("index {index}{wrapped} is out of bounds for {name}, whose length is {len}")
+    format!("index {index} is out of bounds for {name}, whose length is {len}")
 }
