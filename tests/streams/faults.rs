@@ -113,3 +113,15 @@ fn a_callback_that_waits_for_itself_gets_an_error_and_may_drop_its_stream() {
         assert_error(result, InvalidConfiguration, &["callback cannot wait"]);
     }
 }
+
+#[test]
+fn a_read_still_gets_the_fault_after_a_stream_that_followed_it_was_dropped() {
+    each_engine(|gpu| {
+        let [stream, follower] = streams(gpu);
+        let (spoilt, [mut copy]) = (fail(gpu, &stream), zeros(gpu, 1));
+        follower.wait(&stream.record().unwrap()).unwrap();
+        drop(follower);
+        assert_error(copy.copy_from(&spoilt), OutOfBounds, &[]);
+        assert_eq!(stream.synchronize(), Ok(()));
+    });
+}

@@ -81,6 +81,12 @@ impl Point {
         self.own.is_seen()
     }
 
+    /// Whether a wait for it has nothing left to do. Dropping a stream waits for the work of others
+    /// that it follows, and leaves their faults.
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_seen() && !self.marks().any(|mark| mark.timeline.has_fault_until(mark.job))
+    }
+
     /// Whether it has ended. Asking makes a stream on a card find out soon.
     pub fn has_ended(&self) -> bool {
         self.own.timeline.want(self.own.job);

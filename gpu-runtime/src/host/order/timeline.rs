@@ -162,6 +162,10 @@ impl Timeline {
         }
     }
 
+    pub(super) fn has_fault_until(&self, job: u64) -> bool {
+        lock(&self.state).faults.front().is_some_and(|fault| fault.0 <= job)
+    }
+
     /// Takes the faults up to `job`.
     pub fn take_faults(&self, job: u64) -> Vec<Error> {
         let mut state = lock(&self.state);

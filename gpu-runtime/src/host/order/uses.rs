@@ -39,7 +39,7 @@ impl Use {
 impl Uses {
     fn unseen(&self) -> MutexGuard<'_, Vec<Use>> {
         let mut uses = lock(&self.0);
-        uses.retain(|it| !it.last.own.is_seen());
+        uses.retain(|it| !it.last.is_settled());
         uses
     }
 
