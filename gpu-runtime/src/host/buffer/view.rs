@@ -12,6 +12,18 @@ use crate::error::{Error, ErrorKind};
 use crate::host::invalid;
 
 /// A part of a [`Buffer`] to read. A reference to it goes wherever a `&Buffer<T>` does.
+///
+/// Rust does not coerce through `?`, so bind a view to a variable, or write `&*` and `&mut *`:
+///
+/// ```
+/// let gpu = gpu_runtime::Device::new()?;
+/// let (from, mut to) = (gpu.upload(&[1, 2, 3, 4])?, gpu.zeros(2)?);
+/// let middle = from.view(1..3)?;
+/// to.copy_from(&middle)?;
+/// to.copy_from(&*from.view(2..)?)?;
+/// assert_eq!(to.to_vec()?, [3, 4]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct View<'a, T>(Buffer<T>, PhantomData<&'a Buffer<T>>);
 

@@ -115,7 +115,9 @@ pub(super) fn check(context: &Context, kernel: &Kernel, call: &Call<'_>) -> Resu
             let title = format!("`{name}` of kernel `{of}` got a buffer of {} elements", span.len);
             return Err(invalid(title)
                 .at(kernel.site(kernel.region(region).site).location, "refers to one element")
-                .help("pass a buffer of one element, or a view such as `buffer.view_mut(..1)?`"));
+                .help(
+                    "pass a buffer of one element, or a view such as `&mut *buffer.view_mut(..1)?`",
+                ));
         }
         let mut earlier = call.buffers().take_while(|&(other, ..)| other < param);
         if let Some((other, ..)) = earlier.find(|it| (writes || it.2) && span.overlaps(it.1)) {
