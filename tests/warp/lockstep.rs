@@ -70,6 +70,33 @@ fn work_queues_and_hash_tables_stay_native() {
 }
 
 #[test]
+fn polling_by_adding_an_amount_that_may_be_zero_is_not_taken_for_a_queue() {
+    #[kernel]
+    fn chosen(count: &mut u32) {
+        let mut first = true;
+        while atomic_add(count, if first { 1 } else { 0 }) < 63 {
+            first = false;
+        }
+    }
+    #[kernel]
+    fn loaded(amounts: &[u32], count: &mut u32) {
+        while atomic_add(count, amounts[threadIdx.x / 63]) < 63 {}
+    }
+    #[kernel]
+    fn in_chunks(chunk: u32, count: &mut u32) {
+        while atomic_add(count, chunk) < 64 {}
+    }
+    each_simulated(|gpu| {
+        let (amounts, waiting) = (gpu.upload(&[0, 1]).unwrap(), gpu.needing_interpreter());
+        let [mut a, mut b, mut c] = [(); 3].map(|()| gpu.zeros(1).unwrap());
+        waiting.launch(1, 64, chosen(&mut a)).unwrap();
+        waiting.launch(1, 64, loaded(&amounts, &mut b)).unwrap();
+        gpu.launch(1, 1, in_chunks(8, &mut c)).unwrap();
+        assert_eq!([a, b, c].map(|count| count.to_vec().unwrap()[0]), [64, 64, 72]);
+    });
+}
+
+#[test]
 fn a_semaphore_is_not_taken_for_a_retry_or_a_queue() {
     #[kernel]
     fn by_swap(free: &mut i32) {

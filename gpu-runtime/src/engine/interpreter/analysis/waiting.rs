@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::slice::{Slice, polls};
 use crate::engine::interpreter::program::{Action, Pc, Program, Step};
 use crate::ir::{
-    Access, AtomicOp, Binary, Compare, Op, Operand, Reg, RegionId, Space, Stmt, Unary,
+    Access, AtomicOp, Binary, Compare, Op, Operand, Reg, RegionId, Scalar, Space, Stmt, Unary,
 };
 
 pub(crate) fn waits(program: &Program, index: usize) -> bool {
@@ -82,10 +82,28 @@ impl Shape<'_> {
     fn draws_tickets(&self, pc: Pc) -> bool {
         let Some((op, value, _, access)) = atomic(&self.program.steps[pc]) else { return false };
         matches!(op, AtomicOp::Update(Binary::Add | Binary::Sub))
-            && value.as_bits() != Some(0)
+            && !self.may_be_zero(value, 0)
             && self
                 .atomic_writes(self.body(), access.address.region)
                 .all(|other| (other.0, other.1) == (op, value))
+    }
+
+    /// Adding 0 is how CUDA programs poll. An amount that is a choice with 0 in it, or that comes
+    /// from memory, may be doing that; one from parameters and indices is the size of a task.
+    fn may_be_zero(&self, amount: Operand, depth: usize) -> bool {
+        let Some(reg) = amount.as_reg() else { return amount.as_bits() == Some(0) };
+        let zero = |operand| self.may_be_zero(operand, depth + 1);
+        let mut sources = self.program.steps.iter().filter(|it| it.writes().any(|dst| dst == reg));
+        depth == 8
+            || self.program.kernel.ty(reg) == Scalar::Bool
+            || sources.any(|step| match step.stmt() {
+                Some(Stmt::Assign { op, .. }) => match *op {
+                    Op::Copy(from) | Op::Cast(from) | Op::Bitcast(from) => zero(from),
+                    Op::Select(_, one, other) => zero(one) || zero(other),
+                    _ => false,
+                },
+                _ => true,
+            })
     }
 
     /// Insertion into a hash table: the loop tries one cell after another, and nothing in the
