@@ -111,3 +111,76 @@ fn shadow_memory_stays_within_sixteen_times_the_bytes_touched_and_is_given_back(
         (0..4).for_each(|_| _ = launch(16).unwrap());
     });
 }
+
+#[test]
+fn the_advice_on_a_race_fits_the_mistake() {
+    #[kernel]
+    fn tiles(rounds: usize, out: &mut [usize]) {
+        #[shared]
+        let mut tile: [usize; 64];
+        for round in 0..rounds {
+            tile[threadIdx.x] = round;
+            syncthreads();
+            out[threadIdx.x] += tile[63 - threadIdx.x];
+        }
+    }
+    #[kernel]
+    fn skipped(rounds: usize, out: &mut [usize]) {
+        for round in 0..rounds {
+            out[threadIdx.x] = round;
+            if round > 5 {
+                syncthreads();
+            }
+            out[64 + threadIdx.x] = out[63 - threadIdx.x];
+        }
+    }
+    #[kernel]
+    fn shift(data: &mut [usize]) {
+        data[threadIdx.x] = data[threadIdx.x + 1];
+    }
+    #[kernel]
+    fn fenced_early(data: &mut [usize], flag: &mut u32) {
+        if blockIdx.x == 0 {
+            threadfence();
+            data[0] = 1;
+            atomic_store(flag, 1);
+        } else {
+            while atomic_load(flag) == 0 {}
+            data[1] = data[0];
+        }
+    }
+    #[kernel]
+    fn plain_flag(flags: &mut [usize]) {
+        if threadIdx.x == 0 {
+            #[allow(clippy::while_immutable_condition)]
+            while flags[100 + blockIdx.x] != 77 {}
+        } else {
+            flags[100] = 77;
+        }
+    }
+    let gpu = checked();
+    let (mut data, mut flag) = (gpu.zeros(128).unwrap(), gpu.zeros(1).unwrap());
+    for (result, advice) in [
+        (gpu.launch(1, 64, tiles(2, &mut data)), "at the end of the loop's body"),
+        (gpu.launch(1, 64, skipped(1, &mut data)), "between the write and the read"),
+        (gpu.launch(1, 64, shift(&mut data)), "keep that in a variable"),
+        (gpu.launch(1, 2, plain_flag(&mut data)), "use `atomic_load` and `atomic_store`"),
+        (gpu.launch(2, 1, fenced_early(&mut data, &mut flag)), "a hand-over needs this order"),
+    ] {
+        assert_error(result, ErrorKind::DataRace, &[advice]);
+    }
+}
+
+#[test]
+fn an_element_of_a_pitched_buffer_is_named_by_its_plane_row_and_column() {
+    #[kernel]
+    fn spread(from: &Slice2D<[u16; 3]>, to: &mut Slice3D<u16>) {
+        to[2][1][4] = from[3][5][1];
+    }
+    let gpu = checked();
+    let (from, mut to) =
+        (gpu.uninit_pitched([6, 4]).unwrap(), gpu.zeros_pitched([5, 2, 3]).unwrap());
+    let error = gpu.launch(1, 2, spread(&from, &mut to)).unwrap_err();
+    let elements: Vec<_> = error.findings().iter().map(|finding| finding.element()).collect();
+    assert_eq!(elements, [Some("to[2][1][4]"), Some("from[3][5][1]")]);
+}

@@ -164,3 +164,18 @@ fn random_schedules_race_exactly_when_a_naive_model_says_so() {
     }
     assert!(verdicts.iter().all(|&count| count > 30), "{verdicts:?}");
 }
+
+#[test]
+fn a_race_names_a_pitched_element_and_the_streams_of_two_devices() {
+    #[kernel]
+    fn mark(image: &mut Slice2D<u32>) {
+        image[2][3] = 1;
+    }
+    let (near, far) = (checked(), checked());
+    let ([drawing], [copying]) = (streams(&near), streams(&far));
+    let (mut image, [mut row]) = (near.zeros_pitched([4, 3]).unwrap(), zeros(&far, 4));
+    drawing.launch(1, 1, mark(&mut image)).unwrap();
+    copying.copy(&mut row, &image.row(2).unwrap()).unwrap();
+    let parts = ["`image[2][3]`", "a copy on stream 1 of device", "`mark` on stream 1 of device"];
+    assert_error(copying.synchronize(), DataRace, &parts);
+}

@@ -66,6 +66,7 @@ impl Observer for Checker<'_> {
             checker: self,
             case: Case {
                 program: self.program,
+                launch: self.launch,
                 scene: self.scene(),
                 block: 0,
                 log: Log::default(),

@@ -257,7 +257,8 @@ fn report(
     let is_bulk = matches!(steps[copy.pc].stmt(), Some(Stmt::Unit(call)) if call.op.is_bulk());
     case.log.record(Key::InFlight { started, used }, block, 1, || {
         let region = scene.kernel.region(region);
-        let (element, space) = (region.path(offset), if copy.writes { "shared" } else { "global" });
+        let (element, space) =
+            (case.launch.path(region, offset), if copy.writes { "shared" } else { "global" });
         let verb = if copy.writes { "writing" } else { "reading" };
         let cause = format!(
             "{} started this copy, which may still be {verb} it",

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Output;
 use super::memory::Memory;
 use crate::Dim3;
+use crate::ir::Region;
 
 /// A launch that has passed the device's checks.
 #[derive(Debug)]
@@ -22,6 +23,16 @@ pub(crate) struct Launch<'a> {
     pub limit: Limit,
     /// Where `println!` goes.
     pub output: &'a Output,
+}
+
+impl Launch<'_> {
+    /// How the user would name the scalar at a byte offset of a region.
+    pub fn path(&self, region: &Region, offset: usize) -> String {
+        region.path_in(offset, |param| match &self.arguments[param] {
+            Argument::Value(bytes) => Some(bytes),
+            Argument::Buffer(_) => None,
+        })
+    }
 }
 
 /// Clusters have linear numbers as blocks do, and so has each block within its cluster: its rank.

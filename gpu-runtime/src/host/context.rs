@@ -17,7 +17,7 @@ const GRANULE: usize = 512;
 #[derive(Debug)]
 pub(super) struct Context {
     /// Counts the devices that the process has opened, to tell two of one model apart.
-    number: usize,
+    pub number: usize,
     pub properties: Properties,
     pub backend: Backend,
     /// `None` unless profiling is on.

@@ -51,13 +51,17 @@ pub(crate) enum Space {
 /// More than any block's shared memory.
 pub(crate) const RANK_STRIDE: usize = 1 << 20;
 
-/// Which of a card's caches a global region is read through. It changes no result.
+/// What a global region is to the user and to a card's caches. It changes no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RegionKind {
     Ordinary,
     /// A parameter with `#[constant]`.
     Constant,
     Texture,
+    /// Of two or three dimensions. The next parameter is its shape.
+    Pitched {
+        has_planes: bool,
+    },
 }
 
 impl Space {
@@ -138,6 +142,24 @@ impl Region {
         }
         let mut path = self.name.clone();
         self.element.write_index(&mut path, offset);
+        path
+    }
+
+    /// As [`Self::path`], with the rows and planes of a pitched buffer. `value` gives the bytes of
+    /// a launch's argument.
+    pub fn path_in<'a>(&self, offset: usize, value: impl Fn(usize) -> Option<&'a [u8]>) -> String {
+        let (RegionKind::Pitched { has_planes }, &Space::Global { param, .. }) =
+            (self.kind, &self.space)
+        else {
+            return self.path(offset);
+        };
+        let Some(shape) = value(param + 1) else { return self.path(offset) };
+        let [_, height, _, pitch]: [usize; 4] = bytemuck::pod_read_unaligned(shape);
+        let row_bytes = (pitch * self.element.size()).max(1);
+        let (row, height) = (offset / row_bytes, height.max(1));
+        let plane = if has_planes { format!("[{}]", row / height) } else { String::new() };
+        let mut path = format!("{}{plane}[{}]", self.name, row % height);
+        self.element.write_index(&mut path, offset % row_bytes);
         path
     }
 }

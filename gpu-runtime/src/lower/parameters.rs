@@ -88,9 +88,11 @@ impl Lowerer {
     fn described(&mut self, name: &str, view: &Adt, mut declared: Declared) -> Flow<Vec<Operand>> {
         let fields: Vec<_> = view.fields().map(|field| &field.ty).collect();
         let [Ty::Ref(elements, _), shape] = fields[..] else { return self.mismatch() };
-        if view.name.starts_with("std::Texture") {
-            declared.kind = RegionKind::Texture;
-        }
+        declared.kind = if view.name.starts_with("std::Texture") {
+            RegionKind::Texture
+        } else {
+            RegionKind::Pitched { has_planes: view.name.starts_with("std::Slice3D") }
+        };
         let mut parts = self.buffer(name, elements, declared);
         parts.extend(self.value_parameter(&format!("{name}_shape"), shape)?);
         let view = Val { ty: view.clone().laid_out(), parts };

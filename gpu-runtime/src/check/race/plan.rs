@@ -2,7 +2,7 @@
 
 use super::record::{Layout, Record};
 use crate::check::Effect;
-use crate::engine::interpreter::{Program, Step};
+use crate::engine::interpreter::{Pc, Program, Step};
 use crate::ir::{AtomicOp, Reach, Scope, SiteId, Space, Stmt, UnitOp, WarpOp};
 
 pub(super) struct Plan {
@@ -22,6 +22,7 @@ pub(super) struct Plan {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {
+    pub pc: Pc,
     pub site: SiteId,
     pub kind: Kind,
     /// An atomic that reads and writes, in a kernel that hands over, and whose result is used.
@@ -108,6 +109,7 @@ impl Plan {
                     pc,
                     index,
                     Point {
+                        pc,
                         site: step.site,
                         kind,
                         observes: reads && effect.writes(),

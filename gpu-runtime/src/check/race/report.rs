@@ -1,10 +1,11 @@
 //! A race in words.
 
 use super::Race;
-use super::plan::{Distance, Plan};
+use super::plan::{Distance, Plan, Point};
 use crate::check::Effect;
 use crate::check::case::Case;
 use crate::check::log::Key;
+use crate::engine::interpreter::Program;
 use crate::error::ErrorKind;
 use crate::ir::{RANK_STRIDE, RegionId};
 
@@ -28,7 +29,7 @@ pub(super) fn race(
     let scene = case.scene;
     case.log.record(key, blocks[0].max(blocks[1]), count.into(), || {
         let region = scene.kernel.region(region);
-        let element = region.path(offset);
+        let element = case.launch.path(region, offset);
         let distance = plan.distance(race[0].0, race[1].0);
         let label = |side: usize, effect: Effect| {
             let text = format!("{} by {}", effect.participle(), scene.thread(threads[side]));
@@ -52,30 +53,34 @@ pub(super) fn race(
         if one.lasts != other.lasts {
             finding = finding.note("the copy lasts from its start to the wait for it");
         }
-        let effects = [one.kind.effect, other.kind.effect];
-        let has_flag = plan.regions.iter().any(|facts| facts.is_flag);
         if region.space.is_shared() && distance == Distance::Block {
             let rank = offset / RANK_STRIDE;
             return finding
                 .note(format!("it is the `{}` of the block of rank {rank}", region.name))
                 .help("call `cluster_sync()` between the two, or use atomics that lack `_block`");
         }
-        advice(effects, distance, one.site == other.site, has_flag)
+        advice(case.program, plan, [one, other], distance)
             .fold(finding, |finding, help| finding.help(help))
     });
 }
 
 fn advice(
-    effects: [Effect; 2],
+    program: &Program,
+    plan: &Plan,
+    [one, other]: [&Point; 2],
     distance: Distance,
-    one_place: bool,
-    has_flag: bool,
-) -> impl Iterator<Item = &'static str> {
+) -> impl Iterator<Item = &'static str> + use<> {
+    let (effects, one_place) = ([one.kind.effect, other.kind.effect], one.site == other.site);
+    let has_flag = plan.regions.iter().any(|facts| facts.is_flag);
     let atomics = effects.iter().filter(|effect| effect.is_atomic()).count();
     let both_write = effects.iter().all(|effect| effect.writes());
     let main = match distance {
         _ if atomics == 2 => {
             "an `atomic_*_block` is atomic only within its block: use the one without `_block`"
+        }
+        _ if effects[0] == Effect::Read && program.spins(one.pc) => {
+            "to wait for another thread, use `atomic_load` and `atomic_store`, as CUDA uses \
+             `volatile`: a GPU may read a plain value only once"
         }
         _ if both_write && one_place => {
             "let only one thread write each element, or use an atomic; if any of the values will \
@@ -89,7 +94,15 @@ fn advice(
             "to update an element that threads share, use an atomic such as `atomic_add`; if they \
              take turns, call `syncthreads()` between the turns"
         }
+        _ if program.has_barrier_within_round(one.pc.min(other.pc), one.pc.max(other.pc)) => {
+            "the barrier between these lines does not hold back the loop's next round: call \
+             `syncthreads()` at the end of the loop's body too"
+        }
         _ if both_write => "call `syncthreads()` between the two writes",
+        _ if one.pc < other.pc => {
+            "if the read is to get the old value, keep that in a variable and call `syncthreads()` \
+             before the write; if the new one, call it after the write"
+        }
         _ => "call `syncthreads()` between the write and the read",
     };
     let extras = [
@@ -102,8 +115,12 @@ fn advice(
             "the lanes of a warp need not run in step; between them, `syncwarp` is enough",
         ),
         (
-            has_flag && atomics == 0,
+            has_flag && atomics == 0 && !plan.hands_over,
             "to hand data over through a lock or a counter, call `threadfence()` before the atomic that releases it",
+        ),
+        (
+            has_flag && atomics == 0 && plan.hands_over,
+            "a hand-over needs this order: the access, `threadfence()`, the atomic that releases, and the other thread's wait for it; if one thread releases for its block, `syncthreads()` comes before the atomic",
         ),
     ];
     [main]

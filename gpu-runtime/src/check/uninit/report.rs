@@ -17,7 +17,7 @@ pub(super) fn report(case: &mut Case<'_>, instruction: &Instruction<'_>, marks: 
         case.log.record(Key::Uninitialized { origin, used }, block, 1, || {
             let who = scene.thread(reader);
             let region = program.region_at(pc);
-            let element = region.map(|region| region.path(at));
+            let element = region.map(|region| case.launch.path(region, at));
             let (what, label, help) = match region.zip(element.as_ref()) {
                 None => (
                     "use of a value shuffled from an absent lane".to_owned(),

@@ -6,6 +6,8 @@ use super::arguments::{Arg, Given, Rights};
 use super::facts;
 use crate::error::Error;
 use crate::host::allocation::Span;
+use crate::host::order::Parameter;
+use crate::ir::{Kernel, ParamKind, RegionKind};
 use crate::lower::KernelDef;
 use crate::{Dim3, cuda};
 
@@ -103,6 +105,21 @@ impl<'a> Call<'a> {
         self.arguments.iter().enumerate().filter_map(|(param, given)| {
             given.span().map(|(span, rights)| (param, span, rights == Rights::Write))
         })
+    }
+
+    /// What a report needs to name the elements of one of [`Self::buffers`].
+    pub(in crate::host) fn parameter(
+        &self,
+        kernel: &'static Kernel,
+        index: usize,
+    ) -> Option<Parameter> {
+        let ParamKind::Buffer { region, .. } = kernel.params[index].kind else { return None };
+        let region = kernel.region(region);
+        let shape = match (region.kind, self.arguments.get(index + 1)) {
+            (RegionKind::Pitched { .. }, Some(Given::Value(shape))) => Some(shape.clone()),
+            _ => None,
+        };
+        Some(Parameter { index, region, shape })
     }
 
     /// One cluster, which is one block unless the call says more.

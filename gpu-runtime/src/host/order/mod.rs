@@ -18,7 +18,7 @@ mod uses;
 use std::ops::Range;
 
 pub(super) use point::{Point, combine, wait_for};
-pub(super) use race::{Origin, Trace};
+pub(super) use race::{Origin, Parameter, Trace};
 pub(super) use timeline::Timeline;
 pub(super) use uses::Uses;
 

@@ -13,6 +13,7 @@ use super::overlap;
 use crate::check::Effect;
 use crate::error::{Error, ErrorKind};
 use crate::host::backend::Touch;
+use crate::ir::Region;
 use crate::sync::lock;
 
 /// Names a job to the user.
@@ -21,6 +22,8 @@ pub struct Origin {
     /// Such as `kernel` or `a copy`.
     pub what: &'static str,
     pub kernel: Option<&'static str>,
+    /// The numbers of the device and of its stream.
+    pub device: usize,
     pub stream: usize,
     /// Counts the stream's launches, copies, fills and callbacks from 1.
     pub operation: u64,
@@ -28,25 +31,42 @@ pub struct Origin {
 }
 
 impl Origin {
-    fn subject(&self) -> String {
-        let Self { what, stream, .. } = self;
-        match self.kernel {
-            Some(name) => format!("{what} `{name}` on stream {stream}"),
-            None => format!("{what} on stream {stream}"),
+    /// Each device numbers its own streams, so one that stands `beside` another's says whose it is.
+    fn stream(&self, beside: &Self) -> String {
+        if self.device == beside.device {
+            format!("stream {}", self.stream)
+        } else {
+            format!("stream {} of device {}", self.stream, self.device)
         }
+    }
+
+    fn subject(&self, beside: &Self) -> String {
+        let (what, stream) = (self.what, self.stream(beside));
+        match self.kernel {
+            Some(name) => format!("{what} `{name}` on {stream}"),
+            None => format!("{what} on {stream}"),
+        }
+    }
+
+    fn describe(&self, beside: &Self) -> String {
+        let Self { operation, caller, .. } = self;
+        format!("{} (its operation {operation}, queued at {caller})", self.subject(beside))
     }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} (its operation {}, queued at {})",
-            self.subject(),
-            self.operation,
-            self.caller
-        )
+        f.write_str(&self.describe(self))
     }
+}
+
+/// A kernel's parameter that takes a buffer.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub index: usize,
+    pub region: &'static Region,
+    /// The argument after it, if the buffer is pitched.
+    pub shape: Option<Vec<u8>>,
 }
 
 fn conflict(a: Effect, b: Effect) -> bool {
@@ -68,8 +88,7 @@ fn first_shared(mut a: &[Range<usize>], mut b: &[Range<usize>]) -> Option<usize>
 #[derive(Debug)]
 pub struct Trace {
     origin: Origin,
-    /// The kernel's name for the buffer.
-    name: Option<&'static str>,
+    parameter: Option<Parameter>,
     /// Where the buffer starts in its allocation, and the size of an element.
     layout: (usize, usize),
     footprint: OnceLock<Vec<Touch>>,
@@ -78,8 +97,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new(origin: Origin, name: Option<&'static str>, layout: (usize, usize)) -> Self {
-        Self { origin, name, layout, footprint: OnceLock::new(), early: Mutex::default() }
+    pub fn new(origin: Origin, parameter: Option<Parameter>, layout: (usize, usize)) -> Self {
+        Self { origin, parameter, layout, footprint: OnceLock::new(), early: Mutex::default() }
     }
 
     pub(super) fn repeats(&self, other: &Self) -> bool {
@@ -111,26 +130,28 @@ impl Trace {
         })
     }
 
-    fn element(&self, byte: usize) -> usize {
-        (byte - self.layout.0) / self.layout.1
+    /// A kernel's name for a byte of the allocation.
+    fn path(&self, byte: usize) -> Option<String> {
+        let Parameter { region, shape, .. } = self.parameter.as_ref()?;
+        Some(region.path_in(byte - self.layout.0, |_| shape.as_deref()))
     }
 }
 
 fn report(byte: usize, sides: [(&Trace, &Touch); 2]) -> Error {
-    let named = sides.iter().find_map(|(trace, _)| Some((trace.name?, trace.element(byte))));
-    let memory = match named {
-        Some((name, index)) => format!("`{name}[{index}]`"),
+    let memory = match sides.iter().find_map(|(trace, _)| trace.path(byte)) {
+        Some(path) => format!("`{path}`"),
         None => format!("element {} of a buffer", byte / sides[0].0.layout.1),
     };
-    let [first, second] = sides.map(|(trace, _)| trace.origin.subject());
+    let [one, other] = sides.map(|(trace, _)| &trace.origin);
+    let (first, second) = (one.subject(other), other.subject(one));
     let title = format!("data race on {memory} between {first} and {second}");
     let mut error = Error::new(ErrorKind::DataRace, title);
-    for (trace, touch) in sides {
+    for ((Trace { origin, .. }, touch), beside) in sides.into_iter().zip([other, one]) {
         let verb = touch.effect.participle();
         if let Some(place) = touch.place {
-            error = error.at(place, format!("{verb} on stream {}", trace.origin.stream));
+            error = error.at(place, format!("{verb} on {}", origin.stream(beside)));
         }
-        error = error.note(format!("{verb} by {}", trace.origin));
+        error = error.note(format!("{verb} by {}", origin.describe(beside)));
     }
     error.help("nothing orders the two streams: add `later.wait(&earlier.record()?)?` between them")
 }

@@ -7,7 +7,7 @@ use crate::check::Effect;
 use crate::error::Error;
 use crate::host::allocation::Span;
 use crate::host::backend::{Stamp, Timer, Touch, Work};
-use crate::host::order::{Origin, Point, Trace};
+use crate::host::order::{Origin, Parameter, Point, Trace};
 
 pub(super) struct Job {
     pub point: Point,
@@ -35,8 +35,7 @@ pub(super) enum Action {
 pub(super) struct Access {
     span: Span,
     writes: bool,
-    /// The index and the name of a kernel's parameter.
-    param: Option<(usize, &'static str)>,
+    param: Option<Parameter>,
     trace: Option<Arc<Trace>>,
     rivals: Vec<(Point, Arc<Trace>)>,
 }
@@ -47,8 +46,8 @@ pub(super) fn announce(accesses: &mut [Access], point: &Point, checked: Option<O
     if let Some(origin) = checked {
         for Access { span, writes, param, trace, rivals } in &mut *accesses {
             *rivals = span.allocation.uses.rivals(point, &span.bytes(), *writes);
-            let (name, layout) = (param.map(|it| it.1), (span.offset, span.element_bytes));
-            *trace = Some(Arc::new(Trace::new(origin, name, layout)));
+            let layout = (span.offset, span.element_bytes);
+            *trace = Some(Arc::new(Trace::new(origin, param.clone(), layout)));
         }
     }
     for Access { span, writes, trace, .. } in accesses {
@@ -57,7 +56,7 @@ pub(super) fn announce(accesses: &mut [Access], point: &Point, checked: Option<O
 }
 
 impl Access {
-    pub fn new(span: Span, writes: bool, param: Option<(usize, &'static str)>) -> Self {
+    pub fn new(span: Span, writes: bool, param: Option<Parameter>) -> Self {
         Self { span, writes, param, trace: None, rivals: Vec::new() }
     }
 
@@ -73,7 +72,9 @@ impl Access {
     pub fn end(&self, touched: &mut Vec<(usize, Touch)>) -> Option<Error> {
         let trace = self.trace.as_ref()?;
         let footprint = match self.param {
-            Some((param, _)) => touched.extract_if(.., |it| it.0 == param).map(|it| it.1).collect(),
+            Some(Parameter { index, .. }) => {
+                touched.extract_if(.., |it| it.0 == index).map(|it| it.1).collect()
+            }
             None => {
                 let effect = if self.writes { Effect::Write } else { Effect::Read };
                 vec![Touch { effect, bytes: vec![self.span.bytes()], place: None }]

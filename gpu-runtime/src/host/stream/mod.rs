@@ -103,9 +103,9 @@ impl Stream {
         let grid = grid.into();
         let (work, report) =
             launch::prepare(&self.context, grid, block.into(), &call, Purpose::Queue)?;
-        let params = &facts(call.def)?.kernel.params;
+        let kernel = &facts(call.def)?.kernel;
         let accesses = call.buffers().map(|(param, span, writes)| {
-            Access::new(span.clone(), writes, Some((param, &params[param].name)))
+            Access::new(span.clone(), writes, call.parameter(kernel, param))
         });
         let action = Action::Work { work, accesses: accesses.collect(), checked: report.checked() };
         self.push("kernel", self.context.kernel_activity(call.def.name, grid), action);
@@ -219,7 +219,8 @@ impl Stream {
             queue.operations += 1;
         }
         let (stream, operation, caller) = (self.number, queue.operations, Location::caller());
-        let origin = Origin { what, kernel, stream, operation, caller };
+        let origin =
+            Origin { what, kernel, device: self.context.number, stream, operation, caller };
         if let Action::Work { accesses, checked, .. } = &mut action {
             job::announce(accesses, &point, checked.then_some(origin));
         }

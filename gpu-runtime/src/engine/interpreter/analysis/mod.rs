@@ -7,4 +7,4 @@ mod waiting;
 
 pub(super) use lockstep::{obstacle, pairs};
 pub(super) use slice::LoopState;
-pub(super) use waiting::{order_matters, waits};
+pub(super) use waiting::{order_matters, spins, waits};

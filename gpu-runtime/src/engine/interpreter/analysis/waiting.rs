@@ -25,6 +25,18 @@ pub(crate) fn waits(program: &Program, index: usize) -> bool {
         && !decisive.iter().all(|&pc| shape.draws_tickets(pc) || shape.probes(pc))
 }
 
+/// Whether a load is all that keeps a loop going which does nothing else to memory.
+pub(crate) fn spins(program: &Program, load: Pc) -> bool {
+    let Some(access) = program.steps[load].stmt().and_then(Stmt::access) else { return false };
+    program.loops_around(load).next().is_some_and(|index| {
+        let shape = Shape { program, steps: program.loops[index].steps.clone() };
+        let mut indices = access.address.terms.iter().filter_map(|term| term.index.as_reg());
+        shape.body().iter().filter_map(Step::stmt).filter_map(Stmt::access).count() == 1
+            && !indices.any(|index| shape.advances(index))
+            && Slice::of(program, index, |_| false).steps.contains(&load)
+    })
+}
+
 /// Whether the order of blocks can show in global memory, in a kernel without a data race.
 pub(crate) fn order_matters(program: &Program) -> bool {
     let mut updates = FxHashMap::default();

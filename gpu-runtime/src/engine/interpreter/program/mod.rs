@@ -171,6 +171,21 @@ impl Program {
         Some(branch..end)
     }
 
+    /// Whether two steps are in one loop, with a barrier between them that no branch goes around.
+    pub fn has_barrier_within_round(&self, first: Pc, second: Pc) -> bool {
+        let is_skipped = |barrier: Pc| {
+            let skips = |step: &Step| matches!(step.action, Action::Branch { join, .. } if (barrier + 1..=second).contains(&join));
+            self.steps[first..barrier].iter().any(skips)
+        };
+        self.loops_around(first).any(|index| self.loops[index].steps.contains(&second))
+            && (first..second).any(|pc| self.steps[pc].is_barrier() && !is_skipped(pc))
+    }
+
+    /// Whether a load waits, in a loop of its own, for its cell to change.
+    pub fn spins(&self, load: Pc) -> bool {
+        analysis::spins(self, load)
+    }
+
     /// The loops around a step, the innermost first.
     pub(super) fn loops_around(&self, pc: Pc) -> impl Iterator<Item = usize> {
         std::iter::successors(self.steps[pc].inside, |&index| self.loops[index].parent)
