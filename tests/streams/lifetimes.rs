@@ -96,6 +96,28 @@ fn a_stream_that_nobody_waits_for_keeps_no_growing_history() {
     });
 }
 
+#[test]
+fn launches_that_take_turns_at_the_cells_keep_one_footprint_each_and_still_race() {
+    #[kernel]
+    fn sweep(colour: usize, cells: &mut [u32]) {
+        cells[3 * threadIdx.x + colour] += 1;
+    }
+    in_own_process(&[], || {
+        let gpu = simulator().checks(true).build().unwrap();
+        let ([stream, other], [mut cells]) = (streams(&gpu), zeros(&gpu, 3 * 1024));
+        let before = HEAP.load(Relaxed);
+        for round in 0..600 {
+            stream.launch(1, 1024, sweep(round % 2, &mut cells)).unwrap();
+        }
+        other.launch(1, 1024, sweep(2, &mut cells)).unwrap();
+        assert_eq!(other.synchronize(), Ok(()));
+        other.launch(1, 1, sweep(0, &mut cells)).unwrap();
+        assert_eq!(other.synchronize().unwrap_err().kind(), ErrorKind::DataRace);
+        // Each footprint has 32 KiB of ranges.
+        assert!(HEAP.load(Relaxed) < before + (2 << 20), "{before} became {HEAP:?}");
+    });
+}
+
 fn drop_in_some_order(seed: u64) {
     let (gpu, mut random) = (Device::new().unwrap(), fastrand::Rng::with_seed(seed));
     let ([first, second], [a, mut b, mut c]) = (streams(&gpu), zeros(&gpu, 64));

@@ -61,7 +61,7 @@ pub(in crate::host) enum Clock {
 }
 
 /// The bytes of an allocation that work touched in one way, sorted and disjoint.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Touch {
     pub effect: Effect,
     pub bytes: Vec<Range<usize>>,

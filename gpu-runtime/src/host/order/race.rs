@@ -4,10 +4,13 @@
 //! it has ended, so whichever of the two ends later makes the comparison.
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::mem;
 use std::ops::Range;
 use std::panic::Location;
 use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxBuildHasher;
 
 use super::overlap;
 use crate::check::Effect;
@@ -99,6 +102,16 @@ pub struct Trace {
 impl Trace {
     pub fn new(origin: Origin, parameter: Option<Parameter>, layout: (usize, usize)) -> Self {
         Self { origin, parameter, layout, footprint: OnceLock::new(), early: Mutex::default() }
+    }
+
+    /// Tells the buffers of a kernel apart.
+    pub(super) fn index(&self) -> usize {
+        self.parameter.as_ref().map_or(0, |parameter| parameter.index)
+    }
+
+    /// A hash of the footprint, once there is one.
+    pub(super) fn fingerprint(&self) -> Option<u64> {
+        self.footprint.get().map(|footprint| FxBuildHasher.hash_one(footprint))
     }
 
     pub(super) fn repeats(&self, other: &Self) -> bool {

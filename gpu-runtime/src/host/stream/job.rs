@@ -69,7 +69,7 @@ impl Access {
     }
 
     /// Its race, if it has one. It takes its share of what a kernel `touched`.
-    pub fn end(&self, touched: &mut Vec<(usize, Touch)>) -> Option<Error> {
+    pub fn end(&self, point: &Point, touched: &mut Vec<(usize, Touch)>) -> Option<Error> {
         let trace = self.trace.as_ref()?;
         let footprint = match self.param {
             Some(Parameter { index, .. }) => {
@@ -81,6 +81,8 @@ impl Access {
             }
         };
         let rivals: Vec<_> = self.rivals.iter().map(|(_, trace)| trace.clone()).collect();
-        trace.end(footprint, &rivals)
+        let race = trace.end(footprint, &rivals);
+        self.span.allocation.uses.supersede(point, &self.span.bytes(), self.writes, trace);
+        race
     }
 }

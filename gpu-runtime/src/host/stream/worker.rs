@@ -75,7 +75,7 @@ impl Worker {
         let number = point.own.job;
         match action {
             Action::Work { work, accesses, .. } => {
-                self.work(number, origin, work.timed(timer), accesses)
+                self.work(point, origin, work.timed(timer), accesses)
             }
             Action::Mark => drop(timer.map(|timer| self.executor.start(Work::Timed(None, timer)))),
             Action::Record(stamp) => {
@@ -96,12 +96,14 @@ impl Worker {
         }
     }
 
-    fn work(&mut self, number: u64, origin: Origin, work: Work, accesses: Vec<Access>) {
+    fn work(&mut self, point: &Point, origin: Origin, work: Work, accesses: Vec<Access>) {
+        let number = point.own.job;
         accesses.iter().for_each(Access::yield_to_rivals);
         match self.executor.start(work) {
             Some(mut outcome) => {
                 // A race comes first: it may be the cause of the kernel's own fault.
-                let races = accesses.iter().filter_map(|access| access.end(&mut outcome.touched));
+                let races =
+                    accesses.iter().filter_map(|access| access.end(point, &mut outcome.touched));
                 if let Err(race) = order::combine(races) {
                     self.timeline.leave(number, Err(race).into());
                 }
