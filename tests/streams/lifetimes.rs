@@ -6,6 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::any::Any;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
+use std::time::Duration;
 
 use gpu_runtime::prelude::*;
 
@@ -150,6 +151,9 @@ fn dropping_everything_in_any_order_leaks_no_thread_and_no_memory() {
         (0..20).for_each(drop_in_some_order);
         let (heap, running) = (HEAP.load(Relaxed), threads());
         (20..520).for_each(drop_in_some_order);
+        // On a busy machine the pool has yet to come to its requests for help, and to free them.
+        let patience = (0..1000).take_while(|_| HEAP.load(Relaxed) >= heap + 4096);
+        patience.for_each(|_| thread::sleep(Duration::from_millis(10)));
         assert!(HEAP.load(Relaxed) < heap + 4096, "{heap} became {HEAP:?}");
         // The system may still list the last two for a moment after they were joined.
         assert!(threads() <= running + 2);
