@@ -1,8 +1,8 @@
 //! Estimated times. The `estimates` benchmark has the whole table.
 
-use gpu_runtime::Properties;
 use gpu_runtime::prelude::*;
 use gpu_runtime::profiling::Bound;
+use gpu_runtime::{Profile, Properties};
 
 use crate::kernels::textbook::{reduce_sequential, stencil_naive};
 use crate::kernels::{Bench, micro};
@@ -113,4 +113,64 @@ fn a_model_without_speeds_still_gives_finite_figures() {
     let (input, mut out) = (gpu.zeros(512).unwrap(), gpu.zeros(2).unwrap());
     let text = format!("{:?}", profile(&gpu, 2, 256, reduce_sequential(&input, &mut out)));
     assert!(!text.contains("NaN") && !text.contains("inf"), "{text}");
+}
+
+/// The two estimates of a kernel that takes a switch, in seconds.
+fn both_ways(mut estimate: impl FnMut(&Device, bool) -> Profile) -> [f64; 2] {
+    let gpu = simulator().build().unwrap();
+    [false, true].map(|switch| estimate(&gpu, switch).estimated_time.as_secs_f64())
+}
+
+#[test]
+fn stores_to_structs_are_cheap_where_their_sectors_were_just_loaded() {
+    #[kernel]
+    fn shift(from: &[[f32; 6]], to: &mut [[f32; 6]], in_place: bool) {
+        let i = blockIdx.x * blockDim.x + threadIdx.x;
+        to[i] = if in_place { to[i] } else { from[i] }.map(|part| part + 1.0);
+    }
+    let [copying, in_place] = both_ways(|gpu, in_place| {
+        let (from, mut to) = (gpu.zeros(1 << 21).unwrap(), gpu.zeros(1 << 21).unwrap());
+        gpu.estimate(1 << 13, 256, shift(&from, &mut to, in_place)).unwrap()
+    });
+    assert!(in_place < 0.8 * copying, "{in_place} and {copying}");
+}
+
+#[test]
+fn local_arrays_that_overflow_the_caches_reach_dram() {
+    #[kernel]
+    fn tally<const N: usize>(out: &mut [u32]) {
+        let i = blockIdx.x * blockDim.x + threadIdx.x;
+        let (mut counts, mut state) = ([0_u32; N], i as u32);
+        for _ in 0..32 {
+            state = state.wrapping_mul(0x9E37_79B9).wrapping_add(1);
+            counts[(state >> 16) as usize % N] += 1;
+        }
+        out[i] = counts.into_iter().fold(0, u32::max);
+    }
+    let [small, large] = both_ways(|gpu, large| {
+        let out = &mut gpu.zeros(1 << 19).unwrap();
+        let call = if large { tally::<64>(out) } else { tally::<8>(out) };
+        // The copy that `into_iter` makes takes no registers.
+        assert!(gpu.resources(&call).unwrap().registers <= 32);
+        let profile = gpu.estimate(1 << 11, 256, call).unwrap();
+        assert_eq!(profile.estimate.bound == Bound::Dram, large, "{profile}");
+        assert_eq!(profile.caches.dram_read_bytes > 100 << 20, large, "{profile}");
+        profile
+    });
+    assert!(large > 10.0 * small, "{large} and {small}");
+}
+
+#[test]
+fn a_division_is_cheaper_by_a_divisor_that_stays() {
+    #[kernel]
+    fn divide<const STAYS: bool>(values: &mut [u32], by: u32) {
+        let value = &mut values[blockIdx.x * blockDim.x + threadIdx.x];
+        *value = (0..by).fold(*value, |x, round| !x % if STAYS { by } else { round + 1 });
+    }
+    let [changing, staying] = both_ways(|gpu, stays| {
+        let values = &mut gpu.zeros(1 << 18).unwrap();
+        let call = if stays { divide::<true>(values, 40) } else { divide::<false>(values, 40) };
+        gpu.estimate(1 << 10, 256, call).unwrap()
+    });
+    assert!(staying < 0.7 * changing, "{staying} and {changing}");
 }

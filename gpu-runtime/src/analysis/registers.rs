@@ -50,6 +50,15 @@ fn peak(kernel: &Kernel, index: u8) -> usize {
             ParamKind::Buffer { len, .. } => weights[len.index()] = 0,
         }
     }
+    // What has a fixed place in local memory is loaded where it is needed, as in a copy of an array.
+    walk(&kernel.body, &mut |Inst { stmt, .. }| {
+        if let Stmt::Load { access, .. } = stmt
+            && kernel.region(access.address.region).space == Space::Local
+            && access.address.terms.is_empty()
+        {
+            stmt.dsts().for_each(|dst| weights[dst.index()] = 0);
+        }
+    });
     let mut routines: Vec<usize> = Vec::new();
     for routine in &kernel.routines {
         let weights = self::weights(&routine.regs, &routine.body, index);

@@ -4,24 +4,68 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::hardware::{LINE, SECTOR};
+use super::hardware::{DRAM_SCATTER, LINE, SECTOR};
 use super::observe::sample::Patch;
 use super::observe::{Footprint, Visit, allocation_of};
 
-/// Sectors, for the whole grid.
+/// For the whole grid.
 #[derive(Debug)]
 pub(super) struct Dram {
     /// For each allocation.
     pub reads: Vec<Reads>,
-    pub written: f64,
+    pub written: Moved,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Reads {
-    /// What blocks ask of L2, if each one's L1 spares it repeats.
+    /// The sectors that blocks ask of L2, if each one's L1 spares it repeats.
     pub asked: f64,
     /// What L2 fetches.
-    pub fetched: f64,
+    pub fetched: Moved,
+}
+
+/// Traffic to or from DRAM.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Moved {
+    pub sectors: f64,
+    /// How many sectors of a long run would take as much time.
+    pub effort: f64,
+}
+
+impl Moved {
+    /// These sectors of one line.
+    pub fn of(sectors: u8) -> Self {
+        let moved = halves(sectors).count_ones();
+        let effort = f64::from(moved) * if moved == 2 { DRAM_SCATTER } else { 1.0 };
+        Self { sectors: sectors.count_ones().into(), effort }
+    }
+
+    /// What more sectors of a line add to those that it has. They may make a run of those.
+    fn joining(old: u8, new: u8) -> Self {
+        let effort = Self::of(old | new).effort - Self::of(old).effort;
+        Self { sectors: (new & !old).count_ones().into(), effort }
+    }
+
+    pub fn add(&mut self, more: Self, times: f64) {
+        self.sectors += more.sectors * times;
+        self.effort += more.effort * times;
+    }
+
+    fn total(all: impl Iterator<Item = Self>, times: f64) -> Self {
+        let mut total = Self::default();
+        all.for_each(|moved| total.add(moved, times));
+        total
+    }
+
+    /// If there would be more sectors than a whole allocation has, it moves once and in a run.
+    fn at_most(self, sectors: f64) -> Self {
+        if self.sectors > sectors { Self { sectors, effort: sectors } } else { self }
+    }
+}
+
+/// DRAM moves 64 bytes at a time, so these sectors come with their partners.
+pub(super) fn halves(sectors: u8) -> u8 {
+    sectors | (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1
 }
 
 /// A fully associative cache that evicts the line that has gone unused for longest.
@@ -42,15 +86,14 @@ struct Held {
 }
 
 impl Cache {
-    /// Gives the sectors that the visit fetched, and those that it made dirty.
-    fn visit(&mut self, visit: &Visit) -> (u32, u32) {
+    /// Gives what the visit fetched, and what it made dirty.
+    fn visit(&mut self, visit: &Visit) -> [Moved; 2] {
         self.time += 1;
         let held = self.lines.entry(visit.line).or_default();
-        // DRAM delivers 64 bytes at a time.
-        let missing = visit.read & !held.valid;
-        let fetched = (missing | (missing & 0b0101) << 1 | (missing & 0b1010) >> 1) & !held.valid;
-        let dirtied = visit.written & !held.dirty;
-        let (valid, dirty) = (held.valid | fetched | visit.written, held.dirty | dirtied);
+        let fetched = halves(visit.read & !held.valid) & !held.valid;
+        let moved =
+            [Moved::joining(held.valid, fetched), Moved::joining(held.dirty, visit.written)];
+        let (valid, dirty) = (held.valid | fetched | visit.written, held.dirty | visit.written);
         *held = Held { valid, dirty, used: self.time };
         self.uses.push_back((visit.line, self.time));
         while self.lines.len() > self.capacity
@@ -60,7 +103,7 @@ impl Cache {
                 self.lines.remove(&line);
             }
         }
-        (fetched.count_ones(), dirtied.count_ones())
+        moved
     }
 }
 
@@ -85,39 +128,39 @@ pub(super) fn replay(
         _ => visits.sort_by_key(|visit| (place(visit).0, visit.epoch, visit.block)),
     }
 
-    let (mut reads, mut written) = (vec![Reads::default(); sizes.len()], vec![0.0; sizes.len()]);
+    let (mut reads, mut written) =
+        (vec![Reads::default(); sizes.len()], vec![Moved::default(); sizes.len()]);
     let capacity = (l2_bytes / LINE as usize).checked_shr(level).unwrap_or(0);
     for patch in visits.chunk_by(|a, b| place(a).0 == place(b).0) {
         let mut cache = Cache { capacity, ..Cache::default() };
         cache.lines.reserve(patch.len().min(capacity));
         let share = f64::from(level).exp2();
         for visit in patch {
-            let (fetched, dirtied) = cache.visit(visit);
+            let [fetched, dirtied] = cache.visit(visit);
             let weight = place(visit).1 * share;
             let allocation = allocation_of(visit.line);
             reads[allocation].asked += f64::from(visit.read.count_ones()) * weight;
-            reads[allocation].fetched += f64::from(fetched) * weight;
-            written[allocation] += f64::from(dirtied) * weight;
+            reads[allocation].fetched.add(fetched, weight);
+            written[allocation].add(dirtied, weight);
         }
     }
     if !patches.is_empty() {
         // Patches cannot see that distant blocks share a table, which stays in L2 if it fits.
         for (allocation, &size) in sizes.iter().enumerate().filter(|it| *it.1 <= l2_bytes) {
             let most = size.next_multiple_of(2 * SECTOR as usize) as f64 / SECTOR as f64;
-            reads[allocation].fetched = reads[allocation].fetched.min(most);
-            written[allocation] = written[allocation].min(most);
+            reads[allocation].fetched = reads[allocation].fetched.at_most(most);
+            written[allocation] = written[allocation].at_most(most);
         }
     }
 
     // At the end, dirty sectors still hold their share of the cache.
-    let (fetched, written): (f64, f64) =
-        (reads.iter().map(|it| it.fetched).sum(), written.iter().sum());
-    let kept = (l2_bytes as f64 / SECTOR as f64 / (fetched + written).max(1.0)).min(1.0);
-    Dram { reads, written: written * (1.0 - kept) }
+    let all = Moved::total(reads.iter().map(|it| it.fetched).chain(written.iter().copied()), 1.0);
+    let kept = (l2_bytes as f64 / SECTOR as f64 / all.sectors.max(1.0)).min(1.0);
+    Dram { reads, written: Moved::total(written.into_iter(), 1.0 - kept) }
 }
 
 impl Dram {
-    pub fn fetched(&self) -> f64 {
-        self.reads.iter().map(|reads| reads.fetched).sum()
+    pub fn fetched(&self) -> Moved {
+        Moved::total(self.reads.iter().map(|reads| reads.fetched), 1.0)
     }
 }

@@ -32,11 +32,14 @@ pub(super) const DRAM_LATENCY: (f64, f64) = (230.0, 130.0);
 
 /// The share of its peak bandwidth that DRAM sustains.
 pub(super) const DRAM_EFFICIENCY: f64 = 0.91;
+/// What half of a line takes of DRAM if the other half is not wanted, over what it takes in a run.
+pub(super) const DRAM_SCATTER: f64 = 1.4;
 /// The slices of L2 for each SM: an H100 has 80.
 const SLICES_PER_SM: f64 = 80.0 / 132.0;
 /// What a slice takes to read or write a sector.
 pub(super) const SLICE_SECTOR: f64 = 0.8;
-/// What it takes to read, change and write one: for an atomic, or for a store to part of it.
+/// What it takes to read, change and write one: for an atomic, or the first in a line of which
+/// a store leaves some bytes out.
 pub(super) const SLICE_UPDATE: f64 = 2.9;
 /// The neighbouring bytes that one slice serves.
 pub(super) const SLICE_STRETCH: u64 = 256;

@@ -169,9 +169,9 @@ fn caches(counters: &Counters, timing: &Timing, dram: &Dram, split: [usize; 2]) 
     let asked = timing.l1_hit_rate.map(|hits| (1.0 - hits) * loaded as f64).filter(|&it| it > 0.0);
     Caches {
         l1_hit_rate: timing.l1_hit_rate,
-        l2_hit_rate: asked.map(|asked| (1.0 - dram.fetched() / asked).max(0.0)),
-        dram_read_bytes: dram.fetched().round() as u64 * SECTOR,
-        dram_write_bytes: dram.written.round() as u64 * SECTOR,
+        l2_hit_rate: asked.map(|asked| (1.0 - dram.fetched().sectors / asked).max(0.0)),
+        dram_read_bytes: timing.dram_sectors[0].round() as u64 * SECTOR,
+        dram_write_bytes: timing.dram_sectors[1].round() as u64 * SECTOR,
         l1_bytes: split[0],
         shared_bytes: split[1],
     }

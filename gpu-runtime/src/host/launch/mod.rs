@@ -108,6 +108,7 @@ pub(super) fn prepare(
         registers: resources.registers,
         wanted_registers: facts.needs.registers.on(card.capability),
         shared_bytes: resources.shared(),
+        local_bytes: resources.local,
         occupancy,
         may_sample,
     });

@@ -83,6 +83,7 @@ pub(super) fn of_operation(
                 _ => Cost::FREE,
             }
         }
+        Op::Cast(_) if ty.is_integer() && result == Scalar::F32 && !wide => integers(1),
         Op::Cast(_) if ty.is_float() || result.is_float() => special,
         Op::Cast(_) => Cost::FREE,
         // A comparison can combine its result with another predicate.
@@ -101,8 +102,9 @@ pub(super) fn of_operation(
             }
             _ => library(float, 20),
         },
-        Op::Binary(op, ..) if ty.is_float() => match op {
+        Op::Binary(op, _, by) if ty.is_float() => match op {
             Binary::Add | Binary::Sub | Binary::Mul => Cost::of(float, 1),
+            Binary::Div if has_exact_reciprocal(by, ty) => Cost::of(float, 1),
             Binary::Div => refined(float),
             Binary::Min | Binary::Max | Binary::CopySign => integers(1),
             Binary::Pow => library(float, 80),
@@ -118,6 +120,17 @@ pub(super) fn of_operation(
         Op::Binary(Binary::MulHigh, ..) => integers(6),
         Op::Binary(..) => integers(words),
     }
+}
+
+/// Whether a float is a constant power of two.
+fn has_exact_reciprocal(operand: Operand, ty: Scalar) -> bool {
+    let digits = if ty == Scalar::F64 { f64::MANTISSA_DIGITS } else { f32::MANTISSA_DIGITS };
+    operand.as_bits().is_some_and(|bits| bits.trailing_zeros() >= digits - 1)
+}
+
+/// What is left of an integer division once the reciprocal of its divisor is at hand.
+pub(super) fn of_repeated_division(wide: bool) -> Cost {
+    Cost::of(Class::Integer, if wide { 32 } else { 8 })
 }
 
 /// An approximation from the special unit, a step of Newton's method, and a test for hard cases.

@@ -30,6 +30,7 @@ enum Key {
     /// Regions of shared memory need no base of their own.
     Address(Option<RegionId>, SmallVec<[(Operand, u64); 2]>),
     Base(RegionId),
+    Reciprocal(Operand),
 }
 
 struct Selector<'a> {
@@ -230,7 +231,10 @@ impl Selector<'_> {
         }
         let mut wide = self.uses.is_wide[dst.index()];
         op.operands(|&operand| wide |= self.uses.has_width(operand));
-        let cost = cost::of_operation(op, types, wide, |operand| self.loops.is_known(operand));
+        let cost = match self.reuses_reciprocal(pc, op) {
+            true => cost::of_repeated_division(wide),
+            false => cost::of_operation(op, types, wide, |operand| self.loops.is_known(operand)),
+        };
         let fused = self.fuse(pc, op, wide);
 
         // An address that moves evenly is computed once, and then advanced.
@@ -253,6 +257,19 @@ impl Selector<'_> {
             self.code[pc].every = factor;
         }
         (cost, Role::Plain)
+    }
+
+    /// Whether this divides integers by a variable that it, or another step, has divided by before.
+    fn reuses_reciprocal(&mut self, pc: Pc, op: &Op) -> bool {
+        let &Op::Binary(Binary::Div | Binary::Rem, _, by) = op else { return false };
+        let repeats = |index| {
+            self.loops.change_of(index, by) == Change::Never
+                && self.loops.change(index, pc) != Change::Never
+        };
+        self.program.steps[pc].ty.is_integer()
+            && !self.loops.is_known(by)
+            && (self.shape.inside[pc].is_some_and(repeats)
+                || self.earlier(pc, Key::Reciprocal(self.number(by))).is_some())
     }
 
     /// The register to which an address adds a constant, which the access can do itself.

@@ -1,7 +1,7 @@
 //! What each register is used for.
 
 use super::shape::Shape;
-use crate::engine::interpreter::Program;
+use crate::engine::interpreter::{Pc, Program};
 use crate::ir::{Binary, Op, Operand, Scalar, Stmt, UnitOp};
 
 /// Each vector is indexed by register.
@@ -46,13 +46,30 @@ impl Uses {
             }
         }
         // The second round carries it round loops.
-        (0..2).for_each(|_| uses.spread_width(program));
+        (0..2).for_each(|_| uses.spread_width(program, shape));
         uses
     }
 
-    fn spread_width(&mut self, program: &Program) {
+    fn spread_width(&mut self, program: &Program, shape: &Shape) {
+        // A variable that is no counter, and that is scaled by other than a shift, is no index.
+        let grows = |value: Operand, factor: Operand| {
+            let Some(reg) = value.as_reg() else { return false };
+            let counts = |&pc: &Pc| {
+                matches!(program.steps[pc].stmt(),
+                    Some(&Stmt::Assign { op: Op::Binary(Binary::Add | Binary::Sub, from, _), .. })
+                        if from == value)
+            };
+            let steps = &shape.assigned[reg.index()];
+            steps.len() > 1
+                && steps.iter().any(|&pc| shape.inside[pc].is_some())
+                && !steps.iter().any(counts)
+                && !factor.as_bits().is_some_and(u64::is_power_of_two)
+        };
         for stmt in program.steps.iter().filter_map(|step| step.stmt()) {
             let mut wide = match stmt {
+                &Stmt::Assign { op: Op::Binary(Binary::Mul, a, b), .. } => {
+                    grows(a, b) || grows(b, a)
+                }
                 Stmt::Assign { op, .. } => {
                     matches!(op, Op::Bitcast(_) | Op::Binary(Binary::MulHigh, ..))
                 }

@@ -83,7 +83,7 @@ pub struct Request {
     /// For a shared load that is aligned to 16 bytes, the passes of one that is so wide.
     pub wide_passes: u8,
     pub touches: u8,
-    /// How often L2 must read, change and write a sector.
+    /// For an atomic, how often L2 must read, change and write a sector.
     pub updates: u8,
 }
 

@@ -10,6 +10,8 @@ use crate::profile::hardware::{LINE, SECTOR};
 pub struct Touch {
     pub line: u64,
     pub sectors: u8,
+    /// Those of which it leaves some bytes out.
+    pub partial: u8,
 }
 
 /// Room for the work of coalescing, and its result.
@@ -31,8 +33,6 @@ pub struct Sectors {
     pub all: u32,
     /// The fewest that could hold its bytes.
     pub ideal: u32,
-    /// Those of which it leaves some bytes out.
-    pub partial: u32,
 }
 
 impl Coalescer {
@@ -47,13 +47,13 @@ impl Coalescer {
         }
         lanes_of(lanes).for_each(|lane| self.add(base + offsets[lane % 32], width));
         let (mut count, mut bytes) = (Sectors::default(), 0);
-        for sectors in &self.bytes[..self.len] {
-            count.all += sectors.iter().filter(|&&it| it != 0).count() as u32;
+        for (touch, sectors) in self.touches.iter_mut().zip(&self.bytes[..self.len]) {
+            count.all += touch.sectors.count_ones();
             if *sectors == [u32::MAX; 4] {
                 bytes += LINE as u32;
             } else {
-                count.partial +=
-                    sectors.iter().filter(|&&it| it != 0 && it != u32::MAX).count() as u32;
+                let lacking = sectors.iter().rfold(0, |all, &it| all << 1 | u8::from(it != !0));
+                touch.partial = touch.sectors & lacking;
                 bytes += sectors.iter().map(|it| it.count_ones()).sum::<u32>();
             }
         }
@@ -80,14 +80,15 @@ impl Coalescer {
         let (mut count, mut bytes) = (Sectors::default(), 0);
         for &Range { start, end } in ranges {
             let (first, after) = (start / SECTOR, end.div_ceil(SECTOR));
-            let whole = (end / SECTOR).saturating_sub(start.div_ceil(SECTOR));
             count.all += (after - first) as u32;
-            count.partial += (after - first - whole) as u32;
             bytes += end - start;
             let mut sectors = ((1_u32 << (after - first)) - 1) << (first % 4);
+            let mut partial = u32::from(start % SECTOR != 0) << (first % 4)
+                | u32::from(end % SECTOR != 0) << sectors.ilog2();
             for line in start / LINE..end.div_ceil(LINE) {
-                self.touches[self.len] = Touch { line, sectors: sectors as u8 & 0xf };
-                (self.len, sectors) = (self.len + 1, sectors >> 4);
+                self.touches[self.len] =
+                    Touch { line, sectors: sectors as u8 & 0xf, partial: partial as u8 & 0xf };
+                (self.len, sectors, partial) = (self.len + 1, sectors >> 4, partial >> 4);
             }
         }
         Some(Sectors { ideal: bytes.div_ceil(SECTOR) as u32, ..count })
@@ -108,7 +109,7 @@ impl Coalescer {
         }
         let (touch, bytes) = (&mut self.touches[index % 32], &mut self.bytes[index % 32]);
         if index == self.len {
-            (*touch, *bytes, self.len) = (Touch { line, sectors: 0 }, [0; 4], index + 1);
+            (*touch, *bytes, self.len) = (Touch { line, ..Touch::default() }, [0; 4], index + 1);
         }
         touch.sectors |= 1 << sector;
         bytes[sector] |= (((1_u64 << len) - 1) << (at % SECTOR)) as u32;
@@ -152,13 +153,15 @@ mod tests {
             let sectors: BTreeSet<_> = bytes.iter().map(|byte| byte / 32).collect();
             let partial =
                 sectors.iter().filter(|&it| bytes.range(it * 32..it * 32 + 32).count() < 32);
-            let [all, ideal, partial] =
-                [sectors.len(), bytes.len().div_ceil(32), partial.count()].map(|it| it as u32);
-            assert_eq!(count, Sectors { all, ideal, partial });
-            let touched = coalescer.touches().flat_map(|it| {
-                lanes_of(it.sectors.into()).map(move |sector| it.line * 4 + sector as u64)
-            });
-            assert_eq!(touched.collect::<BTreeSet<_>>(), sectors);
+            let [all, ideal] = [sectors.len(), bytes.len().div_ceil(32)].map(|it| it as u32);
+            assert_eq!(count, Sectors { all, ideal });
+            let listed = |mask: fn(Touch) -> u8| -> BTreeSet<u64> {
+                let of =
+                    |it: Touch| lanes_of(mask(it).into()).map(move |at| it.line * 4 + at as u64);
+                coalescer.touches().flat_map(of).collect()
+            };
+            assert_eq!(listed(|it| it.sectors), sectors);
+            assert_eq!(listed(|it| it.partial), partial.copied().collect());
             let lines: BTreeSet<_> = sectors.iter().map(|sector| sector / 4).collect();
             assert_eq!(coalescer.touches().len(), lines.len());
         }

@@ -3,7 +3,7 @@
 use super::banks::{self, Sharing};
 use super::footprint::Visits;
 use super::record::{Example, Record, Request, Trace};
-use super::sectors::{Coalescer, is_even};
+use super::sectors::{Coalescer, Touch, is_even};
 use super::{Access, Counter, Effect, Route};
 use crate::engine::interpreter::{Action, Instruction, Lanes, Pc, Transfer, Watcher, lanes_of};
 use crate::error::Error;
@@ -98,11 +98,9 @@ impl<'a> BlockCounter<'a> {
         // A pass looks one line up, and moves 128 bytes to registers.
         let moves = if width > 4 { width / 8 } else { 1 };
         request.passes = self.coalescer.touches().len().max(moves) as u8;
-        request.updates = match access.effect {
-            Effect::Load => 0,
-            Effect::Store => sectors.partial as u8,
-            Effect::Atomic => self.count_updates(at, offsets, access),
-        };
+        if access.effect == Effect::Atomic {
+            request.updates = self.count_updates(at, offsets, access);
+        }
         (sectors.all, sectors.ideal)
     }
 
@@ -197,8 +195,12 @@ impl<'a> BlockCounter<'a> {
             }
             Route::Shared | Route::Cluster | Route::Constant => {}
             Route::Global | Route::Texture | Route::Local => {
-                request.touches = self.coalescer.touches().len() as u8;
-                trace.touches.extend(self.coalescer.touches());
+                let words = if access.route == Route::Local { width.div_ceil(4) } else { 1 };
+                request.touches = (self.coalescer.touches().len() * words) as u8;
+                for word in 0..words as u64 {
+                    let moved = |touch: Touch| Touch { line: touch.line + word, ..touch };
+                    trace.touches.extend(self.coalescer.touches().map(moved));
+                }
             }
         }
         trace.requests.push(request);

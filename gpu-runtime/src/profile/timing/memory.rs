@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::schedule::{Kind, Op};
+use crate::profile::dram::{Moved, halves};
 use crate::profile::hardware::{CLUSTER_LATENCY, DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE};
 use crate::profile::observe::{Effect, Route, Touch, allocation_of};
 
@@ -36,10 +37,14 @@ pub(super) struct Rates {
     pub l2_sector: f64,
     pub l2_update: f64,
     pub dram_sector: f64,
-    /// For each allocation, the sectors that L2 fetches for each one that it is asked for.
+    /// For each allocation, the [effort](Moved::effort) of DRAM for each sector that L2 is asked for.
     pub fetched: Vec<f64>,
-    /// The sectors that L2 writes back for each one that is stored.
+    /// The same for each sector that is stored.
     pub written: f64,
+    /// The share of the stores to local memory that L1 cannot keep.
+    pub local_past_l1: f64,
+    /// The share of what L2 gets of local memory that it cannot keep either.
+    pub local_past_l2: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +71,8 @@ pub(super) struct Memory {
     /// Sectors that were loaded, and those of them that L1 lacked.
     pub loaded: u64,
     pub missed: u64,
+    /// What DRAM delivers of local memory, and what it takes in.
+    pub overflow: [Moved; 2],
 }
 
 impl Memory {
@@ -81,13 +88,14 @@ impl Memory {
             dram: Unit::default(),
             loaded: 0,
             missed: 0,
+            overflow: Default::default(),
         }
     }
 
     /// When there is room for another request.
     pub fn admits(&self, op: &Op) -> f64 {
         let behind = match op.kind {
-            Kind::Memory(Route::Global, Effect::Store | Effect::Atomic) => {
+            Kind::Memory(Route::Global | Route::Local, Effect::Store | Effect::Atomic) => {
                 self.l2.free.max(self.dram.free) - L2_QUEUE
             }
             _ => 0.0,
@@ -105,64 +113,94 @@ impl Memory {
             return near + CLUSTER_LATENCY;
         }
         let local = route == Route::Local;
-        let line = |touch: &Touch| if local { !(warp << 24 | touch.line) - 1 } else { touch.line };
-        let mut end = near;
+        let touches = touches.iter().map(|&touch| match local {
+            true => Touch { line: !(warp << 24 | touch.line) - 1, ..touch },
+            false => touch,
+        });
         match effect {
             Effect::Load => {
                 // The sectors of one request travel together.
                 let mut delay = None;
-                for touch in touches {
-                    let touch = Touch { line: line(touch), ..*touch };
-                    end = end.max(self.load(sent, touch, local, &mut delay));
-                }
+                touches.map(|touch| self.load(sent, touch, local, &mut delay)).fold(near, f64::max)
             }
-            _ if local => touches.iter().for_each(|it| self.way(line(it)).arrival = [sent; 4]),
-            _ if route == Route::Shared => {}
-            _ => {
-                let sectors: u32 = touches.iter().map(|touch| touch.sectors.count_ones()).sum();
-                let (sectors, updates) = (f64::from(sectors), f64::from(op.updates));
-                let Rates { l2_sector, l2_update, dram_sector, written, .. } = self.rates;
-                let cycles = updates * l2_update + (sectors - updates).max(0.0) * l2_sector;
-                end = self.l2.serve(sent, cycles) + cycles + L2_LATENCY;
-                self.dram.serve(sent, sectors * written * dram_sector);
-                if effect == Effect::Atomic {
-                    for touch in touches {
-                        let due = self.due(touch.line, touch.sectors.count_ones());
-                        self.dram.serve(sent, due * dram_sector);
-                    }
+            _ if route == Route::Shared => near,
+            _ if local => {
+                touches.for_each(|touch| self.store_locally(sent, touch));
+                near
+            }
+            Effect::Store => touches.map(|touch| self.store(sent, touch)).fold(near, f64::max),
+            Effect::Atomic => {
+                let Rates { l2_update, dram_sector, written, .. } = self.rates;
+                for Touch { line, sectors, .. } in touches {
+                    let due = self.due(line, sectors.count_ones());
+                    let written = f64::from(sectors.count_ones()) * written;
+                    self.dram.serve(sent, (due + written) * dram_sector);
                 }
+                self.through_l2(sent, f64::from(op.updates) * l2_update)
             }
         }
-        end
+    }
+
+    /// Gives the time at which the answer is back.
+    fn through_l2(&mut self, now: f64, cycles: f64) -> f64 {
+        self.l2.serve(now, cycles) + cycles + L2_LATENCY
+    }
+
+    /// What L2 takes for a store. L1 completes the sectors that it holds.
+    fn store_cycles(&self, touch: Touch) -> f64 {
+        let Rates { l2_sector, l2_update, .. } = self.rates;
+        let held = || self.sets[self.set_of(touch.line)].iter().find(|way| way.line == touch.line);
+        let is_missing = |sector: usize| held().is_none_or(|way| way.arrival[sector].is_infinite());
+        let first = if sectors_in(touch.partial).any(is_missing) { l2_update } else { l2_sector };
+        first + f64::from(touch.sectors.count_ones() - 1) * l2_sector
+    }
+
+    fn store(&mut self, now: f64, touch: Touch) -> f64 {
+        let written = f64::from(touch.sectors.count_ones()) * self.rates.written;
+        self.dram.serve(now, written * self.rates.dram_sector);
+        self.through_l2(now, self.store_cycles(touch))
+    }
+
+    fn store_locally(&mut self, now: f64, touch: Touch) {
+        let Rates { local_past_l1, local_past_l2, dram_sector, .. } = self.rates;
+        self.through_l2(now, self.store_cycles(touch) * local_past_l1);
+        let (moved, share) = (Moved::of(touch.sectors), local_past_l1 * local_past_l2);
+        self.overflow[1].add(moved, share);
+        self.dram.serve(now, moved.effort * share * dram_sector);
+        let kept = if local_past_l1 > 0.0 { touch.sectors & !touch.partial } else { touch.sectors };
+        let way = self.way(touch.line);
+        sectors_in(kept).for_each(|sector| way.arrival[sector] = now);
     }
 
     fn load(&mut self, now: f64, touch: Touch, local: bool, delay: &mut Option<f64>) -> f64 {
-        let wanted = || (0..4).filter(move |sector| touch.sectors >> sector & 1 == 1);
         let mut arrival = self.way(touch.line).arrival;
-        let missing = wanted().filter(|&sector| arrival[sector].is_infinite()).count() as u32;
+        let missing = sectors_in(touch.sectors).filter(|&sector| arrival[sector].is_infinite());
+        let missing = missing.fold(0_u8, |all, sector| all | 1 << sector);
         self.loaded += u64::from(touch.sectors.count_ones());
-        if missing > 0 {
-            self.missed += u64::from(missing);
+        if missing != 0 {
+            self.missed += u64::from(missing.count_ones());
             // Writing them into L1 takes a pass too.
             self.l1.serve(now, 1.0);
-            let cycles = f64::from(missing) * self.rates.l2_sector;
-            let mut end = self.l2.serve(now, cycles) + cycles + L2_LATENCY;
-            let due = if local { 0.0 } else { self.due(touch.line, missing) };
+            let cycles = f64::from(missing.count_ones()) * self.rates.l2_sector;
+            let mut end = self.through_l2(now, cycles);
+            let due = if local {
+                let (moved, share) = (Moved::of(halves(missing)), self.rates.local_past_l2);
+                self.overflow[0].add(moved, share);
+                moved.effort * share
+            } else {
+                self.due(touch.line, missing.count_ones())
+            };
             if due > 0.0 {
+                let cycles = due * self.rates.dram_sector;
                 let (least, mean) = DRAM_LATENCY;
                 let delay =
                     delay.get_or_insert_with(|| least - mean * libm::log(1.0 - self.random.f64()));
-                let cycles = due * self.rates.dram_sector;
                 end = end.max(self.dram.serve(now, cycles) + cycles + L2_LATENCY) + *delay;
             }
-            for sector in wanted() {
-                if arrival[sector].is_infinite() {
-                    arrival[sector] = end;
-                }
-            }
+            sectors_in(missing).for_each(|sector| arrival[sector] = end);
             self.way(touch.line).arrival = arrival;
         }
-        wanted().map(|sector| arrival[sector]).fold(0.0, f64::max)
+        sectors_in(touch.sectors).map(|sector| arrival[sector]).fold(0.0, f64::max)
     }
 
     /// The whole sectors that DRAM must deliver for this many that L2 is asked for.
@@ -175,10 +213,14 @@ impl Memory {
         due
     }
 
+    fn set_of(&self, line: u64) -> usize {
+        let hash = line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        ((hash * self.sets.len() as u64) >> 32) as usize
+    }
+
     /// Finds a line in L1, or makes room for it.
     fn way(&mut self, line: u64) -> &mut Way {
-        let hash = line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        let index = ((hash * self.sets.len() as u64) >> 32) as usize;
+        let index = self.set_of(line);
         let set = &mut self.sets[index];
         set.resize(WAYS, EMPTY);
         let at = set.iter().position(|way| way.line == line).unwrap_or_else(|| {
@@ -190,4 +232,8 @@ impl Memory {
         set[at].used = self.uses;
         &mut set[at]
     }
+}
+
+fn sectors_in(mask: u8) -> impl Iterator<Item = usize> {
+    (0..4).filter(move |sector| mask >> sector & 1 == 1)
 }

@@ -17,6 +17,7 @@ use super::hardware::{
 };
 use super::observe::{Access, Record, Trace};
 use crate::engine::interpreter::Program;
+use crate::model::WARP;
 use memory::{Memory, Rates};
 use schedule::Scheduler;
 use sm::{Run, Sm};
@@ -46,6 +47,8 @@ pub(super) struct Timing {
     /// The mean number of warps on the SM.
     pub resident_warps: f64,
     pub l1_hit_rate: Option<f64>,
+    /// Those that are read and those that are written, with local memory's.
+    pub dram_sectors: [f64; 2],
     /// Each step's share of the time of all warps.
     pub shares: Vec<f64>,
     /// The share of the time that atomics on one stretch of memory need.
@@ -75,8 +78,12 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
     let hot_spot = updates * blocks as f64 / sampled * SLICE_UPDATE;
     let units = sm.partitions.iter().flat_map(|it| it.units.iter().chain([&it.scheduler]));
     let starting = blocks as f64 * BLOCK_START_SECONDS * speeds.hertz;
+    let mut dram = [work.dram.fetched(), work.dram.written];
+    for (all, local) in dram.iter_mut().zip(sm.memory.overflow) {
+        all.add(local, scale * blocks as f64 / own_blocks);
+    }
     let mut demands = [
-        (Bound::Dram, (work.dram.fetched() + work.dram.written) * speeds.dram_sector()),
+        (Bound::Dram, (dram[0].effort + dram[1].effort) * speeds.dram_sector()),
         (Bound::L2, (sm.memory.l2.busy * scale).max(hot_spot)),
         (Bound::L1AndShared, sm.memory.l1.busy * scale),
         (Bound::Issue, units.map(|unit| unit.busy).fold(0.0, f64::max) * scale),
@@ -108,6 +115,7 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
         },
         resident_warps: run.warp_cycles * scale / modelled.max(1.0),
         l1_hit_rate: (loaded > 0).then(|| 1.0 - missed as f64 / loaded as f64),
+        dram_sectors: dram.map(|moved| moved.sectors),
         shares: run.by_step.iter().map(|cycles| cycles / blamed).collect(),
         hot_spot: hot_spot / (cycles + overhead),
     }
@@ -116,12 +124,18 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
 /// `share` is the part of the grid that this SM runs, and so its part of what all SMs share.
 fn simulate<'a>(work: &Work<'a>, speeds: &Speeds, share: f64) -> Sm<'a> {
     let slices = speeds.slices * share;
+    let Subject { card, occupancy, local_bytes, .. } = work.subject;
+    let filled = (work.blocks as f64 * share / work.subject.resident() as f64).min(1.0);
+    let local_bytes = (occupancy.warps_per_sm * WARP * local_bytes) as f64 * filled;
+    let of_card = local_bytes * card.multiprocessors.min(work.blocks) as f64;
     let rates = Rates {
+        local_past_l1: (local_bytes / work.l1_bytes.max(1) as f64 - 1.0).clamp(0.0, 1.0),
+        local_past_l2: (1.0 - speeds.l2_bytes as f64 / of_card.max(1.0)).max(0.0),
         l2_sector: (SLICE_SECTOR / slices).max(LINK_SECTOR),
         l2_update: (SLICE_UPDATE / slices).max(LINK_SECTOR),
         dram_sector: speeds.dram_sector() / share,
-        fetched: work.dram.reads.iter().map(|it| it.fetched / it.asked.max(1.0)).collect(),
-        written: work.dram.written / work.stored_sectors.max(1) as f64,
+        fetched: work.dram.reads.iter().map(|it| it.fetched.effort / it.asked.max(1.0)).collect(),
+        written: work.dram.written.effort / work.stored_sectors.max(1) as f64,
     };
     let start_interval = BLOCK_START_SECONDS * speeds.hertz / share;
     let mut sm =
