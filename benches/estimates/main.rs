@@ -4,6 +4,8 @@
 //!
 //! - `times`, the default: each kernel of `tests/data/timings.csv` above 50 µs, from a sample.
 //! - `all-times`: the shorter ones too.
+//! - `varied`: Rust kernels of many other kinds, against `tests/data/varied.csv`.
+//! - `record`: measures those on a real GPU, and prints that file.
 //! - `counters`: every row of `tests/data/counters.csv`, with all of its blocks.
 //! - `speed`: the time to profile a launch, over the time to check it.
 
@@ -11,14 +13,16 @@
 mod kernels;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod varied;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
+use gpu_runtime::{Device, Error, Profile};
 use kernels::{Bench, parameter};
 use support::{Row, rows, simulator};
 
-const MODES: [&str; 4] = ["times", "all-times", "counters", "speed"];
+const MODES: [&str; 6] = ["times", "all-times", "varied", "record", "counters", "speed"];
 
 /// The elements of the largest input.
 const LARGEST: usize = 1 << 26;
@@ -27,12 +31,15 @@ fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
     let (modes, filters): (Vec<_>, Vec<_>) =
         words.iter().map(String::as_str).partition(|word| MODES.contains(word));
+    let is_chosen = |name: &str| filters.iter().all(|filter| name.contains(filter));
     let chosen = |file| {
-        let is_chosen = |row: &Row| filters.iter().all(|filter| name(row).contains(filter));
-        rows(file).into_iter().filter(|row| !row.text("registers").is_empty()).filter(is_chosen)
+        let is_kernel = |row: &Row| !row.text("registers").is_empty();
+        rows(file).into_iter().filter(is_kernel).filter(|row| is_chosen(&name(row)))
     };
     let passed = match modes.first().copied().unwrap_or("times") {
         "counters" => counters(chosen("counters.csv")),
+        "varied" => varied_times(is_chosen),
+        "record" => record(is_chosen).inspect_err(|error| eprintln!("{error}")).is_ok(),
         "speed" => speed(chosen("counters.csv")),
         "all-times" => times(chosen("timings.csv")),
         _ => times(chosen("timings.csv").filter(|row| measured(row) > 50.0)),
@@ -53,25 +60,74 @@ fn median(mut values: Vec<f64>) -> f64 {
     values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
+const HEADING: &str =
+    "| kernel | measured µs | estimated µs | error | bound |\n| --- | --: | --: | --: | --- |";
+
+/// Prints a row under [`HEADING`], and gives the estimate in microseconds.
+fn compare(name: &str, measured: f64, profile: &Profile) -> f64 {
+    let estimated = profile.estimated_time.as_secs_f64() * 1e6;
+    let (error, bound) = ((estimated / measured - 1.0) * 100.0, profile.estimate.bound);
+    println!("| {name} | {measured:.0} | {estimated:.0} | {error:+.0}% | {bound} |");
+    estimated
+}
+
+/// Says whether estimates that are these multiples of the measured times are near enough.
+fn judge(ratios: &[f64]) -> bool {
+    let error = median(ratios.iter().map(|ratio| (ratio - 1.0).abs()).collect());
+    let worst = ratios.iter().map(|ratio| ratio.max(ratio.recip())).fold(1.0, f64::max);
+    println!("\nmedian error {:.1}%, worst {worst:.2}×", error * 100.0);
+    error <= 0.2 && worst <= 2.0
+}
+
+fn varied_times(is_chosen: impl Fn(&str) -> bool) -> bool {
+    let (rows, mut ratios) = (rows("varied.csv"), Vec::new());
+    let gpu = simulator().build().unwrap();
+    println!("{HEADING}");
+    let row = |name: &str| rows.iter().find(|row| row.text("kernel") == name);
+    let visit = |case: varied::Case<'_>| {
+        let measured = row(case.name).map_or(f64::NAN, measured);
+        let profile = gpu.estimate(case.grid, case.block, case.call.call())?;
+        ratios.push(compare(case.name, measured, &profile) / measured);
+        Ok(())
+    };
+    varied::each(&gpu, is_chosen, visit).unwrap();
+    judge(&ratios)
+}
+
+/// Each time is the median of nine rounds of ten launches, which follow one that is not timed.
+fn record(is_chosen: impl Fn(&str) -> bool) -> Result<(), Error> {
+    let gpu = Device::open("cuda")?;
+    let stream = gpu.stream()?;
+    println!("kernel,registers,median_us");
+    varied::each(&gpu, is_chosen, |varied::Case { name, grid, block, call }| {
+        let registers = gpu.launch(grid, block, call.call())?.resources().registers;
+        let round = |_| {
+            stream.launch(grid, block, call.call())?;
+            let start = stream.record()?;
+            (0..10).try_for_each(|_| stream.launch(grid, block, call.call()))?;
+            Ok(stream.record()?.elapsed_since(&start)?.as_secs_f64() * 1e6 / 10.0)
+        };
+        let times = (0..9).map(round).collect::<Result<_, Error>>()?;
+        println!("{name},{registers},{:.1}", median(times));
+        Ok(())
+    })
+}
+
 /// Says whether the estimates meet their targets.
 fn times(rows: impl Iterator<Item = Row>) -> bool {
     let gpu = simulator().build().unwrap();
     let bench = Bench::new(&gpu, LARGEST);
-    println!(
-        "| kernel | measured µs | estimated µs | error | bound |\n| --- | --: | --: | --: | --- |"
-    );
+    println!("{HEADING}");
     let mut results = Vec::new();
     for row in rows {
         let profile =
             bench.with(&row, |grid, block, call| gpu.estimate(grid, block, call).unwrap());
-        let (measured, estimated) = (measured(&row), profile.estimated_time.as_secs_f64() * 1e6);
-        let (error, bound) = ((estimated / measured - 1.0) * 100.0, profile.estimate.bound);
-        println!("| {} | {measured:.0} | {estimated:.0} | {error:+.0}% | {bound} |", name(&row));
+        let measured = measured(&row);
+        let estimated = compare(&name(&row), measured, &profile);
         results.push((row, measured, estimated));
     }
 
-    let error = median(results.iter().map(|it| (it.2 / it.1 - 1.0).abs()).collect());
-    let worst = results.iter().map(|it| (it.2 / it.1).max(it.1 / it.2)).fold(1.0, f64::max);
+    let are_near = judge(&Vec::from_iter(results.iter().map(|it| it.2 / it.1)));
     let algorithm =
         |row: &Row| (row.text("kernel").split('_').next().map(str::to_owned), parameter(row, "n"));
     let (mut pairs, mut wrong) = (0, 0);
@@ -85,9 +141,8 @@ fn times(rows: impl Iterator<Item = Row>) -> bool {
             }
         }
     }
-    println!("\nmedian error {:.1}%, worst {worst:.2}×", error * 100.0);
     println!("{} of {pairs} pairs of variants that differ by over 25% are in order", pairs - wrong);
-    error <= 0.2 && worst <= 2.0 && wrong == 0
+    are_near && wrong == 0
 }
 
 /// Says whether all exact counters agree. The others are shown as a ratio to the card's.
