@@ -14,33 +14,35 @@ use crate::{nesting, options};
 /// Parses an item with its fragments grouped visibly.
 pub fn parse_item(tokens: TokenStream) -> syn::Result<Item> {
     nesting::check(tokens.clone(), 0)?;
-    let mut item = syn::parse2(open_blocks(tokens))?;
+    let mut item = syn::parse2(open_fragments(tokens))?;
     Ungroup.visit_item_mut(&mut item);
     Ok(item)
 }
 
-/// Takes each `$body:block` out of its group, where syn would want a semicolon after it.
-fn open_blocks(tokens: TokenStream) -> TokenStream {
+/// Takes the fragments that syn would misread out of their groups: it wants a semicolon after a
+/// block, and takes a label or a `let` statement for an expression.
+fn open_fragments(tokens: TokenStream) -> TokenStream {
     let open = |token| {
-        let TokenTree::Group(group) = token else { return token };
-        let inner: Vec<_> = open_blocks(group.stream()).into_iter().collect();
-        match &inner[..] {
-            [TokenTree::Group(block)]
-                if (group.delimiter(), block.delimiter())
-                    == (Delimiter::None, Delimiter::Brace) =>
-            {
-                block.clone().into()
-            }
-            _ => {
-                let mut copy = Group::new(group.delimiter(), inner.into_iter().collect());
-                copy.set_span(group.span());
-                copy.into()
-            }
+        let TokenTree::Group(group) = token else { return vec![token] };
+        let inner: Vec<_> = open_fragments(group.stream()).into_iter().collect();
+        let is_misread = match &inner[..] {
+            [TokenTree::Group(block)] => block.delimiter() == Delimiter::Brace,
+            [TokenTree::Punct(tick), _] => tick.as_char() == '\'',
+            [TokenTree::Ident(keyword), ..] => keyword == "let",
+            _ => false,
+        };
+        if is_misread && group.delimiter() == Delimiter::None {
+            return inner;
         }
+        let mut copy = Group::new(group.delimiter(), inner.into_iter().collect());
+        copy.set_span(group.span());
+        vec![copy.into()]
     };
     // A new group has one span for both of its delimiters, so most are left alone.
     let tokens = tokens.into_iter();
-    tokens.map(|token| if has_group(token.clone().into()) { open(token) } else { token }).collect()
+    tokens
+        .flat_map(|token| if has_group(token.clone().into()) { open(token) } else { vec![token] })
+        .collect()
 }
 
 /// Replaces each invisible group by parentheses, or by its content where that cannot split.

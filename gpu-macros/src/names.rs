@@ -17,11 +17,16 @@ const PRIMITIVES: [&str; 15] = [
 ];
 
 /// Free functions of `std` that have a device version of the same name.
-const STD_FUNCTIONS: [&str; 8] =
-    ["swap", "replace", "take", "size_of", "align_of", "min", "max", "from_fn"];
+const STD_FUNCTIONS: [&str; 9] =
+    ["drop", "swap", "replace", "take", "size_of", "align_of", "min", "max", "from_fn"];
 
 /// More of them, whose device versions return a model in place of the iterator of `std`.
-pub const ITERATOR_SOURCES: [&str; 2] = ["zip", "successors"];
+const ITERATOR_SOURCES: [&str; 7] =
+    ["zip", "successors", "once", "empty", "repeat", "repeat_n", "repeat_with"];
+
+/// What `[..]` calls. A method of the user's may be named `index`.
+pub const INDEX: &str = "index_operator";
+pub const INDEX_MUT: &str = "index_mut_operator";
 
 /// Traits of `std` that have a mirror, which holds the device versions of their methods.
 const MIRRORED: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not AddAssign \
@@ -81,6 +86,13 @@ pub fn is_unmirrored(path: &Path) -> bool {
     could_be_std(path) && UNMIRRORED.contains(&last(path).as_str())
 }
 
+/// `from_fn` is that of arrays unless the path says otherwise.
+pub fn is_iterator_source(path: &Path) -> bool {
+    let (name, module) = (last(path), path.segments.iter().rev().nth(1));
+    ITERATOR_SOURCES.contains(&name.as_str())
+        || (name == "from_fn" && module.is_some_and(|module| module.ident == "iter"))
+}
+
 pub fn is_fn_trait(path: &Path) -> bool {
     matches!(last(path).as_str(), "Fn" | "FnMut" | "FnOnce")
 }
@@ -129,7 +141,10 @@ pub fn with_callee(
     if is_in_prelude(&name) {
         return inner(item.into_token_stream(), quote!(#runtime::Gate::<#outer>));
     }
-    let fallback = if STD_FUNCTIONS.iter().chain(&ITERATOR_SOURCES).any(|known| *known == name) {
+    let fallback = if is_iterator_source(path) {
+        let name = Ident::new(&name, span);
+        quote!(#runtime::std_functions::iter::#name)
+    } else if STD_FUNCTIONS.contains(&name.as_str()) {
         let name = Ident::new(&name, span);
         quote!(#runtime::std_functions::#name)
     } else {

@@ -272,3 +272,41 @@ fn a_kernel_is_generic_over_an_operation() {
     assert_gives(|out| fold::<Sum>(out, 2, 3), &[5]);
     assert_gives(|out| fold::<Greatest>(out, 2.0, 3.0), &[3.0]);
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, DeviceCopy)]
+enum Rank {
+    Low(u8, [u8; 2]),
+    Middle,
+    High { by: i8 },
+}
+
+#[device]
+impl std::ops::AddAssign<usize> for Rank {
+    fn add_assign(&mut self, by: usize) {
+        *self = Self::High { by: by as i8 };
+    }
+}
+
+same_as_rust! {
+    fn derived_orders_sort(t) -> ([Rank; 5], Rank) {
+        let mut ranks: [Rank; 5] = std::array::from_fn(|i| match (t + i * i) % 4 {
+            #[cfg(any())]
+            _ => missing(),
+            0 => Rank::High { by: 2 - i as i8 },
+            #[cfg(all())]
+            1 => Rank::Middle,
+            _ => Rank::Low(t as u8 % 2, [i as u8 % 2, 9 - i as u8]),
+        });
+        let greater = ranks[0].max(ranks[1]);
+        ranks.sort_by_key(|rank| (*rank == Rank::Middle, *rank));
+        (ranks, greater)
+    }
+
+    fn an_overloaded_update_evaluates_its_left_side_first(t) -> ([Rank; 3], [usize; 3]) {
+        let (mut ranks, mut counts, mut turn) = ([Rank::Middle; 3], [0; 3], t);
+        let mut next = || { turn += 1; turn % 3 };
+        ranks[next()] += next();
+        counts[next()] += next() + 1;
+        (ranks, counts)
+    }
+}

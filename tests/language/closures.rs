@@ -95,3 +95,29 @@ same_as_rust! {
         Scaled { factor: 3, inner: |x| x + t }.apply(5)
     }
 }
+
+same_as_rust! {
+    fn a_closure_does_not_see_the_next_value_of_what_it_has_released(t) -> [usize; 6] {
+        let (mut a, mut b, values) = (t, 100, [1, 2, 3, t]);
+        let mut target = &mut a;
+        let mut bump = || *target += 1;
+        target = &mut b;
+        bump();
+        *target += 2;
+
+        let mut rest = &values[..];
+        let first = || rest[0] + rest.len() * 10;
+        rest = &rest[t % 3..];
+
+        let mut range = 0..t;
+        let count = || range.count();
+        range = 0..5;
+
+        let (mut tail, mut steps) = (&values[..], 0..t);
+        let mut advance = || { tail = &tail[1..]; steps.next(); };
+        advance();
+        tail = &tail[1..];
+        steps.next();
+        [a, b, first(), rest[0], count() + range.end, tail.len() + steps.len()]
+    }
+}

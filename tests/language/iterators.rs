@@ -153,3 +153,92 @@ same_as_rust! {
         (sum + taken, range.count() + (3..t).len(), (10..20).contains(&t) || (30..=40).contains(&t))
     }
 }
+
+/// Is as long as the slice that it wraps says.
+#[device]
+#[derive(Clone)]
+struct Doubled<'a> {
+    values: &'a [usize],
+    left: std::ops::Range<usize>,
+}
+
+#[device]
+impl Iterator for Doubled<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        Some(self.values[self.left.next()?] * 2)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.values[self.left.clone()].iter().size_hint()
+    }
+}
+
+#[device]
+impl ExactSizeIterator for Doubled<'_> {}
+
+same_as_rust! {
+    fn an_iterator_of_the_users_is_cloned_and_measured(t) -> [usize; 3] {
+        let values = numbers(t);
+        let mut doubled = Doubled { values: &values, left: t % 8..7 };
+        let all = doubled.clone();
+        doubled.next();
+        [doubled.len(), digest(doubled), digest(all)]
+    }
+
+    fn size_hints_are_those_of_std(t) -> [(usize, Option<usize>); 6] {
+        let (values, n) = (numbers(t), t % 9);
+        [
+            values.iter().map(|v| v + 1).enumerate().rev().size_hint(),
+            values.iter().filter(|v| **v > n).skip(n).size_hint(),
+            values.iter().copied().chain(0..t).step_by(n + 1).size_hint(),
+            (n..).zip(Bits(t)).size_hint(),
+            (n..).take(t).size_hint(),
+            values.chunks(n + 1).zip(n..).by_ref().size_hint(),
+        ]
+    }
+
+    fn a_range_that_is_stepped_past_its_end_stops_there(t) -> [usize; 2] {
+        let (mut up, mut down) = (3..=t, 3..=t);
+        (_, _) = (up.nth(20), down.nth_back(20));
+        [*up.start(), *down.end()]
+    }
+
+    fn nested_iterators_are_flattened(t) -> [usize; 6] {
+        let (values, n) = (numbers(t), t % 5);
+        let mut pairs = (0..n).flat_map(|i| (i..n).map(move |j| i * 10 + j));
+        let ends = pairs.next_back().unwrap_or(7) * 100 + pairs.next().unwrap_or(9);
+        let mut calls = 0;
+        let lazy = digest(Bits(t).flat_map(|bit| { calls += 1; [bit, calls] }).take(3));
+        [
+            ends + digest(pairs),
+            lazy + calls,
+            digest(values.map(|v| v.checked_sub(n * 2)).iter().flatten().copied()),
+            digest(values.chunks(n + 1).rev().flatten().map(|v| v + 1)),
+            digest((0..n).map(|i| (0..3).filter(move |j| *j != i)).flatten().rev()),
+            digest((0..n).flat_map(|i| (0..i).flat_map(move |j| (0..j).map(move |k| i + j * k)))),
+        ]
+    }
+
+    fn adaptors_keep_a_state(t) -> [usize; 7] {
+        let (values, n) = (numbers(t), t % 9);
+        let (mut items, mut runs) = (values.iter().map(|v| v / 5).peekable(), 0);
+        while let Some(first) = items.next() {
+            while items.next_if_eq(&first).is_some() {}
+            runs = runs * 7 + items.peek().map_or(5, |next| *next) + items.len();
+        }
+        let (mut seen, mut turn) = (0, 0);
+        let found = values.iter().inspect(|v| seen += **v).rposition(|v| *v > n);
+        let mut flicker = std::iter::from_fn(|| { turn += 1; (turn != n).then_some(turn) }).fuse();
+        [
+            runs,
+            seen * 10 + found.unwrap_or(9),
+            digest(values.iter().scan(0, |sum, v| { *sum += v; (*sum < t).then_some(*sum) })),
+            digest(values.iter().map_while(|v| v.checked_sub(n))),
+            digest((0..5).filter_map(|_| flicker.next()).rev()),
+            digest(std::iter::once(t).chain(std::iter::repeat_n(n, n)).chain(std::iter::empty())),
+            digest(std::iter::repeat(t).zip(values).map(|(a, b)| a * b).map(Some).flatten()),
+        ]
+    }
+}

@@ -93,3 +93,32 @@ fn index_never_stands_in_for_index_mut() {
         assert_error(refused, ErrorKind::Unsupported, &["(&mut out[0][..]).method()"]);
     });
 }
+
+#[test]
+fn a_renamed_function_of_std_is_never_replaced_by_its_namesake() {
+    use std::cmp::max as min;
+    #[kernel]
+    fn greater(out: &mut [usize]) {
+        out[0] = min(1, 2);
+    }
+    each_engine(|gpu| {
+        assert_error(outputs(gpu, 1, greater), ErrorKind::Unsupported, &["max` is a host"]);
+    });
+}
+
+#[test]
+#[allow(non_upper_case_globals)]
+fn a_constant_with_the_name_of_a_variant_never_matches_everything() {
+    #[derive(Clone, Copy, PartialEq, DeviceCopy)]
+    struct Color(usize);
+    impl Color {
+        const Red: Self = Self(1);
+    }
+    #[kernel]
+    fn is_red(out: &mut [bool]) {
+        out[0] = matches!(Color(threadIdx.x), Color::Red);
+    }
+    each_engine(|gpu| {
+        assert_error(outputs(gpu, 1, is_red), ErrorKind::Unsupported, &["`Red`", "in capitals"]);
+    });
+}

@@ -123,8 +123,101 @@ fn min(a: usize, b: usize) -> usize {
     a + b
 }
 
+#[device]
+fn repeat<const N: usize>(x: usize) -> [usize; N] {
+    [x; N]
+}
+
 same_as_rust! {
     fn helpers_may_have_the_names_of_intrinsics_macros_and_std_functions(t) -> usize {
-        line(erf(t)) + min(t, 1000)
+        let [a, b]: [usize; 2] = repeat(t);
+        line(erf(a)) + min(b, 1000)
+    }
+}
+
+#[derive(Clone, Copy, DeviceCopy)]
+struct Tally([usize; 2]);
+
+#[device]
+impl Tally {
+    fn add(&mut self, amount: usize) {
+        self.0[0] += amount;
+    }
+
+    fn index(&self, at: usize) -> &usize {
+        &self.0[1 - at]
+    }
+}
+
+#[device]
+impl std::ops::Add<usize> for Tally {
+    type Output = Self;
+
+    fn add(self, amount: usize) -> Self {
+        Self([self.0[0], self.0[1] + amount])
+    }
+}
+
+#[device]
+impl std::ops::Index<usize> for Tally {
+    type Output = usize;
+
+    fn index(&self, at: usize) -> &usize {
+        &self.0[at]
+    }
+}
+
+#[device]
+trait Negate {
+    fn neg(&mut self);
+}
+
+#[device]
+impl Negate for isize {
+    fn neg(&mut self) {
+        *self = 1 - *self;
+    }
+}
+
+macro_rules! nested_loops {
+    ($name:ident, $outer:lifetime, $count:ident, $start:stmt) => {
+        #[device]
+        fn $name(t: usize) -> usize {
+            $start;
+            $outer: for i in 0..3 {
+                'rows: for j in 0..3 {
+                    $count += 1;
+                    if i + j == t {
+                        break $outer;
+                    } else if j == 1 {
+                        break 'rows;
+                    }
+                }
+            }
+            $count
+        }
+    };
+}
+
+nested_loops!(steps_until, 'rows, count, let mut count = 0);
+
+same_as_rust! {
+    fn a_method_may_have_the_name_of_an_operator(t) -> ([usize; 3], isize) {
+        let (mut tally, mut signed) = (Tally([1, 2]), t as isize);
+        tally.add(t);
+        signed.neg();
+        let tally = std::ops::Add::add(tally + 10, 100);
+        ([tally[0], tally[1], *tally.index(0)], signed)
+    }
+
+    fn an_operator_that_is_in_scope_is_a_method(t) -> ([usize; 2], f32) {
+        use std::ops::{Add, Mul, Neg};
+        (Tally([1, 2]).add(t.add(1)).0, f32::mul(t as f32, 2.0).neg())
+    }
+
+    #[allow(redundant_semicolons)]
+    fn labels_keep_their_hygiene(t) -> usize {
+        let t = t % 5;;
+        steps_until(t)
     }
 }

@@ -175,3 +175,17 @@ fn min_and_max_order_the_zeros_and_skip_nan() {
         &[[-0.0, -0.0, 0.0, 0.0, 1.0, 0.0]],
     );
 }
+
+same_as_rust! {
+    fn rarer_integer_methods_agree(t) -> ([Option<u8>; 2], [Option<i8>; 2], [(i8, bool); 5], [i8; 4]) {
+        let (u, n) = ((t as u8).wrapping_mul(32).wrapping_add(t as u8 / 24), t as u32 % 11);
+        let (a, b) = (u as i8, t as i8 % 5 - 5 + t as i8 / 4 % 3);
+        let divisor = b | 1;
+        (
+            [u.checked_next_power_of_two(), u.checked_next_multiple_of(t as u8 % 7 * 20)],
+            [a.checked_div_euclid(b), a.checked_rem_euclid(b)],
+            [a.overflowing_shl(n), a.overflowing_shr(n), a.overflowing_div(-1), a.overflowing_rem(divisor), a.overflowing_abs()],
+            [a.unbounded_shl(n), a.unbounded_shr(n), a.saturating_div(-1), i8::from_ne_bytes(u.to_ne_bytes())],
+        )
+    }
+}

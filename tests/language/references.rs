@@ -152,3 +152,22 @@ same_as_rust! {
         (words, words.cast::<u8>()[t % 8])
     }
 }
+
+same_as_rust! {
+    fn parts_of_slices_are_moved_and_compared(t) -> ([[usize; 4]; 2], [bool; 3]) {
+        let (mut rows, mut next) = ([[0; 4]; 2], t);
+        let all = rows.as_flattened_mut();
+        all.fill_with(|| { next = next * 3 % 7; next });
+        all.copy_within(t % 4..t % 4 + 4, t % 5);
+        if let Some((first, rest)) = all.split_first_mut()
+            && let Some((last, _)) = rest.split_last_mut()
+        {
+            *first += *last;
+        }
+        let [top, bottom] = &mut rows;
+        top[..2].swap_with_slice(&mut bottom[2..]);
+        let part = &bottom[..t % 3];
+        let tests = [top.starts_with(part), top.ends_with(part), top[..t % 5] < bottom[..]];
+        (rows, tests)
+    }
+}

@@ -91,3 +91,15 @@ fn results_cross_to_the_device_and_unwrapping_an_error_panics() {
         assert_error(failed, ErrorKind::Panic, &["`Result::unwrap()` on an `Err` value"]);
     });
 }
+
+same_as_rust! {
+    fn options_and_results_lend_their_values(t) -> ([Option<usize>; 2], Result<u8, usize>, bool) {
+        let mut kept = t.checked_sub(9);
+        kept.iter_mut().for_each(|value| *value *= 3);
+        let taken = kept.take_if(|value| *value % 2 == 0);
+        *kept.get_or_insert_with(|| 5) += taken.iter().count();
+        let mut small = u8::try_from(t * 5).or(Err(t));
+        drop(small.as_mut().map(|value| *value /= 2));
+        ([kept, taken], small.and(small), u8::try_from(t) == Ok(3) || small.is_err_and(|e| e > 60))
+    }
+}

@@ -1,23 +1,24 @@
-//! The device's side of a derived `PartialEq` and `PartialOrd`.
+//! The device's side of a derived `PartialEq`, `PartialOrd` and `Ord`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{ItemImpl, parse_quote};
+use syn::{Data, ItemImpl, parse_quote};
 
-use super::Shape;
+use super::{Shape, Variant};
 use crate::context::Context;
 use crate::options::DeviceOptions;
 use crate::{device, source};
 
 pub(super) fn implement(cx: &Context, shape: &Shape) -> TokenStream {
-    let derived = derived_traits(cx, shape);
-    let is_derived =
-        |name: &str| derived.split(|c: char| !c.is_alphanumeric() && c != '_').any(|d| d == name);
+    let is_derived = derived(cx, shape);
     let mut impls = Vec::new();
     if is_derived("PartialEq") {
         impls.push((quote!(PartialEq), equality(shape)));
-        if is_derived("PartialOrd") && (!shape.is_enum || shape.is_fieldless()) {
-            impls.push((quote!(PartialOrd), order(shape)));
+        if is_derived("PartialOrd")
+            && let Some(order) = order(shape)
+        {
+            impls.push((quote!(PartialOrd), order));
+            impls.extend(is_derived("Ord").then(|| (quote!(Ord), TokenStream::new())));
         }
     }
     let runtime = cx.runtime();
@@ -40,6 +41,12 @@ pub(super) fn implement(cx: &Context, shape: &Shape) -> TokenStream {
         device::implementation(cx, &options, item)
     });
     expanded.collect()
+}
+
+/// Says whether the item derives a trait.
+pub(super) fn derived(cx: &Context, shape: &Shape) -> impl Fn(&str) -> bool {
+    let text = derived_traits(cx, shape);
+    move |name| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
 /// The text of the item's `#[derive]` lists.
@@ -90,19 +97,36 @@ fn equality(shape: &Shape) -> TokenStream {
     quote!(fn eq(&self, other: &Self) -> bool { #body })
 }
 
-fn order(shape: &Shape) -> TokenStream {
-    let members = &shape.variants[0].members;
-    let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
+/// There is none for an enum with fields whose variants may be numbered out of order.
+fn order(shape: &Shape) -> Option<TokenStream> {
     let body = if shape.is_fieldless() {
         quote!((*self as i64).partial_cmp(&(*other as i64)))
+    } else if let Data::Enum(data) = &shape.item.data
+        && data.variants.iter().any(|variant| variant.discriminant.is_some())
+    {
+        return None;
     } else {
-        quote! {
-            #(match self.#members.partial_cmp(&other.#members) {
-                #equal => {}
-                decided => return decided,
-            })*
-            #equal
-        }
+        let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
+        let alike = shape.variants.iter().map(|variant| {
+            let ((left, a), (right, b)) = (variant.pattern("left"), variant.pattern("right"));
+            quote!((#left, #right) => {
+                #(match ::core::cmp::PartialOrd::partial_cmp(#a, #b) {
+                    #equal => {}
+                    decided => return decided,
+                })*
+                #equal
+            })
+        });
+        // Of two variants, the one that is met first is the lesser.
+        let unlike = shape.variants.iter().filter(|_| shape.is_enum).map(|Variant { path, .. }| {
+            quote! {
+                (#path { .. }, _) => ::core::option::Option::Some(::core::cmp::Ordering::Less),
+                (_, #path { .. }) => ::core::option::Option::Some(::core::cmp::Ordering::Greater),
+            }
+        });
+        quote!(match (self, other) { #(#alike)* #(#unlike)* })
     };
-    quote!(fn partial_cmp(&self, other: &Self) -> ::core::option::Option<::core::cmp::Ordering> { #body })
+    Some(quote! {
+        fn partial_cmp(&self, other: &Self) -> ::core::option::Option<::core::cmp::Ordering> { #body }
+    })
 }

@@ -9,6 +9,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
 use crate::context::{Context, allow_lints};
+use crate::names;
 use crate::options::DeviceOptions;
 
 pub fn device_copy(cx: &Context, item: TokenStream) -> syn::Result<TokenStream> {
@@ -35,13 +36,14 @@ pub fn local_type(
     let shape = Shape::new(&item)?;
     let value = value::implement(cx, &shape, Some(options));
     let comparisons = comparisons::implement(cx, &shape);
+    let clone = (!options.library).then(|| derived_clone(cx, &shape));
     // Device code runs no destructors. The two impls conflict if the type has one.
     let (name, (generics, arguments, clause)) = (&item.ident, item.generics.split_for_impl());
     let refusal = Ident::new("DeviceCodeCannotRunDrop", name.span());
     let own = quote_spanned!(name.span()=> impl #generics #refusal for #name #arguments #clause {});
     let allow = allow_lints();
     Ok(quote! {
-        #item #value #comparisons
+        #item #value #comparisons #clone
         #allow
         const _: () = {
             trait #refusal {}
@@ -50,6 +52,25 @@ pub fn local_type(
             #own
         };
     })
+}
+
+/// A derived `Clone` is a copy, unless a field may have a `Clone` of the user's.
+fn derived_clone(cx: &Context, shape: &Shape) -> Option<TokenStream> {
+    if !comparisons::derived(cx, shape)("Clone") {
+        return None;
+    }
+    let (runtime, mut generics) = (cx.runtime(), shape.item.generics.clone());
+    let duplicable = quote!(#runtime::mirror::Duplicable);
+    for ty in shape.types().filter(|ty| !matches!(ty, Type::Reference(_))) {
+        let is_range = matches!(ty, Type::Path(ty)
+            if ["Range", "RangeInclusive", "RangeFrom"].contains(&names::last(&ty.path).as_str()));
+        let bound = if is_range { duplicable.clone() } else { quote!(::core::marker::Copy) };
+        // The binder keeps rustc from rejecting a bound that is plainly false.
+        generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #ty: #bound));
+    }
+    let (allow, name) = (allow_lints(), &shape.item.ident);
+    let (generics, arguments, clause) = generics.split_for_impl();
+    Some(quote!(#allow impl #generics #duplicable for #name #arguments #clause {}))
 }
 
 /// A struct, as one variant, or an enum.

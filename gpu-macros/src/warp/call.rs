@@ -5,9 +5,10 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Pat, ReturnType};
 
-use super::{Form, Kind, Lowering, Outcome, Slot, optional, split, unhinted};
+use super::{Form, Kind, Lowering, Outcome, Slot, operator_methods, optional, split, unhinted};
+use crate::context::Context;
 use crate::groups::bare;
-use crate::names;
+use crate::{bounds, names};
 
 /// The runtime's `Signature` has an impl for each number of parameters up to this.
 const MAX_ARGUMENTS: usize = 24;
@@ -18,6 +19,12 @@ impl Lowering<'_> {
         let is_function = |expr| matches!(bare(expr), Expr::Path(path) if self.is_function(path));
         match bare(expr) {
             Expr::Path(path) if self.is_function(path) => self.function_value(path, None),
+            Expr::Path(path)
+                if ["Some", "Ok", "Err"].iter().any(|name| path.path.is_ident(name)) =>
+            {
+                let value = names::hidden("value");
+                self.parsed(quote_spanned!(path.span()=> |#value| #path(#value)))
+            }
             Expr::Reference(reference) if is_function(&reference.expr) => {
                 let (Form { typed, live }, token) =
                     (self.argument(&reference.expr), reference.mutability);
@@ -86,9 +93,8 @@ impl Lowering<'_> {
             },
         );
         let call = arguments.map(|arguments| quote!((#(#arguments),*)));
-        let is_source = call.is_some()
-            && !names::is_associated(path)
-            && names::ITERATOR_SOURCES.contains(&names::last(&path.path).as_str());
+        let is_source =
+            call.is_some() && !names::is_associated(path) && names::is_iterator_source(&path.path);
         let tie = |gate: &dyn ToTokens, function: &dyn ToTokens, twin: TokenStream| {
             if is_source {
                 return quote_spanned! {span=>
@@ -102,7 +108,7 @@ impl Lowering<'_> {
         let Some(last) = path.path.segments.last() else { return Form::default() };
         let generics = &last.arguments;
         let (typed, live) = if names::is_associated(path) {
-            let (twin, owner) = (self.twin(&last.ident), owner(path));
+            let (twin, owner) = (self.twin(&last.ident), owner(self.cx, path));
             if owner.to_string().starts_with(&quote!(<_).to_string()) {
                 self.twins.leave_unexplained(&last.ident);
             }
@@ -225,11 +231,19 @@ fn is_constructor(path: &ExprPath) -> bool {
 
 /// All of an associated function's path but its name. A trait of `std` has no twins, so there
 /// the type stands alone and the mirror is found among the traits in scope.
-fn owner(path: &ExprPath) -> TokenStream {
+fn owner(cx: &Context, path: &ExprPath) -> TokenStream {
     let mut owner = path.clone();
     owner.path.segments.pop();
     let mut trait_path = owner.path.clone();
     trait_path.segments.pop_punct();
+    if let Some(mirror) = bounds::mirror(cx, &trait_path)
+        && operator_methods::is_trait(&names::last(&trait_path))
+    {
+        return match &path.qself {
+            Some(syn::QSelf { ty, .. }) => quote!(<#ty as #mirror>::),
+            None => quote!(#mirror::),
+        };
+    }
     if names::is_mirrored(&trait_path) || names::is_unmirrored(&trait_path) {
         let ty = path.qself.as_ref().map_or_else(|| quote!(_), |qself| qself.ty.to_token_stream());
         return quote!(<#ty>::);

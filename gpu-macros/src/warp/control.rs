@@ -1,7 +1,7 @@
 //! Branches, loops and jumps.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{
@@ -13,7 +13,7 @@ use crate::{names, options};
 
 /// What a `break` can leave.
 pub(super) struct Target {
-    label: Option<String>,
+    label: Option<Ident>,
     is_loop: bool,
     number: u32,
 }
@@ -121,24 +121,30 @@ impl Lowering<'_> {
 
     fn target(&mut self, label: Option<&Label>, is_loop: bool, body: &Block) -> (u32, Form) {
         self.serial += 1;
-        let (number, label) = (self.serial, label.map(|label| label.name.ident.to_string()));
-        self.targets.push(Target { label, is_loop, number });
-        let body = self.block(body);
+        let (number, name) = (self.serial, label.map(|label| label_variable(&label.name)));
+        self.targets.push(Target { label: name.clone(), is_loop, number });
+        let mut body = self.block(body);
         self.targets.pop();
+        if let Some(name) = name {
+            let live = body.live;
+            body.live = quote!({ let #name = #number; #live });
+        }
         (number, body)
     }
 
-    fn find_target(&self, jump: impl ToTokens, label: Option<&Lifetime>) -> u32 {
-        let label = label.map(|label| label.ident.to_string());
+    fn find_target(&self, jump: impl ToTokens, label: Option<&Lifetime>) -> TokenStream {
+        let label = label.map(label_variable);
         let mut targets = self.targets.iter().rev();
         let found = targets.find(|t| if label.is_some() { t.label == label } else { t.is_loop });
         found.map_or_else(
             || {
                 let message = "there is no loop or labelled block here to leave";
                 self.cx.error(jump, message, "check the label, or use `return`");
-                0
+                quote!(0)
             },
-            |target| target.number,
+            |target| {
+                label.map_or_else(|| target.number.to_token_stream(), Ident::into_token_stream)
+            },
         )
     }
 
@@ -194,21 +200,30 @@ impl Lowering<'_> {
         let cases =
             choice.arms.iter().flat_map(|arm| cases(arm).into_iter().map(move |pat| (arm, pat)));
         for (arm, pat) in cases {
-            self.refuse_cfg(&arm.attrs);
+            let cfgs = options::cfgs(&arm.attrs);
+            self.cfgs.extend(cfgs.iter().cloned());
             self.scoped(|this| {
                 let pattern = this.refutable(pat);
                 if arm.guard.is_some() && has_binding_alternatives(pat) {
                     let what = "a guard after alternatives that bind variables inside a pattern";
-                    this.cx.unsupported(pat, what, "write the alternatives out, with `|` between whole patterns");
+                    this.cx.unsupported(
+                        pat,
+                        what,
+                        "write the alternatives out, with `|` between whole patterns",
+                    );
                 }
                 let mut prologue = vec![pattern.declare(&this.builder)];
-                let guard = arm.guard.as_ref().map(|(_, guard)| this.condition(guard, &mut prologue));
-                let (test, guard) = guard.map(|Form { typed, live }| (quote!(if #typed), live)).unzip();
+                let guard =
+                    arm.guard.as_ref().map(|(_, guard)| this.condition(guard, &mut prologue));
+                let (test, guard) =
+                    guard.map(|Form { typed, live }| (quote!(if #typed), live)).unzip();
                 let Form { typed: result, live: body } = this.expr(&arm.body);
                 let (pat, pattern, guard) = (pattern.typed, pattern.live, optional(guard));
-                typed.push(quote!(#pat #test => #result));
-                live.push(quote!({ #(#prologue)* __gpu::Arm { pattern: #pattern, guard: #guard, body: #body } }));
+                typed.push(quote!(#(#cfgs)* #pat #test => #result));
+                let arm = quote!(__gpu::Arm { pattern: #pattern, guard: #guard, body: #body });
+                live.push(quote!(#(#cfgs)* { #(#prologue)* #arm }));
             });
+            self.cfgs.truncate(self.cfgs.len() - cfgs.len());
         }
         let (arms, token, written) = (self.list(live), choice.match_token, &choice.expr);
         Form {
@@ -242,6 +257,11 @@ impl Lowering<'_> {
             live: quote!({ let #name = #source; #declare #node }),
         }
     }
+}
+
+/// Holds the number of a label's target in live code, so that rustc applies the label's hygiene.
+fn label_variable(label: &Lifetime) -> Ident {
+    format_ident!("__gpu_label_{}", label.ident, span = label.ident.span())
 }
 
 fn has_let(cond: &Expr) -> bool {

@@ -30,7 +30,7 @@ impl Lowering<'_> {
             self.cx.unsupported(
                 cfg,
                 "`#[cfg]` here",
-                "put it on a statement, or use `if cfg!(..)`",
+                "put it on a statement or a match arm, or use `if cfg!(..)`",
             );
         }
     }
@@ -169,7 +169,7 @@ impl Lowering<'_> {
         let (base, at, slot) =
             (self.place(&index.expr, mutable), self.expr(&index.index), self.slot());
         let method = syn::Ident::new(
-            if mutable { "index_mut" } else { "index" },
+            if mutable { names::INDEX_MUT } else { names::INDEX },
             index.bracket_token.span.join(),
         );
         let (twin, name) = (self.twin(&method), source::text(&index.expr));

@@ -27,10 +27,14 @@ impl Parse for IntrinsicCall {
 
 impl Lowering<'_> {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Form {
-        self.known_macro(call).unwrap_or_else(|error| {
+        let Form { typed, live } = self.known_macro(call).unwrap_or_else(|error| {
             self.cx.report(error);
             Form::default()
-        })
+        });
+        // The name is ambiguous here if a `macro_rules!` of the user's hides that of `std`.
+        let name = call.path.get_ident().filter(|_| !self.request.options.library);
+        let Some(name) = name else { return Form { typed, live } };
+        Form { typed, live: quote!({ { use __gpu::anchor as #name; #call; } #live }) }
     }
 
     fn known_macro(&mut self, call: &Macro) -> syn::Result<Form> {
@@ -41,7 +45,9 @@ impl Lowering<'_> {
         };
         let panic = quote!(Fault(__gpu::FaultKind::Panic));
         let is_library = self.request.options.library;
-        Ok(match name.as_str() {
+        let mut modules = call.path.segments.iter().rev().skip(1);
+        let is_std = modules.all(|module| module.ident == "std" || module.ident == "core");
+        Ok(match if is_std { name.as_str() } else { "" } {
             "print" | "println" | "eprint" | "eprintln" => {
                 let mut format = Format::new(&arguments()?, "", span)?;
                 format.text += if name.ends_with("ln") { "\n" } else { "" };

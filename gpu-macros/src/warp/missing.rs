@@ -17,7 +17,7 @@ const HOST_METHODS: [(&[&str], &str); 4] = [
     (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
     (&["to_string"], "pass the value to `println!`"),
     (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
-    (&["flat_map", "scan", "peekable"], "write the loops out"),
+    (&["try_fold", "try_for_each", "unzip", "partition", "cycle"], "write the loop out"),
 ];
 
 const GENERAL_HELP: &str = "put `#[device]` on an impl of your own; for a method of `std` that \
@@ -32,6 +32,10 @@ impl Twins {
         self.0.entry(method.unraw().to_string()).or_insert(true);
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// For a call on a type that is not inferred yet, which might still meet any bound.
     pub fn leave_unexplained(&mut self, method: &Ident) {
         self.0.insert(method.unraw().to_string(), false);
@@ -43,7 +47,16 @@ impl ToTokens for Twins {
         for (name, _) in self.0.iter().filter(|(_, is_explained)| **is_explained) {
             let known = HOST_METHODS.iter().find(|(names, _)| names.contains(&name.as_str()));
             let help = known.map_or(GENERAL_HELP, |(_, help)| help);
-            let message = format!("the method `{name}` cannot be used in device code");
+            let (what, help) = match name.as_str() {
+                names::INDEX => {
+                    ("`[..]` on this type".into(), "put `#[device]` on its `impl Index`")
+                }
+                names::INDEX_MUT => {
+                    ("`[..]` on this type".into(), "put `#[device]` on its `impl IndexMut`")
+                }
+                _ => (format!("the method `{name}`"), help),
+            };
+            let message = format!("{what} cannot be used in device code");
             let twin = names::twin(&Ident::new(name, Span::call_site()));
             let [bound, offer] = ["DeviceVersionOf", "Missing"]
                 .map(|stem| Ident::new(&format!("__{stem}_{name}"), Span::call_site()));

@@ -16,6 +16,7 @@ mod format;
 pub mod macros;
 mod missing;
 mod operator;
+mod operator_methods;
 mod pattern;
 mod stmt;
 
@@ -146,6 +147,7 @@ impl Lowering<'_> {
 
         let slots = self.declare_slots();
         let (runtime, lines, twins) = (self.cx.runtime(), &self.lines, &self.twins);
+        let operators = twins.names().filter_map(operator_methods::offer);
         let name = function.sig.ident.unraw().to_string();
         let origin = match (options.routine, options.library) {
             (true, _) => quote!(Routine),
@@ -161,6 +163,7 @@ impl Lowering<'_> {
             #(#outer)*
             {
                 #(#items)*
+                #(#operators)*
                 #slots
                 if false {
                     __gpu::diverge();

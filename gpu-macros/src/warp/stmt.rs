@@ -39,6 +39,8 @@ impl Lowering<'_> {
                     }
                     continue;
                 }
+                // A stray `;`.
+                Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => continue,
                 Stmt::Local(local) => (self.local(local, &cfgs), true),
                 Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
                 Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),

@@ -4,6 +4,7 @@
 
 mod builder;
 mod data;
+mod probe;
 mod slot;
 mod syntax;
 mod text;
@@ -12,13 +13,15 @@ mod value;
 
 pub use builder::{Builder, Reader};
 pub use data::{Cursor, DeviceCopy, Plain};
+pub use probe::{Probe, Provided, is_operator};
 pub use slot::{
-    Called, Callee, DeviceFunction, Gate, HostFunction, Never, Pair, Slot, diverge, repeat, type_of,
+    Called, Callee, DeviceFunction, Gate, HostFunction, Models, Never, Pair, Slot, diverge, repeat,
+    type_of,
 };
 pub use syntax::{
     Arm, Bound, Describe, Expr, ForLoop, Indexing, Input, Intrinsic, Mode, Origin, Pattern, Report,
 };
-pub(crate) use syntax::{Format, Function, FunctionRef, List, Node, Pat, TyFn, Var};
+pub(crate) use syntax::{Format, Function, FunctionRef, List, Mark, Node, Pat, TyFn, Var};
 pub use text::{PrintedText, PrintedValue, Text};
 pub(crate) use ty::{Adt, Capture, Closure, Field, Kind};
 pub use ty::{Layout, Ty};

@@ -94,6 +94,7 @@ impl<const CHECKED: usize> Gate<CHECKED> {
     where
         F: Signature<Arguments, R>,
         Twin: Signature<Arguments, Called<Model, C>>,
+        Model: Models<R>,
     {
         twin
     }
@@ -114,6 +115,11 @@ impl<T: ?Sized> Reference for &T {
 impl<T: ?Sized> Reference for &mut T {
     type Target = T;
 }
+
+/// Stands for `Host` in typed code.
+pub trait Models<Host> {}
+
+impl<T> Models<T> for T {}
 
 pub trait Signature<Arguments, R> {}
 
@@ -238,7 +244,9 @@ fn impostor(function: &'static str, callee: &str) -> Option<&'static str> {
     });
     let path = &function[..end.map_or(0, |end| function.ceil_char_boundary(end + 1))];
     let is_std = ["core::", "std::"].iter().any(|home| path.starts_with(home));
-    let is_same = if is_std { callee.contains("::std_functions::") } else { callee.contains(path) };
+    let owner = if is_std { &path[path.rfind("::").unwrap_or(0)..] } else { path };
+    let is_same = callee.contains(&format!("{owner}::device_version_of_call"))
+        && (!is_std || callee.starts_with("gpu_runtime::"));
     (!is_same).then_some(path)
 }
 

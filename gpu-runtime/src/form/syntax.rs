@@ -246,6 +246,8 @@ pub enum Intrinsic {
     Misalignment,
     /// `(function)`: an array of its results for each index.
     FromFn,
+    /// `(function)`: zeros of the type of its result. It is not called.
+    Blank,
     LaneId,
     Barrier(Reach),
     BarrierVote(BarrierOp),
@@ -334,6 +336,12 @@ impl Function {
         let &(file, line, text) = self.lines.get((site >> 32) as usize)?;
         let (column, width) = ((site >> 16) as u16, site as u16);
         Some(Location { file, line, column: column.into(), width: width.into(), text })
+    }
+
+    /// The nodes before, inside and after the closure from `mark` to `closure`.
+    pub(crate) fn around(&self, mark: Mark, closure: Node) -> [&[(u64, Expr)]; 3] {
+        let nodes = &self.nodes;
+        [&nodes[..mark.nodes], &nodes[mark.nodes..closure.0], &nodes[closure.0..]]
     }
 
     /// The outer variables that the closure from `mark` to `closure` uses.

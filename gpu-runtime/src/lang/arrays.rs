@@ -1,5 +1,6 @@
-//! The methods that arrays have beyond those of slices.
+//! The methods that arrays have beyond those of slices, and those of slices of arrays.
 
+use super::primitives::part;
 use super::std_functions::from_fn;
 use crate::device;
 
@@ -15,5 +16,16 @@ impl<T, const N: usize> [T; N] {
 
     fn map<F: FnMut(T) -> U, U>(self, mut f: F) -> [U; N] {
         from_fn(|at| f(self[at]))
+    }
+}
+
+#[device(__extends = NestedSliceMethods)]
+impl<T, const N: usize> [[T; N]] {
+    fn as_flattened(&self) -> &[T] {
+        part(self, 0, self.len() * N)
+    }
+
+    fn as_flattened_mut(&mut self) -> &mut [T] {
+        part(self, 0, self.len() * N)
     }
 }

@@ -238,6 +238,55 @@ impl<T: Integer> T {
         unless((sum, (sum < self) != is_negative(other)))
     }
 
+    fn checked_div_euclid(self, other: T) -> Option<T> {
+        self.checked_div(other).map(|_| self.div_euclid(other))
+    }
+
+    fn checked_rem_euclid(self, other: T) -> Option<T> {
+        self.checked_rem(other).map(|_| self.rem_euclid(other))
+    }
+
+    fn checked_next_power_of_two(self) -> Option<T> {
+        (self <= (T::MAX >> 1) + T::ONE).then(|| self.next_power_of_two())
+    }
+
+    fn checked_next_multiple_of(self, other: T) -> Option<T> {
+        let rest = self.checked_rem(other)?;
+        if rest == T::ZERO { Some(self) } else { self.checked_add(other - rest) }
+    }
+
+    fn overflowing_shl(self, amount: u32) -> (T, bool) {
+        (self.wrapping_shl(amount), amount >= T::WIDTH)
+    }
+
+    fn overflowing_shr(self, amount: u32) -> (T, bool) {
+        (self.wrapping_shr(amount), amount >= T::WIDTH)
+    }
+
+    fn overflowing_div(self, other: T) -> (T, bool) {
+        (self.wrapping_div(other), quotient_overflows(self, other))
+    }
+
+    fn overflowing_rem(self, other: T) -> (T, bool) {
+        (self.wrapping_rem(other), quotient_overflows(self, other))
+    }
+
+    fn overflowing_abs(self) -> (T, bool) {
+        (self.wrapping_abs(), self == T::MIN)
+    }
+
+    fn unbounded_shl(self, amount: u32) -> T {
+        self.checked_shl(amount).unwrap_or(T::ZERO)
+    }
+
+    fn unbounded_shr(self, amount: u32) -> T {
+        self.checked_shr(amount).unwrap_or(select(is_negative(self), !T::ZERO, T::ZERO))
+    }
+
+    fn saturating_div(self, other: T) -> T {
+        select(quotient_overflows(self, other), T::MAX, self.wrapping_div(other))
+    }
+
     fn saturating_add(self, other: T) -> T {
         let (sum, overflowed) = self.overflowing_add(other);
         select(overflowed, select(is_negative(other), T::MIN, T::MAX), sum)
@@ -409,6 +458,14 @@ impl<T: Integer> T {
     }
 
     fn from_le_bytes(bytes: T::Bytes) -> T {
+        from_bytes(bytes)
+    }
+
+    fn to_ne_bytes(self) -> T::Bytes {
+        self.to_le_bytes()
+    }
+
+    fn from_ne_bytes(bytes: T::Bytes) -> T {
         from_bytes(bytes)
     }
 

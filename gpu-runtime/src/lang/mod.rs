@@ -38,7 +38,7 @@ pub use slices::SliceCast;
 
 /// Every trait that has twins of `std`'s methods, for typed code to have in scope.
 pub mod methods {
-    pub use super::arrays::ArrayMethods as _;
+    pub use super::arrays::{ArrayMethods as _, NestedSliceMethods as _};
     pub use super::float::{DoubleMethods as _, Float as _, SingleMethods as _};
     pub use super::half_floats::{BrainMethods as _, HalfMethods as _};
     pub use super::integer::IntegerMethods as _;

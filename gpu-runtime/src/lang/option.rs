@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::iter::Owned;
 use super::primitives::reinterpret;
 use super::std_functions::replace;
 use crate::device;
@@ -122,10 +123,31 @@ impl<T> Option<T> {
     }
 
     fn get_or_insert(&mut self, value: T) -> &mut T {
+        self.get_or_insert_with(|| value)
+    }
+
+    fn get_or_insert_with<F: FnOnce() -> T>(&mut self, value: F) -> &mut T {
         if self.is_none() {
-            *self = Some(value);
+            *self = Some(value());
         }
         self.as_mut().unwrap()
+    }
+
+    fn take_if<P: FnOnce(&mut T) -> bool>(&mut self, is_taken: P) -> Self {
+        if is_taken(self.as_mut()?) { self.take() } else { None }
+    }
+
+    fn inspect<F: FnOnce(&T)>(self, f: F) -> Self {
+        f(self.as_ref()?);
+        self
+    }
+
+    fn iter(&self) -> Owned<&T, 1> {
+        self.as_ref().into_iter()
+    }
+
+    fn iter_mut(&mut self) -> Owned<&mut T, 1> {
+        self.as_mut().into_iter()
     }
 }
 

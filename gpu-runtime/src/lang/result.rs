@@ -16,6 +16,36 @@ impl<T, E> Result<T, E> {
         self.ok().is_some_and(test)
     }
 
+    fn is_err_and(self, test: impl FnOnce(E) -> bool) -> bool {
+        self.err().is_some_and(test)
+    }
+
+    fn as_ref(&self) -> Result<&T, &E> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn as_mut(&mut self) -> Result<&mut T, &mut E> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn unwrap_err(self) -> E {
+        self.err().expect("called `Result::unwrap_err()` on an `Ok` value")
+    }
+
+    fn and<U>(self, other: Result<U, E>) -> Result<U, E> {
+        self.and_then(|_| other)
+    }
+
+    fn or<G>(self, other: Result<T, G>) -> Result<T, G> {
+        self.or_else(|_| other)
+    }
+
     fn ok(self) -> Option<T> {
         if let Ok(value) = self { Some(value) } else { None }
     }

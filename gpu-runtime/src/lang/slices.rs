@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use super::iter::{Chunks, Items};
-use super::primitives::{element, part};
+use super::primitives::{element, part, reinterpret};
 use super::std_functions::swap;
 use crate::{Plain, device};
 
@@ -136,6 +136,14 @@ impl<T> [T] {
         Some((self.last()?, &self[..self.len() - 1]))
     }
 
+    fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+        Some((self.first_mut()?, &mut self[1..]))
+    }
+
+    fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+        Some((self.last_mut()?, part(self, 0, self.len() - 1)))
+    }
+
     fn split_at(&self, middle: usize) -> (&[T], &[T]) {
         let front = &self[..middle];
         (front, &*part(self, middle, self.len() - middle))
@@ -216,6 +224,49 @@ impl<T> [T] {
         }
     }
 
+    fn fill_with<F: FnMut() -> T>(&mut self, mut value: F) {
+        for item in self {
+            *item = value();
+        }
+    }
+
+    fn copy_within<R: Subscript<T, Found = [T]>>(&mut self, source: R, to: usize)
+    where
+        T: Copy,
+    {
+        let source = source.find(self).expect("the source of `copy_within` is out of bounds");
+        let len = source.len();
+        let target = &mut self[to..][..len];
+        // Where the two overlap, each element is read before it is overwritten.
+        let backwards = offset(target) > offset(source);
+        for step in 0..len {
+            let at = if backwards { len - 1 - step } else { step };
+            *element(target, at) = *element(source, at);
+        }
+    }
+
+    fn swap_with_slice(&mut self, other: &mut [T]) {
+        let (len, given) = (self.len(), other.len());
+        assert!(len == given, "slices of {len} and {given} elements cannot be swapped");
+        for at in 0..len {
+            swap(element(self, at), element(other, at));
+        }
+    }
+
+    fn starts_with(&self, prefix: &[T]) -> bool
+    where
+        T: PartialEq,
+    {
+        self.get(..prefix.len()).is_some_and(|start| *start == *prefix)
+    }
+
+    fn ends_with(&self, suffix: &[T]) -> bool
+    where
+        T: PartialEq,
+    {
+        self.len().checked_sub(suffix.len()).is_some_and(|start| self[start..] == *suffix)
+    }
+
     fn contains(&self, wanted: &T) -> bool
     where
         T: PartialEq,
@@ -252,6 +303,14 @@ impl<T> [T] {
         self.binary_search_by(|item| Ord::cmp(item, wanted))
     }
 
+    fn binary_search_by_key<K: Ord, F: FnMut(&T) -> K>(
+        &self,
+        wanted: &K,
+        mut key: F,
+    ) -> Result<usize, usize> {
+        self.binary_search_by(|item| Ord::cmp(&key(item), wanted))
+    }
+
     /// An insertion sort: a thread's own slices are short.
     fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut compare: F) {
         for end in 1..self.len() {
@@ -267,6 +326,14 @@ impl<T> [T] {
         self.sort_by(compare);
     }
 
+    fn sort_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut key: F) {
+        self.sort_by(|a, b| Ord::cmp(&key(a), &key(b)));
+    }
+
+    fn sort_unstable_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, key: F) {
+        self.sort_by_key(key);
+    }
+
     fn sort(&mut self)
     where
         T: Ord,
@@ -280,6 +347,12 @@ impl<T> [T] {
     {
         self.sort();
     }
+}
+
+/// How many bytes into its variable or buffer a slice starts.
+#[device(__model)]
+fn offset<T>(slice: &[T]) -> usize {
+    reinterpret::<&[T], (u32, usize, usize)>(slice).1
 }
 
 /// How far a slice starts from a multiple of 16 bytes.

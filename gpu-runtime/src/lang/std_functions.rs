@@ -1,7 +1,10 @@
 //! The device versions of free functions of `std`, which the macro finds by name.
 
-use super::iter::{IntoIterator, Successors, Zip};
+pub use super::iter::sources as iter;
 use crate::device;
+
+#[device(__model)]
+pub fn drop<T>(_: T) {}
 
 #[device(__model)]
 pub fn replace<T>(place: &mut T, value: T) -> T {
@@ -43,14 +46,4 @@ pub fn align_of<T>() -> usize {
 #[device(__model)]
 pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(each: F) -> [T; N] {
     intrinsic!(FromFn)
-}
-
-#[device(__model)]
-pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::Iter, B::Iter> {
-    a.into_iter().zip(b)
-}
-
-#[device(__model)]
-pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, f: F) -> Successors<T, F> {
-    Successors { next: first, f }
 }

@@ -6,9 +6,7 @@ use super::emit::Emitter;
 use super::place::project;
 use super::state::{Binding, Flow, Frame, Lowerer, Place, Val};
 use super::{Flavor, passes};
-use crate::form::{
-    Capture, Closure, Describe, Expr, FunctionRef, Input, Kind, Node, Origin, Ty, Var,
-};
+use crate::form::{Closure, Describe, Expr, FunctionRef, Input, Kind, Node, Origin, Ty};
 use crate::ir::{Label, Op, Operand, Routine, RoutineId};
 
 impl Lowerer {
@@ -21,25 +19,6 @@ impl Lowerer {
         Ok(Val::zero(Ty::anonymous(Kind::Function(self.functions.index(function.describe)), [])))
     }
 
-    /// A closure is a struct of what it captures: addresses, or with `move` copies.
-    pub(super) fn closure(&mut self, node: Node, free: &[Var], moves: bool) -> Flow<Val> {
-        let (mut captures, mut fields, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-        for &var in free {
-            let by_reference = match self.binding(var) {
-                Binding::Shared(_) => true,
-                Binding::Place(place) => !moves && matches!(place, Place::Memory(_)),
-                Binding::Unbound | Binding::Pending(_) => continue,
-            };
-            let place = self.variable(var)?;
-            let value = if by_reference { self.borrow(place, true)? } else { self.read(place)? };
-            captures.push(Capture { var, by_reference });
-            fields.push((self.frame.function.vars[var.0].0.into(), value.ty));
-            parts.extend(value.parts);
-        }
-        let closure = Closure { function: self.frame.index, node, captures };
-        Ok(Val { ty: Ty::anonymous(Kind::Closure(closure), fields), parts })
-    }
-
     pub(super) fn call(
         &mut self,
         callee: Describe,
@@ -48,6 +27,11 @@ impl Lowerer {
     ) -> Flow<Val> {
         let index = self.functions.index(callee);
         self.call_function(index, arguments, none)
+    }
+
+    pub(super) fn input_type(&mut self, callee: Describe, at: usize) -> Option<Ty> {
+        let index = self.functions.index(callee);
+        self.functions.all[index].inputs.get(at)?.ty.map(|ty| ty())
     }
 
     pub(super) fn returns_option(&mut self, callee: Describe) -> bool {
@@ -78,9 +62,8 @@ impl Lowerer {
         arguments: &[Node],
         none: Option<Label>,
     ) -> Flow<Val> {
-        let index = self.functions.index(callee);
-        let wanted =
-            self.expect(self.functions.all[index].inputs.first().and_then(|input| input.ty))?();
+        let wanted = self.input_type(callee, 0);
+        let wanted = self.expect(wanted)?;
         let mutable = matches!(wanted, Ty::Ref(_, true));
         let mut place = self.place(receiver, mutable)?;
         while place.ty().peeled().0 > wanted.peeled().0 {
@@ -93,7 +76,7 @@ impl Lowerer {
             if by_reference { this.borrow(place, mutable) } else { this.read(place) }
         })?;
         let arguments = [vec![receiver], self.eval_all(arguments)?].concat();
-        self.call_function(index, arguments, none)
+        self.call(callee, arguments, none)
     }
 
     fn call_function(

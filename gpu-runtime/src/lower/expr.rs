@@ -87,9 +87,7 @@ impl Lowerer {
                 self.construct(&ty(), variant, names, &function[values], rest)
             }
             Expr::Function(reference) => self.function_value(reference),
-            Expr::Closure { mark, moves, .. } => {
-                self.closure(node, &function.free_variables(mark, node), moves)
-            }
+            Expr::Closure { mark, moves, .. } => self.closure(node, mark, moves),
             Expr::Call(callee, arguments) => {
                 let (callee, arguments) =
                     (self.place(callee, false)?, self.eval_all(&function[arguments])?);

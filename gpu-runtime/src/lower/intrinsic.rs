@@ -44,6 +44,11 @@ impl Lowerer {
             }
             Intrinsic::Reinterpret => return Ok(Val { ty, parts: arguments[0].parts.clone() }),
             Intrinsic::FromFn => return self.array_from_fn(&arguments[0], &ty),
+            Intrinsic::Blank => {
+                let make = Place::Value(arguments[0].clone());
+                let (_, made) = self.nested(|this| this.call_value(make, Vec::new(), None))?;
+                return self.zero(made.map_or(ty, |made| made.ty));
+            }
             Intrinsic::Len => len(&self.deref(arguments[0].clone())?),
             Intrinsic::Element => {
                 let slice = self.deref(arguments[0].clone())?;

@@ -5,6 +5,7 @@
 //! [`passes`] turn into registers wherever no run-time index needs an address.
 
 mod call;
+mod captures;
 mod control;
 mod data;
 mod emit;

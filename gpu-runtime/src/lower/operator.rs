@@ -74,7 +74,7 @@ impl Lowerer {
         }
     }
 
-    /// The right side is evaluated first, as Rust does for primitive types.
+    /// As in Rust, the right side is evaluated first if both are primitive, and else the left.
     pub(super) fn update(
         &mut self,
         op: Binary,
@@ -82,7 +82,14 @@ impl Lowerer {
         value: Node,
         callee: Describe,
     ) -> Flow<Val> {
-        let (value, place) = (self.eval(value)?, self.place(target, true)?);
+        let is_primitive = self.input_type(callee, 0).is_some_and(|ty| is_scalar(&ty))
+            && self.input_type(callee, 1).is_some_and(|ty| ty.scalar().is_some());
+        let (value, place) = if is_primitive {
+            (self.eval(value)?, self.place(target, true)?)
+        } else {
+            let place = self.place(target, true)?;
+            (self.eval(value)?, place)
+        };
         if place.ty().scalar().is_none() || !is_scalar(&value.ty) {
             let place = self.borrow(place, true)?;
             return self.call(callee, vec![place, value], None);

@@ -11,11 +11,11 @@ impl Lowerer {
     /// The place that `patterns` are matched against. A scalar or an enum is read once, here, so
     /// that all tests see one value; of a struct, only the fields that are needed are read.
     pub(super) fn scrutinee(&mut self, node: Node, patterns: &[Pat]) -> Flow<Place> {
-        let place = self.place(node, false)?;
         let mut modes = Vec::new();
         patterns
             .iter()
             .for_each(|&pattern| self.each_binding(pattern, &mut |_, mode| modes.push(mode)));
+        let place = self.place(node, modes.contains(&Mode::RefMut))?;
         if modes.contains(&Mode::RefMut) {
             return self.address(place, true).map(Place::Memory);
         }
@@ -172,6 +172,12 @@ impl Lowerer {
     /// Whether the place is the pattern's variant, or has its length.
     fn has_shape(&mut self, pattern: Pattern, place: &Place) -> Flow<Operand> {
         match pattern {
+            Pattern::Tuple(name, items)
+                if self.frame.function[items].is_empty() && !has_unit_variant(place.ty(), name) =>
+            {
+                let what = format!("`{name}` in this pattern is not a variant");
+                self.unsupported(&what, "name a constant in capitals, or compare with `==`")
+            }
             Pattern::Tuple(variant, _) | Pattern::Struct { variant, .. } => {
                 let index = self.expect(place.ty().adt().and_then(|adt| adt.variant(variant)))?;
                 self.is_variant(place, index)
@@ -323,4 +329,10 @@ impl Lowerer {
             this.deliver(merge, Val::tuple(values))
         })
     }
+}
+
+/// The macro takes a path such as `Color::Red` for a variant, but it may be a constant.
+fn has_unit_variant(ty: &Ty, name: &str) -> bool {
+    ty.adt()
+        .is_some_and(|adt| adt.variant(name).is_some_and(|at| adt.variants[at].fields.is_empty()))
 }

@@ -175,7 +175,7 @@ impl Lowerer {
         if base.ty().item().is_none() || index.ty != Ty::Scalar(Scalar::U64) {
             let is_users = base.ty().adt().is_some_and(|adt| !adt.name.starts_with("std::"));
             if is_users && mutable && !written {
-                let what = "a `&mut self` method is called through `IndexMut`";
+                let what = "a `&mut self` method or a `ref mut` goes through `IndexMut`";
                 return self.unsupported(what, &format!("write `(&mut {name}[..]).method()`"));
             }
             let base = self.borrow(base, mutable)?;
@@ -223,7 +223,7 @@ pub(super) fn len(place: &Place) -> Operand {
     }
 }
 
-fn has_array(ty: &Ty) -> bool {
+pub(super) fn has_array(ty: &Ty) -> bool {
     ty.holds(&|ty| matches!(ty, Ty::Array(..)))
 }
 

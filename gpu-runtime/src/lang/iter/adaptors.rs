@@ -9,6 +9,7 @@ macro_rules! adaptors {
         pub struct $name<$($param),*> { $(pub(in crate::lang) $field: $ty),* }
     )*};
 }
+pub(super) use adaptors;
 
 adaptors! {
     Map<I, F> { inner: I, f: F }
@@ -24,7 +25,14 @@ adaptors! {
     Skip<I> { inner: I, count: usize }
     Take<I> { inner: I, count: usize }
     Copied<I> { inner: I }
-    Successors<T, F> { next: Option<T>, f: F }
+}
+
+#[device(__model)]
+pub(super) fn sum_of_hints(
+    a: (usize, Option<usize>),
+    b: (usize, Option<usize>),
+) -> (usize, Option<usize>) {
+    (a.0.saturating_add(b.0), a.1.zip(b.1).and_then(|(a, b)| a.checked_add(b)))
 }
 
 /// Implements the three iterator traits from rows of generics, type and methods. A row may add
@@ -57,6 +65,10 @@ iterators! {
             let item = self.inner.next()?;
             Some((self.f)(item))
         }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            self.inner.size_hint()
+        }
     }
     back [I: DoubleEndedIterator] {
         fn next_back(&mut self) -> Option<B> {
@@ -74,6 +86,10 @@ iterators! {
         fn next(&mut self) -> Option<I::Item> {
             self.inner.find(&mut self.f)
         }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (0, self.inner.size_hint().1)
+        }
     }
     back [I: DoubleEndedIterator] {
         fn next_back(&mut self) -> Option<I::Item> {
@@ -90,6 +106,15 @@ iterators! {
         fn next(&mut self) -> Option<B> {
             self.inner.find_map(&mut self.f)
         }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (0, self.inner.size_hint().1)
+        }
+    }
+    back [I: DoubleEndedIterator] {
+        fn next_back(&mut self) -> Option<B> {
+            self.inner.by_ref().rev().find_map(&mut self.f)
+        }
     }
 
     [I: Iterator, F: FnMut(&I::Item) -> bool] TakeWhile<I, F>: I::Item {
@@ -100,6 +125,10 @@ iterators! {
             let item = self.inner.next()?;
             self.done = !(self.f)(&item);
             if self.done { None } else { Some(item) }
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (0, if self.done { Some(0) } else { self.inner.size_hint().1 })
         }
     }
 
@@ -113,13 +142,9 @@ iterators! {
                 }
             }
         }
-    }
 
-    [T, F: FnMut(&T) -> Option<T>] Successors<T, F>: T {
-        fn next(&mut self) -> Option<T> {
-            let item = self.next?;
-            self.next = (self.f)(&item);
-            Some(item)
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (0, self.inner.size_hint().1)
         }
     }
 
@@ -128,6 +153,10 @@ iterators! {
             let (item, at) = (self.inner.next()?, self.count);
             self.count = at.wrapping_add(1);
             Some((at, item))
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            self.inner.size_hint()
         }
     }
     back [I: DoubleEndedIterator + ExactSizeIterator] {
@@ -146,6 +175,11 @@ iterators! {
         fn next(&mut self) -> Option<Self::Item> {
             Some((self.a.next()?, self.b.next()?))
         }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            let ((a, a_most), (b, b_most)) = (self.a.size_hint(), self.b.size_hint());
+            (a.min(b), a_most.zip(b_most).map(|(a, b)| a.min(b)).or(a_most).or(b_most))
+        }
     }
     back [A: DoubleEndedIterator + ExactSizeIterator, B: DoubleEndedIterator + ExactSizeIterator] {
         fn next_back(&mut self) -> Option<Self::Item> {
@@ -153,11 +187,7 @@ iterators! {
             Some((self.a.nth_back(a.saturating_sub(b))?, self.b.nth_back(b.saturating_sub(a))?))
         }
     }
-    len [A: ExactSizeIterator, B: ExactSizeIterator] {
-        fn len(&self) -> usize {
-            self.a.len().min(self.b.len())
-        }
-    }
+    len [A: ExactSizeIterator, B: ExactSizeIterator] {}
 
     [A: Iterator, B: Iterator<Item = A::Item>] Chain<A, B>: A::Item {
         fn next(&mut self) -> Option<A::Item> {
@@ -166,6 +196,11 @@ iterators! {
             }
             self.in_first = false;
             self.b.next()
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            let first = if self.in_first { self.a.size_hint() } else { (0, Some(0)) };
+            sum_of_hints(first, self.b.size_hint())
         }
     }
     back [A: DoubleEndedIterator, B: DoubleEndedIterator] {
@@ -181,6 +216,10 @@ iterators! {
 
         fn nth(&mut self, n: usize) -> Option<I::Item> {
             self.inner.nth_back(n)
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            self.inner.size_hint()
         }
     }
     back [] {
@@ -200,6 +239,12 @@ iterators! {
             self.started = true;
             self.inner.nth(skipped)
         }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            let steps = |len: usize| if self.started { len / self.step } else { len.div_ceil(self.step) };
+            let (least, most) = self.inner.size_hint();
+            (steps(least), most.map(steps))
+        }
     }
     back [I: DoubleEndedIterator + ExactSizeIterator] {
         fn next_back(&mut self) -> Option<I::Item> {
@@ -208,11 +253,7 @@ iterators! {
             self.inner.nth_back(before_last % self.step)
         }
     }
-    len [I: ExactSizeIterator] {
-        fn len(&self) -> usize {
-            if self.started { self.inner.len() / self.step } else { self.inner.len().div_ceil(self.step) }
-        }
-    }
+    len [I: ExactSizeIterator] {}
 
     [I: Iterator] Skip<I>: I::Item {
         fn next(&mut self) -> Option<I::Item> {
@@ -220,22 +261,28 @@ iterators! {
             self.count = 0;
             self.inner.nth(skipped)
         }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            let (least, most) = self.inner.size_hint();
+            (least.saturating_sub(self.count), most.map(|most| most.saturating_sub(self.count)))
+        }
     }
     back [I: DoubleEndedIterator + ExactSizeIterator] {
         fn next_back(&mut self) -> Option<I::Item> {
             if self.inner.len() > self.count { self.inner.next_back() } else { None }
         }
     }
-    len [I: ExactSizeIterator] {
-        fn len(&self) -> usize {
-            self.inner.len().saturating_sub(self.count)
-        }
-    }
+    len [I: ExactSizeIterator] {}
 
     [I: Iterator] Take<I>: I::Item {
         fn next(&mut self) -> Option<I::Item> {
             self.count = self.count.checked_sub(1)?;
             self.inner.next()
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            let (least, most) = self.inner.size_hint();
+            (least.min(self.count), Some(most.unwrap_or(usize::MAX).min(self.count)))
         }
     }
     back [I: DoubleEndedIterator + ExactSizeIterator] {
@@ -245,11 +292,7 @@ iterators! {
             self.inner.nth_back(beyond)
         }
     }
-    len [I: ExactSizeIterator] {
-        fn len(&self) -> usize {
-            self.inner.len().min(self.count)
-        }
-    }
+    len [I: ExactSizeIterator] {}
 
     ['a, T: 'a + Copy, I: Iterator<Item = &'a T>] Copied<I>: T {
         fn next(&mut self) -> Option<T> {
@@ -258,6 +301,10 @@ iterators! {
 
         fn nth(&mut self, n: usize) -> Option<T> {
             Some(*self.inner.nth(n)?)
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            self.inner.size_hint()
         }
     }
     back [I: DoubleEndedIterator] {

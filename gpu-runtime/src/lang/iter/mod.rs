@@ -4,10 +4,11 @@ mod adaptors;
 mod cloning;
 mod ranges;
 mod sequences;
+pub mod sources;
+mod stateful;
 mod traits;
 
-pub(super) use adaptors::{Successors, Zip};
-pub use cloning::CloneMethod;
+pub use cloning::{CloneMethod, Duplicable};
 pub use ranges::{GridStride, InclusiveRangeMethods, RangeMethods, grid_stride};
-pub(super) use sequences::{Chunks, Items};
+pub(super) use sequences::{Chunks, Items, Owned};
 pub use traits::{DoubleEndedIterator, ExactSizeIterator, IntoIterator, Iterator};

@@ -91,8 +91,11 @@ where
 
     fn nth(&mut self, n: usize) -> Option<T> {
         let range = fields(self);
-        if self.is_empty() || n > distance(range.start, range.end) {
-            range.exhausted = true;
+        if self.is_empty() {
+            return None;
+        }
+        if n > distance(range.start, range.end) {
+            (range.start, range.exhausted) = (range.end, true);
             return None;
         }
         let value = range.start.wrapping_add(convert(n));
@@ -118,8 +121,11 @@ where
 
     fn nth_back(&mut self, n: usize) -> Option<T> {
         let range = fields(self);
-        if self.is_empty() || n > distance(range.start, range.end) {
-            range.exhausted = true;
+        if self.is_empty() {
+            return None;
+        }
+        if n > distance(range.start, range.end) {
+            (range.end, range.exhausted) = (range.start, true);
             return None;
         }
         let value = range.end.wrapping_sub(convert(n));
@@ -144,6 +150,10 @@ where
         let value = self.start;
         self.start = value + T::ONE;
         Some(value)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (usize::MAX, None)
     }
 }
 

@@ -86,6 +86,10 @@ macro_rules! indexed {
                     self.front += n.min(self.back - self.front);
                     self.next()
                 }
+
+                fn size_hint(&self) -> (usize, Option<usize>) {
+                    (self.len(), Some(self.len()))
+                }
             }
             back [] {
                 fn next_back(&mut self) -> Option<$item> {
@@ -153,4 +157,24 @@ impl<T> IntoIterator for Option<T> {
         let (is_some, array): (bool, [T; 1]) = reinterpret(self);
         Owned { array, front: 0, back: is_some as usize }
     }
+}
+
+/// Each row is a type that holds at most one item, and how that becomes an option.
+macro_rules! optional {
+    ($([$($generics:tt)*] $ty:ty: $item:ty, $option:ident;)*) => {$(
+        #[device(__mirror)]
+        impl<$($generics)*> IntoIterator for $ty {
+            type IntoIter = Owned<$item, 1>;
+
+            fn into_iter(self) -> Owned<$item, 1> {
+                self.$option().into_iter()
+            }
+        }
+    )*};
+}
+
+optional! {
+    ['a, T] &'a Option<T>: &'a T, as_ref;
+    ['a, T] &'a mut Option<T>: &'a mut T, as_mut;
+    [T, E] Result<T, E>: T, ok;
 }

@@ -7,6 +7,7 @@ use super::adaptors::{
     Chain, Copied, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take,
     TakeWhile, Zip,
 };
+use super::stateful::{Flatten, Fuse, Inspect, MapWhile, Peekable, Scan, flattened};
 use crate::form::Value;
 use crate::lang::mirror::Ord;
 use crate::lang::std_functions::{max, min};
@@ -54,6 +55,43 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
 
     fn skip_while<F: FnMut(&Self::Item) -> bool>(self, f: F) -> SkipWhile<Self, F> {
         SkipWhile { inner: self, f, done: false }
+    }
+
+    fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> MapWhile<Self, F> {
+        MapWhile { inner: self, f }
+    }
+
+    fn scan<S, B, F>(self, state: S, f: F) -> Scan<Self, S, F>
+    where
+        F: FnMut(&mut S, Self::Item) -> Option<B>,
+    {
+        Scan { inner: self, state, f }
+    }
+
+    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(
+        self,
+        f: F,
+    ) -> Flatten<Map<Self, F>, U::Iter> {
+        flattened(self.map(f))
+    }
+
+    fn flatten(self) -> Flatten<Self, <Self::Item as IntoIterator>::Iter>
+    where
+        Self::Item: IntoIterator,
+    {
+        flattened(self)
+    }
+
+    fn inspect<F: FnMut(&Self::Item)>(self, f: F) -> Inspect<Self, F> {
+        Inspect { inner: self, f }
+    }
+
+    fn peekable(self) -> Peekable<Self, Self::Item> {
+        Peekable { inner: self, peeked: None }
+    }
+
+    fn fuse(self) -> Fuse<Self> {
+        Fuse { inner: self, done: false }
     }
 
     fn enumerate(self) -> Enumerate<Self> {
@@ -164,6 +202,14 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         Some(at)
     }
 
+    fn rposition<F: FnMut(Self::Item) -> bool>(&mut self, f: F) -> Option<usize>
+    where
+        Self: DoubleEndedIterator + ExactSizeIterator,
+    {
+        let len = self.len();
+        self.rev().position(f).map(|from_end| len - 1 - from_end)
+    }
+
     fn any<F: FnMut(Self::Item) -> bool>(&mut self, f: F) -> bool {
         self.position(f).is_some()
     }
@@ -221,12 +267,22 @@ pub trait DoubleEndedIterator: iter::DoubleEndedIterator + Iterator {
         }
         self.next_back()
     }
+
+    fn rfind<F: FnMut(&Self::Item) -> bool>(&mut self, f: F) -> Option<Self::Item> {
+        self.rev().find(f)
+    }
+
+    fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B {
+        self.rev().fold(init, f)
+    }
 }
 
 #[device(__mirror)]
 pub trait ExactSizeIterator: iter::ExactSizeIterator + Iterator {
     fn len(&self) -> usize {
-        self.size_hint().0
+        let (least, most) = self.size_hint();
+        assert!(most == Some(least), "`len` needs a `size_hint` that is exact");
+        least
     }
 }
 
@@ -255,6 +311,24 @@ impl<I: Iterator> IntoIterator for I {
 impl<'a, I: Iterator> Iterator for &'a mut I {
     fn next(&mut self) -> Option<I::Item> {
         (**self).next()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (**self).size_hint()
+    }
+}
+
+#[device(__mirror)]
+impl<'a, I: DoubleEndedIterator> DoubleEndedIterator for &'a mut I {
+    fn next_back(&mut self) -> Option<I::Item> {
+        (**self).next_back()
+    }
+}
+
+#[device(__mirror)]
+impl<'a, I: ExactSizeIterator> ExactSizeIterator for &'a mut I {
+    fn len(&self) -> usize {
+        (**self).len()
     }
 }
 

@@ -79,6 +79,7 @@ scalars!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 impl Ord for bool {}
 impl<T: Ord> Ord for &T {}
 impl<T: Ord> Ord for Option<T> {}
+impl<T: Ord, const N: usize> Ord for [T; N] {}
 
 /// The impls for other types. Here the names are those of `std`, as `#[device]` expects.
 mod compound {
@@ -161,6 +162,33 @@ mod compound {
         [const N: usize] [T; N], [T; N];
         [const N: usize] [T], [T; N];
         [const N: usize] [T; N], [T];
+    }
+
+    #[device(__mirror)]
+    impl<T: PartialOrd> PartialOrd for [T] {
+        fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+            for at in 0..self.len().min(other.len()) {
+                match self[at].partial_cmp(&other[at]) {
+                    Some(Ordering::Equal) => {}
+                    decided => return decided,
+                }
+            }
+            self.len().partial_cmp(&other.len())
+        }
+    }
+
+    #[device(__mirror)]
+    impl<T: PartialOrd, const N: usize> PartialOrd for [T; N] {
+        fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+            (*self.as_slice()).partial_cmp(other.as_slice())
+        }
+    }
+
+    #[device(__mirror)]
+    impl PartialEq for std::num::TryFromIntError {
+        fn eq(&self, _: &Self) -> bool {
+            true
+        }
     }
 
     macro_rules! tuple {

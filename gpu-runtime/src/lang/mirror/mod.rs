@@ -5,18 +5,19 @@ mod compare;
 mod convert;
 mod operators;
 
-pub use super::iter::{DoubleEndedIterator, ExactSizeIterator, IntoIterator, Iterator};
+pub use super::iter::{DoubleEndedIterator, Duplicable, ExactSizeIterator, IntoIterator, Iterator};
 pub use compare::{Ord, PartialEq, PartialOrd};
 pub use convert::{Clone, Default, From, Into, TryFrom, TryInto};
 pub use operators::*;
 
-/// The same traits, without names that would hide those of `std`.
+/// The same traits, without names that would hide those of `std`. The macro itself offers the
+/// operators that take `self` by value.
 pub mod methods {
     pub use super::{
-        Add as _, AddAssign as _, BitAnd as _, BitOr as _, BitXor as _, Clone as _, Default as _,
-        Div as _, DivAssign as _, DoubleEndedIterator as _, ExactSizeIterator as _, From as _,
-        Index as _, IndexMut as _, Into as _, IntoIterator as _, Iterator as _, Mul as _,
-        MulAssign as _, Neg as _, Not as _, Ord as _, PartialEq as _, PartialOrd as _, Rem as _,
-        Shl as _, Shr as _, Sub as _, SubAssign as _, TryFrom as _, TryInto as _,
+        AddAssign as _, BitAndAssign as _, BitOrAssign as _, BitXorAssign as _, Clone as _,
+        Default as _, DivAssign as _, DoubleEndedIterator as _, ExactSizeIterator as _, From as _,
+        Index as _, IndexMut as _, Into as _, IntoIterator as _, Iterator as _, MulAssign as _,
+        Ord as _, PartialEq as _, PartialOrd as _, RemAssign as _, ShlAssign as _, ShrAssign as _,
+        SubAssign as _, TryFrom as _, TryInto as _,
     };
 }

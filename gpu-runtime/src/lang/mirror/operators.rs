@@ -93,9 +93,18 @@ unary! {
 #[device(__mirror)]
 pub trait Index<I: Value>: ops::Index<I, Output: Value> + Value {
     fn index(&self, index: I) -> &Self::Output;
+
+    /// What `[..]` calls: a method of the user's may hide `index`.
+    fn index_operator(&self, index: I) -> &Self::Output {
+        self.index(index)
+    }
 }
 
 #[device(__mirror)]
 pub trait IndexMut<I: Value>: ops::IndexMut<I> + Index<I> {
     fn index_mut(&mut self, index: I) -> &mut Self::Output;
+
+    fn index_mut_operator(&mut self, index: I) -> &mut Self::Output {
+        self.index_mut(index)
+    }
 }

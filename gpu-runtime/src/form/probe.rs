@@ -1,0 +1,49 @@
+//! Tells generated code whether an operator's trait is in scope where it stands.
+
+use std::ops;
+
+/// `Probe.add(Probe)` is a `Probe` if `Add` is in scope, and `()` if not.
+#[derive(Debug)]
+pub struct Probe;
+
+macro_rules! operators {
+    ($($name:ident $method:ident($($rhs:ty)?))*) => {$(
+        impl ops::$name for Probe {
+            type Output = Self;
+
+            fn $method(self $(, _: $rhs)?) -> Self {
+                self
+            }
+        }
+
+        impl Probe {
+            pub fn $method(&self $(, _: $rhs)?) {}
+        }
+    )*};
+}
+
+operators! {
+    Add add(Self) Sub sub(Self) Mul mul(Self) Div div(Self) Rem rem(Self) Shl shl(Self) Shr shr(Self)
+    BitAnd bitand(Self) BitOr bitor(Self) BitXor bitxor(Self) Neg neg() Not not()
+}
+
+pub trait Answer {
+    const IS_OPERATOR: bool;
+}
+
+impl Answer for Probe {
+    const IS_OPERATOR: bool = true;
+}
+
+impl Answer for () {
+    const IS_OPERATOR: bool = false;
+}
+
+pub const fn is_operator<A: Answer>(_: &impl Fn() -> A) -> bool {
+    A::IS_OPERATOR
+}
+
+/// A bound that every type meets, or none.
+pub trait Provided<const CONDITION: bool> {}
+
+impl<T> Provided<true> for T {}

@@ -1,0 +1,105 @@
+//! The device versions of the free functions of `std::iter`.
+
+use std::iter;
+
+use super::IntoIterator;
+use super::adaptors::{Take, Zip, adaptors, iterators};
+use super::sequences::Owned;
+use crate::device;
+use crate::form::Models;
+
+adaptors! {
+    Successors<T, F> { next: Option<T>, f: F }
+    FromFn<F> { f: F }
+    Repeat<T> { item: T }
+    RepeatWith<F> { f: F }
+}
+
+impl<A, B, HostA, HostB> Models<iter::Zip<HostA, HostB>> for Zip<A, B> {}
+impl<T, F> Models<iter::Successors<T, F>> for Successors<T, F> {}
+impl<F> Models<iter::FromFn<F>> for FromFn<F> {}
+impl<T> Models<iter::Once<T>> for Owned<T, 1> {}
+impl<T> Models<iter::Empty<T>> for Owned<T, 1> {}
+impl<T> Models<iter::Repeat<T>> for Repeat<T> {}
+impl<T> Models<iter::RepeatN<T>> for Take<Repeat<T>> {}
+impl<F> Models<iter::RepeatWith<F>> for RepeatWith<F> {}
+
+iterators! {
+    [T, F: FnMut(&T) -> Option<T>] Successors<T, F>: T {
+        fn next(&mut self) -> Option<T> {
+            let item = self.next?;
+            self.next = (self.f)(&item);
+            Some(item)
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            if self.next.is_some() { (1, None) } else { (0, Some(0)) }
+        }
+    }
+
+    [T, F: FnMut() -> Option<T>] FromFn<F>: T {
+        fn next(&mut self) -> Option<T> {
+            (self.f)()
+        }
+    }
+
+    [T: Copy] Repeat<T>: T {
+        fn next(&mut self) -> Option<T> {
+            Some(self.item)
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (usize::MAX, None)
+        }
+    }
+
+    [T, F: FnMut() -> T] RepeatWith<F>: T {
+        fn next(&mut self) -> Option<T> {
+            Some((self.f)())
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (usize::MAX, None)
+        }
+    }
+}
+
+#[device(__model)]
+pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::Iter, B::Iter> {
+    a.into_iter().zip(b)
+}
+
+#[device(__model)]
+pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, f: F) -> Successors<T, F> {
+    Successors { next: first, f }
+}
+
+#[device(__model)]
+pub fn from_fn<T, F: FnMut() -> Option<T>>(f: F) -> FromFn<F> {
+    FromFn { f }
+}
+
+#[device(__model)]
+pub fn once<T>(item: T) -> Owned<T, 1> {
+    [item].into_iter()
+}
+
+#[device(__model)]
+pub fn empty<T>() -> Owned<T, 1> {
+    None.into_iter()
+}
+
+#[device(__model)]
+pub fn repeat<T: Copy>(item: T) -> Repeat<T> {
+    Repeat { item }
+}
+
+#[device(__model)]
+pub fn repeat_n<T: Copy>(item: T, count: usize) -> Take<Repeat<T>> {
+    repeat(item).take(count)
+}
+
+#[device(__model)]
+pub fn repeat_with<T, F: FnMut() -> T>(f: F) -> RepeatWith<F> {
+    RepeatWith { f }
+}
