@@ -90,8 +90,10 @@ pub fn body(cx: &Context, function: &Function, name: &Ident, owner: &Owner) -> T
     let own_arguments = bounds::arguments(&function.generics);
     let (impl_generics, _, where_clause) = all.split_for_impl();
     let describe = names::describe(name);
+    let is_inherent = matches!(owner, Owner::Type { extension: None, .. });
     let callee = quote! {
         impl #impl_generics #runtime::Callee for __Token<#self_ty, #(#arguments),*> #where_clause {
+            const IS_INHERENT: bool = #is_inherent;
             const DESCRIBE: #runtime::Describe = #path::#describe::<#(#own_arguments),*>;
         }
     };

@@ -221,6 +221,13 @@ same_as_rust! {
         ]
     }
 
+    fn items_come_round_again_or_are_left_over(t) -> ([usize; 7], [usize; 2]) {
+        let (mut values, n) = (numbers(t), t % 9);
+        values.chunks_exact_mut(n + 1).into_remainder().fill(t);
+        let left = values.chunks_exact(n / 2 + 1).remainder().iter().copied();
+        (values, [digest(left), digest((1..n).cycle().take(t))])
+    }
+
     fn adaptors_keep_a_state(t) -> [usize; 7] {
         let (values, n) = (numbers(t), t % 9);
         let (mut items, mut runs) = (values.iter().map(|v| v / 5).peekable(), 0);

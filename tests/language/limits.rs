@@ -122,3 +122,21 @@ fn a_constant_with_the_name_of_a_variant_never_matches_everything() {
         assert_error(outputs(gpu, 1, is_red), ErrorKind::Unsupported, &["`Red`", "in capitals"]);
     });
 }
+
+#[test]
+fn a_host_function_of_a_type_is_never_replaced_by_that_of_a_trait() {
+    #[derive(Clone, Copy, Debug, Default, DeviceCopy)]
+    struct Gain(u8);
+    impl Gain {
+        fn default() -> Self {
+            Self(1)
+        }
+    }
+    #[kernel]
+    fn reset(out: &mut [Gain]) {
+        out[0] = Gain::default();
+    }
+    each_engine(|gpu| {
+        assert_error(outputs(gpu, 1, reset), ErrorKind::Unsupported, &["Gain::default` is a host"]);
+    });
+}

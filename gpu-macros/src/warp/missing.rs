@@ -17,7 +17,7 @@ const HOST_METHODS: [(&[&str], &str); 4] = [
     (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
     (&["to_string"], "pass the value to `println!`"),
     (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
-    (&["try_fold", "try_for_each", "unzip", "partition", "cycle"], "write the loop out"),
+    (&["try_fold", "try_for_each", "unzip", "partition"], "write the loop out"),
 ];
 
 const GENERAL_HELP: &str = "put `#[device]` on an impl of your own; for a method of `std` that \

@@ -220,7 +220,8 @@ impl<A: ?Sized, B: ?Sized> Pair<A, B> {
     where
         B: Callee,
     {
-        FunctionRef { describe: B::DESCRIBE, host: None }
+        let host = if B::IS_INHERENT { None } else { inherent(type_name::<A>()) };
+        FunctionRef { describe: B::DESCRIBE, host }
     }
 
     #[inline(always)]
@@ -230,6 +231,14 @@ impl<A: ?Sized, B: ?Sized> Pair<A, B> {
     {
         FunctionRef { describe: B::DESCRIBE, host: impostor(type_name::<A>(), type_name::<B>()) }
     }
+}
+
+/// For a twin that a trait gave: the function, if it is the type's own and so hides the trait's.
+/// Those of `std` and `half` are the ones that this crate's traits stand for.
+#[inline(never)]
+fn inherent(function: &'static str) -> Option<&'static str> {
+    let is_known = ["<", "core::", "std::", "half::"].iter().any(|it| function.starts_with(it));
+    (!is_known).then_some(function)
 }
 
 /// A free function's twin is found through the type of the same name. A host function may hide
@@ -282,6 +291,8 @@ impl<R, C> Called<R, C> {
 }
 
 pub trait Callee {
+    /// The function is a type's own, not a trait's.
+    const IS_INHERENT: bool = false;
     const DESCRIBE: Describe;
 }
 

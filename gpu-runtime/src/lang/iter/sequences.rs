@@ -46,6 +46,16 @@ impl<T, R: Borrowed<Target = [T]>> Chunks<R> {
         Chunks { slice: reinterpret(slice), size, step, front: 0, back: count }
     }
 
+    pub fn remainder(&self) -> R {
+        let slice = reinterpret::<R, &[T]>(self.slice);
+        let len = slice.len() % self.size;
+        reinterpret(part::<T, T>(slice, slice.len() - len, len))
+    }
+
+    pub fn into_remainder(self) -> R {
+        self.remainder()
+    }
+
     fn at(&self, index: usize) -> R {
         let (slice, start) = (reinterpret::<R, &[T]>(self.slice), index * self.step);
         reinterpret(part::<T, T>(slice, start, self.size.min(slice.len() - start)))

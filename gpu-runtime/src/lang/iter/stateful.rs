@@ -12,6 +12,7 @@ adaptors! {
     MapWhile<I, F> { inner: I, f: F }
     Inspect<I, F> { inner: I, f: F }
     Fuse<I> { inner: I, done: bool }
+    Cycle<I> { whole: I, rest: I }
 }
 
 /// All zeros, of the type that `make` would give. It is not called.
@@ -158,6 +159,22 @@ iterators! {
     len [I: ExactSizeIterator] {
         fn len(&self) -> usize {
             self.inner.len()
+        }
+    }
+
+    [I: Iterator] Cycle<I>: I::Item {
+        fn next(&mut self) -> Option<I::Item> {
+            self.rest.next().or_else(|| {
+                self.rest = self.whole;
+                self.rest.next()
+            })
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            match self.whole.size_hint() {
+                (0, most) => (0, most.filter(|most| *most == 0)),
+                _ => (usize::MAX, None),
+            }
         }
     }
 

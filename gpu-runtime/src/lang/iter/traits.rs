@@ -7,7 +7,8 @@ use super::adaptors::{
     Chain, Copied, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take,
     TakeWhile, Zip,
 };
-use super::stateful::{Flatten, Fuse, Inspect, MapWhile, Peekable, Scan, flattened};
+use super::cloning::Duplicable;
+use super::stateful::{Cycle, Flatten, Fuse, Inspect, MapWhile, Peekable, Scan, flattened};
 use crate::form::Value;
 use crate::lang::mirror::Ord;
 use crate::lang::std_functions::{max, min};
@@ -92,6 +93,13 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
 
     fn fuse(self) -> Fuse<Self> {
         Fuse { inner: self, done: false }
+    }
+
+    fn cycle(self) -> Cycle<Self>
+    where
+        Self: Duplicable,
+    {
+        Cycle { whole: self, rest: self }
     }
 
     fn enumerate(self) -> Enumerate<Self> {
