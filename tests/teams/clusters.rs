@@ -392,36 +392,3 @@ fn a_block_may_exit_once_it_has_seen_the_others_last_atomics() {
         _ = gpu.needing_interpreter().launch(4, 1, check_in().cluster(4)).unwrap()
     });
 }
-
-#[kernel]
-fn sum_and_largest<T: Atomic + Number>(out: &mut [[T; 2]]) {
-    #[shared]
-    let mut cells: [T; 2];
-    if threadIdx.x == 0 {
-        cells = [T::ZERO; 2];
-    }
-    cluster_sync();
-    let [sum, largest] = map_shared_rank_mut(&mut cells, lane_id() % 2);
-    atomic_add(sum, T::ONE);
-    atomic_max(largest, (blockIdx.x * 32 + lane_id()).cast());
-    cluster_sync();
-    if threadIdx.x == 0 {
-        out[blockIdx.x] = cells;
-    }
-}
-
-#[test]
-fn atomics_of_every_type_reach_other_blocks_from_a_stream() {
-    fn check<T: Atomic + Number>() {
-        each_engine(|gpu| {
-            let (stream, mut out) = (gpu.stream().unwrap(), gpu.zeros(2).unwrap());
-            stream.launch(2, 32, sum_and_largest::<T>(&mut out).cluster(2)).unwrap();
-            stream.synchronize().unwrap();
-            assert_eq!(out.to_vec().unwrap(), [[32, 62], [32, 63]].map(|it| it.map(i32::cast)));
-        });
-    }
-    check::<i32>();
-    check::<u64>();
-    check::<f32>();
-    check::<f64>();
-}

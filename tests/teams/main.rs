@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod atomics;
 mod clusters;
 mod cooperative;
 mod copies;

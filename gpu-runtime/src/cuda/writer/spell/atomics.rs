@@ -5,7 +5,7 @@ use super::text::Text;
 use crate::cuda::writer::function::Function;
 use crate::cuda::writer::tree::Expr;
 use crate::cuda::writer::types::scalar;
-use crate::ir::{AtomicOp, Binary, Scalar, Scope, Unary};
+use crate::ir::{AtomicOp, Binary, Scalar, Scope, Space, Unary};
 
 pub(super) fn fence(scope: Scope) -> &'static str {
     match scope {
@@ -14,15 +14,32 @@ pub(super) fn fence(scope: Scope) -> &'static str {
     }
 }
 
+/// Whether CUDA has no such atomic, or none that works.
+fn needs_retries(op: AtomicOp, ty: Scalar, space: &Space) -> bool {
+    match op {
+        AtomicOp::Update(Binary::Add | Binary::Sub) => false,
+        // On another block's memory, NVRTC 13.0 makes these a plain load and a store for 64 bits.
+        AtomicOp::Update(_) => {
+            ty.is_float() || (ty.bytes() == 8 && matches!(space, Space::Remote { .. }))
+        }
+        AtomicOp::Increment | AtomicOp::Decrement => ty != Scalar::U32,
+        _ => false,
+    }
+}
+
 impl Function<'_, '_> {
-    /// Gives the old value, except for a `Store`. `scope` is that of the function to call.
+    /// Gives the old value, except for a `Store`.
     pub(super) fn atomic(
         &mut self,
         (op, scope): (AtomicOp, Scope),
-        place: Place,
+        (space, place): (&Space, Place),
         ty: Scalar,
         [value, expected]: [&Expr<'_>; 2],
     ) -> Text {
+        if needs_retries(op, ty, space) {
+            let name = self.retrying(op, ty);
+            return Text::call(name, [place.pointer(scalar(ty)), self.exact(value)]);
+        }
         let bits = ty.unsigned();
         let volatile = format!("volatile {}", scalar(ty));
         // The function, and the type on which it gives the right bits.
@@ -44,15 +61,9 @@ impl Function<'_, '_> {
             AtomicOp::Update(Binary::And) => ("And", ty),
             AtomicOp::Update(Binary::Or) => ("Or", ty),
             AtomicOp::Update(Binary::Xor) => ("Xor", ty),
-            AtomicOp::Update(op) if ty.is_integer() => {
-                (if op == Binary::Min { "Min" } else { "Max" }, ty)
-            }
-            AtomicOp::Increment if ty == Scalar::U32 => ("Inc", ty),
-            AtomicOp::Decrement if ty == Scalar::U32 => ("Dec", ty),
-            AtomicOp::Update(_) | AtomicOp::Increment | AtomicOp::Decrement => {
-                let name = self.retrying(op, ty);
-                return Text::call(name, [place.pointer(scalar(ty)), self.exact(value)]);
-            }
+            AtomicOp::Update(op) => (if op == Binary::Min { "Min" } else { "Max" }, ty),
+            AtomicOp::Increment => ("Inc", ty),
+            AtomicOp::Decrement => ("Dec", ty),
         };
         let mut args = vec![place.pointer(scalar(on))];
         if op == AtomicOp::CompareExchange {
@@ -61,22 +72,27 @@ impl Function<'_, '_> {
         let negate = op == AtomicOp::Update(Binary::Sub) && name == "Add";
         let value = if negate { self.unary(Unary::Neg, value) } else { self.spell(value) };
         args.push(value.bitcast(ty, on));
-        let suffix = if scope == Scope::Block { "_block" } else { "" };
+        let suffix = if scope == Scope::Block && !space.is_shared() { "_block" } else { "" };
         Text::call(&format!("atomic{name}{suffix}"), args).bitcast(on, ty)
     }
 
     /// Defines an atomic as a loop of compare-and-swap.
     fn retrying(&mut self, op: AtomicOp, ty: Scalar) -> &'static str {
         let (name, new) = match op {
+            AtomicOp::Update(Binary::And) => ("atomic_and", "old & value".to_owned()),
+            AtomicOp::Update(Binary::Or) => ("atomic_or", "old | value".to_owned()),
+            AtomicOp::Update(Binary::Xor) => ("atomic_xor", "old ^ value".to_owned()),
             AtomicOp::Update(op) => {
-                let name = if op == Binary::Min { "atomic_min" } else { "atomic_max" };
-                (name, format!("{}(old, value)", self.float_extreme(op, ty)))
+                let (name, own) =
+                    if op == Binary::Min { ("atomic_min", "min") } else { ("atomic_max", "max") };
+                let function = if ty.is_float() { self.float_extreme(op, ty) } else { own };
+                (name, format!("{function}(old, value)"))
             }
             AtomicOp::Increment => ("atomic_inc", "old >= value ? 0 : old + 1".to_owned()),
             _ => ("atomic_dec", "old == 0 || old > value ? value : old - 1".to_owned()),
         };
         let old = Text::primary("seen").bitcast(ty.unsigned(), ty);
-        let new = Text::primary(new).bitcast(ty, ty.unsigned());
+        let new = Text::primary(format!("({new})")).bitcast(ty, ty.unsigned());
         let (ty, bits) = (scalar(ty), scalar(ty.unsigned()));
         let body = [
             &format!("for ({bits} seen = *(volatile {bits}*)cell;;) {{"),

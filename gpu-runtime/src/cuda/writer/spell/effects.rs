@@ -99,9 +99,8 @@ impl Function<'_, '_> {
             }
             Stmt::Atomic { op, scope, access, .. } => {
                 let (place, at) = (self.place(&access.address, args), access.address.terms.len());
-                let shared = self.file.kernel.region(access.address.region).space.is_shared();
-                let scope = if shared { Scope::Device } else { *scope };
-                self.atomic((*op, scope), place, ty, [&args[at], &args[at + 1]])
+                let space = &self.file.kernel.region(access.address.region).space;
+                self.atomic((*op, *scope), (space, place), ty, [&args[at], &args[at + 1]])
             }
             Stmt::Barrier { reach, vote: None } => Text::primary(self.file.helpers.barrier(*reach)),
             Stmt::Unit(call) => self.unit(call, ty, args),
