@@ -157,7 +157,7 @@ fn local_arrays_that_overflow_the_caches_reach_dram() {
         assert_eq!(profile.caches.dram_read_bytes > 100 << 20, large, "{profile}");
         profile
     });
-    assert!(large > 10.0 * small, "{large} and {small}");
+    assert!(large > 4.0 * small, "{large} and {small}");
 }
 
 #[test]

@@ -103,8 +103,6 @@ pub fn each(
             (starts = gpu.upload(&matrix().0), columns = gpu.upload(&matrix().1),
              values = floats(64 * M), x = floats(4 * M), y = gpu.zeros(4 * M))
             spmv(4 * M, starts, columns, values, x, y);
-
-        // These check the model. Change it to suit one, and that one moves up.
         "game_of_life" [(SIDE / 32, SIDE / 8), (32, 8)]
             (x = gpu.zeros(SIDE * SIDE), y = gpu.zeros(SIDE * SIDE)) game_of_life(x, y);
         "grey" [64 * M / 256, 256] (x = gpu.zeros(64 * M), y = gpu.zeros(64 * M)) grey(x, y);

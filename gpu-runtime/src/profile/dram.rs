@@ -91,8 +91,10 @@ impl Cache {
         self.time += 1;
         let held = self.lines.entry(visit.line).or_default();
         let fetched = halves(visit.read & !held.valid) & !held.valid;
-        let moved =
-            [Moved::joining(held.valid, fetched), Moved::joining(held.dirty, visit.written)];
+        let mut dirtied = Moved::joining(held.dirty, visit.written);
+        // The rest of a sector must be read before it can be written back.
+        dirtied.effort += Moved::of(visit.patched & !held.valid).effort;
+        let moved = [Moved::joining(held.valid, fetched), dirtied];
         let (valid, dirty) = (held.valid | fetched | visit.written, held.dirty | visit.written);
         *held = Held { valid, dirty, used: self.time };
         self.uses.push_back((visit.line, self.time));

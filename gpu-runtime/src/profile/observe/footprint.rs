@@ -21,6 +21,8 @@ pub struct Visit {
     /// Masks of sectors. Those that it wrote before it read them do not count as read.
     pub read: u8,
     pub written: u8,
+    /// Those that it touched only with one store to a part of them.
+    pub patched: u8,
 }
 
 #[derive(Debug, Default)]
@@ -54,10 +56,12 @@ impl Visits {
         }
         let (line, epoch) = (touch.line, request / EPOCH);
         let place = *self.places.entry((line, epoch)).or_insert_with(|| {
-            self.visits.push(Visit { epoch, block: 0, line, read: 0, written: 0 });
+            self.visits.push(Visit { epoch, block: 0, line, read: 0, written: 0, patched: 0 });
             self.visits.len() - 1
         });
-        let Visit { read, written, .. } = &mut self.visits[place];
+        let Visit { read, written, patched, .. } = &mut self.visits[place];
+        *patched &= !touch.sectors;
+        *patched |= if reads { 0 } else { touch.partial & !(*read | *written) };
         *read |= if reads { touch.sectors & !*written } else { 0 };
         *written |= if writes { touch.sectors } else { 0 };
         while self.visits.len() > MOST_VISITS {

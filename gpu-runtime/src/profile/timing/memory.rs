@@ -41,9 +41,7 @@ pub(super) struct Rates {
     pub fetched: Vec<f64>,
     /// The same for each sector that is stored.
     pub written: f64,
-    /// The share of the stores to local memory that L1 cannot keep.
-    pub local_past_l1: f64,
-    /// The share of what L2 gets of local memory that it cannot keep either.
+    /// The share of the card's local memory that L2 cannot keep.
     pub local_past_l2: f64,
 }
 
@@ -146,30 +144,28 @@ impl Memory {
         self.l2.serve(now, cycles) + cycles + L2_LATENCY
     }
 
-    /// What L2 takes for a store. L1 completes the sectors that it holds.
-    fn store_cycles(&self, touch: Touch) -> f64 {
-        let Rates { l2_sector, l2_update, .. } = self.rates;
-        let held = || self.sets[self.set_of(touch.line)].iter().find(|way| way.line == touch.line);
-        let is_missing = |sector: usize| held().is_none_or(|way| way.arrival[sector].is_infinite());
-        let first = if sectors_in(touch.partial).any(is_missing) { l2_update } else { l2_sector };
-        first + f64::from(touch.sectors.count_ones() - 1) * l2_sector
+    /// L1 writes through. Gives the time at which L2 has acknowledged the sectors of one line.
+    fn write(&mut self, now: f64, sectors: u8, partial: bool, effort: f64) -> f64 {
+        let Rates { l2_sector, l2_update, dram_sector, .. } = self.rates;
+        self.dram.serve(now, effort * dram_sector);
+        let first = if partial { l2_update } else { l2_sector };
+        self.through_l2(now, first + f64::from(sectors.count_ones() - 1) * l2_sector)
     }
 
+    /// Stores to parts of sectors that were just loaded, as to a struct's fields, cost no update.
     fn store(&mut self, now: f64, touch: Touch) -> f64 {
-        let written = f64::from(touch.sectors.count_ones()) * self.rates.written;
-        self.dram.serve(now, written * self.rates.dram_sector);
-        self.through_l2(now, self.store_cycles(touch))
+        let held = || self.sets[self.set_of(touch.line)].iter().find(|way| way.line == touch.line);
+        let is_missing = |sector: usize| held().is_none_or(|way| way.arrival[sector].is_infinite());
+        let effort = f64::from(touch.sectors.count_ones()) * self.rates.written;
+        self.write(now, touch.sectors, sectors_in(touch.partial).any(is_missing), effort)
     }
 
     fn store_locally(&mut self, now: f64, touch: Touch) {
-        let Rates { local_past_l1, local_past_l2, dram_sector, .. } = self.rates;
-        self.through_l2(now, self.store_cycles(touch) * local_past_l1);
-        let (moved, share) = (Moved::of(touch.sectors), local_past_l1 * local_past_l2);
+        let (moved, share) = (Moved::of(touch.sectors), self.rates.local_past_l2);
         self.overflow[1].add(moved, share);
-        self.dram.serve(now, moved.effort * share * dram_sector);
-        let kept = if local_past_l1 > 0.0 { touch.sectors & !touch.partial } else { touch.sectors };
+        self.write(now, touch.sectors, touch.partial != 0, moved.effort * share);
         let way = self.way(touch.line);
-        sectors_in(kept).for_each(|sector| way.arrival[sector] = now);
+        sectors_in(touch.sectors & !touch.partial).for_each(|sector| way.arrival[sector] = now);
     }
 
     fn load(&mut self, now: f64, touch: Touch, local: bool, delay: &mut Option<f64>) -> f64 {

@@ -129,7 +129,6 @@ fn simulate<'a>(work: &Work<'a>, speeds: &Speeds, share: f64) -> Sm<'a> {
     let local_bytes = (occupancy.warps_per_sm * WARP * local_bytes) as f64 * filled;
     let of_card = local_bytes * card.multiprocessors.min(work.blocks) as f64;
     let rates = Rates {
-        local_past_l1: (local_bytes / work.l1_bytes.max(1) as f64 - 1.0).clamp(0.0, 1.0),
         local_past_l2: (1.0 - speeds.l2_bytes as f64 / of_card.max(1.0)).max(0.0),
         l2_sector: (SLICE_SECTOR / slices).max(LINK_SECTOR),
         l2_update: (SLICE_UPDATE / slices).max(LINK_SECTOR),
