@@ -4,7 +4,7 @@
 //! conversions, atomic minima of floats) on every card.
 
 use crate::ir::{
-    AtomicOp, Binary, Kernel, MatrixFormat, Op, Reach, Scalar, Scope, SiteId, Space, Stmt, UnitOp,
+    AtomicOp, Binary, Kernel, MatrixFormat, Reach, Scalar, Scope, SiteId, Space, Stmt, UnitOp,
     WarpOp, walk,
 };
 use crate::model::Capability;
@@ -62,9 +62,7 @@ fn of_types(kernel: &Kernel, stmt: &Stmt) -> Option<Demand> {
 fn of_statement(kernel: &Kernel, stmt: &Stmt) -> Option<Demand> {
     let space = stmt.access().map(|access| &kernel.region(access.address.region).space);
     match stmt {
-        _ if matches!(space, Some(Space::Remote { .. })) => Some(CLUSTER),
-        Stmt::Assign { op: Op::Builtin(builtin), .. } if builtin.is_of_cluster() => Some(CLUSTER),
-        Stmt::Barrier { reach: Reach::Cluster, .. } => Some(CLUSTER),
+        _ if kernel.uses_cluster(stmt) => Some(CLUSTER),
         Stmt::Barrier { reach: Reach::Grid, .. } => Some(COOPERATION),
         Stmt::Unit(call) => Some(of_unit(call.op)),
         Stmt::Atomic { dst, op, scope, .. } => {

@@ -1,8 +1,8 @@
 //! A whole kernel, and the tables that its statements refer to.
 
 use super::{
-    Body, Message, MessageId, Operand, Reach, Reg, Region, RegionId, Scalar, Site, SiteId, Space,
-    Stmt, walk,
+    Body, Message, MessageId, Op, Operand, Reach, Reg, Region, RegionId, Scalar, Site, SiteId,
+    Space, Stmt, walk,
 };
 
 #[derive(Clone, Debug)]
@@ -89,6 +89,17 @@ impl Kernel {
 
     pub fn region(&self, id: RegionId) -> &Region {
         &self.regions[id.index()]
+    }
+
+    /// Whether a statement needs the other blocks of a cluster, or its own block's place there.
+    pub fn uses_cluster(&self, stmt: &Stmt) -> bool {
+        match stmt {
+            Stmt::Barrier { reach, .. } => *reach == Reach::Cluster,
+            Stmt::Assign { op: Op::Builtin(builtin), .. } => builtin.is_of_cluster(),
+            _ => stmt.access().is_some_and(|access| {
+                matches!(self.region(access.address.region).space, Space::Remote { .. })
+            }),
+        }
     }
 
     /// The region whose bytes an access touches: for a remote one, the variable behind it.

@@ -8,7 +8,7 @@ use std::mem::discriminant;
 use super::divergence::{Group, missed, splits};
 use crate::Dim3;
 use crate::engine::interpreter::program::{Action, Pc, Program};
-use crate::ir::{Access, Op, Operand, Reach, Space, Stmt, UnitOp, WarpOp};
+use crate::ir::{Op, Operand, Reach, Stmt, UnitOp, WarpOp};
 
 /// Why lockstep could give a wrong result for blocks of this shape, if it could.
 pub(crate) fn obstacle(program: &Program, block: Dim3) -> Option<&'static str> {
@@ -26,16 +26,11 @@ pub(crate) fn obstacle(program: &Program, block: Dim3) -> Option<&'static str> {
 }
 
 fn feature(program: &Program, stmt: &Stmt) -> Option<&'static str> {
-    let is_remote = |access: &Access| {
-        matches!(program.kernel.region(access.address.region).space, Space::Remote { .. })
-    };
     match stmt {
         Stmt::Unit(call) if call.op.needs_whole_warp() => Some("it uses tensor cores"),
         Stmt::Unit(call) if call.op == UnitOp::Locate => Some("it uses an `AsyncBarrier`"),
         Stmt::Barrier { reach: Reach::Grid, .. } => Some("its blocks meet at a grid barrier"),
-        Stmt::Barrier { reach: Reach::Cluster, .. } => Some("it uses clusters"),
-        Stmt::Assign { op: Op::Builtin(it), .. } if it.is_of_cluster() => Some("it uses clusters"),
-        _ => stmt.access().is_some_and(is_remote).then_some("it uses clusters"),
+        _ => program.kernel.uses_cluster(stmt).then_some("it uses clusters"),
     }
 }
 
