@@ -29,6 +29,6 @@ pub use stream::{Event, Stream};
 
 use crate::error::{Error, ErrorKind};
 
-fn invalid(title: impl Into<String>) -> Error {
+pub(crate) fn invalid(title: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidConfiguration, title)
 }

@@ -4,6 +4,7 @@ use super::scan::scan_levels;
 use super::tile::{MOST_THREADS, Tile, block_number, grid};
 use super::{Queue, Sum};
 use crate::error::Error;
+use crate::host::invalid;
 use crate::prelude::*;
 
 /// Chooses the elements that [`compact()`] keeps. It is passed to kernels, so it can have fields.
@@ -104,8 +105,7 @@ pub fn compact<T: DeviceCopy>(
     let kept = starts.view(tiles..)?.to_vec()?[0];
     if kept > output.len() {
         let title = format!("`compact` keeps {kept} elements, but `output` has {}", output.len());
-        return Err(Error::new(ErrorKind::InvalidConfiguration, title)
-            .help("an output as long as the input is always enough"));
+        return Err(invalid(title).help("an output as long as the input is always enough"));
     }
     let call = copy_kept(input, &starts, output, predicate);
     sequence.launch(grid, Marks::THREADS, call.shared_bytes(Marks::BYTES))?;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Queue;
 use super::tile::resident_blocks;
 use crate::error::Error;
+use crate::host::invalid;
 use crate::model::Capability;
 use crate::prelude::*;
 
@@ -180,7 +181,7 @@ pub fn histogram<T: DeviceCopy, C: AtomicUnsigned>(
     sequence.require_own("bins", bins)?;
     if input.len() > C::MAX.cast() {
         let title = format!("`histogram` got {} elements, but bins end at {}", input.len(), C::MAX);
-        return Err(Error::new(ErrorKind::InvalidConfiguration, title).help("use bins of `u64`"));
+        return Err(invalid(title).help("use bins of `u64`"));
     }
     sequence.fill(bins, C::ZERO)?;
     let card = sequence.card();

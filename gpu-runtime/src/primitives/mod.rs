@@ -41,7 +41,8 @@ pub use reduce::{reduce, reduce_into};
 pub use scan::{exclusive_scan, inclusive_scan};
 pub use sort::{sort, sort_by_key};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
+use crate::host::invalid;
 pub use crate::host::sequence::Queue;
 use crate::host::sequence::Sequence;
 
@@ -56,6 +57,6 @@ fn require_same_length(
     }
     let name = sequence.name();
     let title = format!("`{name}` got {len} elements in `{first}` but {other} in `{second}`");
-    Err(Error::new(ErrorKind::InvalidConfiguration, title)
+    Err(invalid(title)
         .help("the lengths must be equal; pass a part of a buffer with `view` or `view_mut`"))
 }

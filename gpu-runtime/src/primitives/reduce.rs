@@ -3,6 +3,7 @@
 use super::tile::{MOST_THREADS, Tile, block_number, grid};
 use super::{Operator, Queue};
 use crate::error::Error;
+use crate::host::invalid;
 use crate::host::sequence::Sequence;
 use crate::prelude::*;
 
@@ -87,8 +88,8 @@ pub fn reduce_into<T: DeviceCopy>(
     sequence.require_own("total", total)?;
     if total.len() != 1 {
         let title = format!("`reduce_into` got {} elements in `total`", total.len());
-        return Err(Error::new(ErrorKind::InvalidConfiguration, title)
-            .help("pass a buffer of one element, or a view such as `buffer.view_mut(..1)?`"));
+        return Err(invalid(title)
+            .help("pass a buffer of one element, or a view: `&mut *buffer.view_mut(..1)?`"));
     }
     reduce_levels(&mut sequence, input, total, op)
 }

@@ -10,7 +10,8 @@ pub use elements::GemmElement;
 pub use problem::Gemm;
 
 use super::Queue;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
+use crate::host::invalid;
 use crate::host::sequence::Sequence;
 use crate::prelude::*;
 
@@ -80,7 +81,7 @@ fn require_matrix<T: DeviceCopy>(
     let title = format!(
         "`gemm` got {len} elements in `{role}`, but {shape} is {rows} × {columns} = {needed}"
     );
-    Err(Error::new(ErrorKind::InvalidConfiguration, title).help(
+    Err(invalid(title).help(
         "the order is `Gemm::new(m, n, k)`; pass a part of a buffer with `view` or `view_mut`",
     ))
 }
