@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::schedule::{Kind, Op};
+use crate::engine::interpreter::lanes_of;
 use crate::profile::dram::{Moved, halves};
 use crate::profile::hardware::{CLUSTER_LATENCY, DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE};
 use crate::profile::observe::{Effect, Route, Touch, allocation_of};
@@ -231,5 +232,5 @@ impl Memory {
 }
 
 fn sectors_in(mask: u8) -> impl Iterator<Item = usize> {
-    (0..4).filter(move |sector| mask >> sector & 1 == 1)
+    lanes_of(mask.into())
 }
