@@ -11,6 +11,8 @@
 
 #[path = "../../tests/profile/kernels/mod.rs"]
 mod kernels;
+#[path = "../shared/mod.rs"]
+mod shared;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod varied;
@@ -20,6 +22,7 @@ use std::time::Duration;
 
 use gpu_runtime::{Device, Error, Profile};
 use kernels::{Bench, parameter};
+use shared::median;
 use support::{Row, rows, simulator};
 
 const MODES: [&str; 6] = ["times", "all-times", "varied", "record", "counters", "speed"];
@@ -53,11 +56,6 @@ fn name(row: &Row) -> String {
 
 fn measured(row: &Row) -> f64 {
     row.text("median_us").parse().unwrap()
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 const HEADING: &str =

@@ -8,12 +8,15 @@ mod inputs;
 #[path = "../workloads/kernels.rs"]
 mod kernels;
 mod peer;
+#[path = "../shared/mod.rs"]
+mod shared;
 
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Call, Dim3};
 use inputs::{byte, scaled, unit};
 use kernels::{BINS, BLOCK, CONVOLVE_BLOCK};
 use peer::Peer;
+use shared::median;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -161,11 +164,6 @@ fn nearly_equal(got: &[u32], expected: &[u32]) -> bool {
     let pairs = got.iter().zip(expected);
     let off = pairs.filter(|&(&a, &b)| !close(f32::from_bits(a), f32::from_bits(b)));
     got.len() == expected.len() && off.count() <= got.len() / 1000
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 fn workloads(b: &mut Bench) -> Result<()> {

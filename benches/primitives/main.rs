@@ -3,6 +3,8 @@
 
 mod peer;
 mod rows;
+#[path = "../shared/mod.rs"]
+mod shared;
 
 use std::time::Instant;
 
@@ -10,6 +12,7 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::primitives::Queue;
 use gpu_runtime::{Error, Stream};
 use peer::{Job, Peer};
+use shared::median;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -68,10 +71,7 @@ impl Bench {
         if !ours.agrees(&theirs)? {
             return Err("the results differ".into());
         }
-        Ok(times.map(|mut times| {
-            times.sort_by(f64::total_cmp);
-            times[times.len() / 2] * 1e6
-        }))
+        Ok(times.map(|times| median(times) * 1e6))
     }
 }
 

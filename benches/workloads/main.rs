@@ -4,12 +4,15 @@
 //! peers.
 
 mod floors;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod suite;
 
 use std::time::Instant;
 
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Engine, Error};
+use shared::median;
 use suite::{Math, Workload};
 
 const REPEATS: usize = 15;
@@ -99,10 +102,7 @@ fn scaling<'a>(gpu: &Device, workloads: impl Iterator<Item = &'a Workload>) -> R
             times[2].push(one_thread.install(|| floor_ms(workload)).unwrap_or(f64::NAN));
             times[3].push(floor_ms(workload).unwrap_or(f64::NAN));
         }
-        let [one, all, floor_one, floor_all] = times.map(|mut times| {
-            times.sort_by(f64::total_cmp);
-            times[SCALING_ROUNDS / 2]
-        });
+        let [one, all, floor_one, floor_all] = times.map(median);
         let (name, ours, theirs) = (workload.name, one / all, floor_one / floor_all);
         println!("| {name} | {one:.2} | {all:.3} | {ours:.1} | {theirs:.1} |");
     }
