@@ -87,7 +87,14 @@ fn index_never_stands_in_for_index_mut() {
     fn reverse<const BORROWED: bool>(out: &mut [Tracked]) {
         if BORROWED { (&mut out[0][()]).reverse() } else { out[0][()].reverse() }
     }
+    #[kernel]
+    #[allow(clippy::toplevel_ref_arg)]
+    fn bound(out: &mut [Tracked]) {
+        let ref mut pair = out[0][()];
+        pair[0] = 1;
+    }
     each_engine(|gpu| {
+        assert_error(outputs(gpu, 1, bound).map(drop), ErrorKind::Unsupported, &["`ref mut`"]);
         assert!(outputs(gpu, 1, reverse::<true>).unwrap()[0].dirty);
         let refused = outputs(gpu, 1, reverse::<false>).map(drop);
         assert_error(refused, ErrorKind::Unsupported, &["(&mut out[0][..]).method()"]);
