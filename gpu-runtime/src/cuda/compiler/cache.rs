@@ -4,8 +4,8 @@
 //! see half of one. It starts with a digest of its key and contents, so a damaged one is a miss.
 //! A cache that cannot be written costs only time, and is no error.
 //!
-//! An entry's modification time is that of its last use, to an hour. Only files that are named like entries
-//! are ever removed, since the folder may be one that holds other things.
+//! An entry's modification time is that of its last use, to an hour. Only files that are named
+//! like entries are ever removed, since the folder may be one that holds other things.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
