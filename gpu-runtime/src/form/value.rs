@@ -6,7 +6,9 @@ use std::cmp::Ordering;
 use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::num::TryFromIntError;
-use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{
+    Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+};
 use std::sync::Arc;
 
 use super::Ty;
@@ -111,7 +113,7 @@ values! {
         |v| Constant::fields((*v as isize + 1) as usize, []);
     [T: Value + PartialOrd] RangeInclusive<T>:
         Ty::declared("std::RangeInclusive", 0, 1, &[("", 0, &[("start", T::ty), ("end", T::ty), ("exhausted", bool::ty)])]),
-        |v| Constant::fields(0, [v.start().constant(), v.end().constant(), v.is_empty().constant()]);
+        |v| Constant::fields(0, [v.start().constant(), v.end().constant(), matches!(v.end_bound(), Bound::Excluded(_)).constant()]);
 }
 
 macro_rules! units {

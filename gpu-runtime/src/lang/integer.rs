@@ -48,6 +48,10 @@ macro_rules! integers {
             fn max(self, other: Self) -> Self {
                 intrinsic!(Binary(__gpu::Binary::Max))
             }
+
+            fn clamp(self, min: Self, max: Self) -> Self {
+                clamp(self, min, max)
+            }
         }
     };
 }
@@ -85,6 +89,13 @@ fn bits<T: Integer, U: Integer>(value: T) -> U {
 #[device(__model)]
 fn is_negative<T: Integer>(value: T) -> bool {
     T::IS_SIGNED && value < T::ZERO
+}
+
+/// Without the branches that other types need.
+#[device(__model)]
+fn clamp<T: Integer>(value: T, min: T, max: T) -> T {
+    assert!(min <= max, "`clamp` needs `min <= max`");
+    select(value < min, min, select(value > max, max, value))
 }
 
 #[device(__model)]

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
-use super::iter::{Chunks, Items};
-use super::primitives::{element, part, reinterpret};
+use super::iter::{Chunks, Items, is_exhausted};
+use super::primitives::{element, part, reinterpret, select};
 use super::std_functions::swap;
 use crate::{Plain, device};
 
@@ -52,6 +52,13 @@ fn between<'a, T>(slice: &[T], start: usize, end: usize) -> &'a mut [T] {
     part(slice, start, end.wrapping_sub(start))
 }
 
+/// A range that has given all its items stands for the empty slice after its end.
+#[device(__model)]
+fn inclusive_bounds(range: &RangeInclusive<usize>) -> (usize, usize) {
+    let end = range.end().saturating_add(1);
+    (select(is_exhausted(range), end, *range.start()), end)
+}
+
 /// Each row gives a range's start and end. An inclusive end that saturates is out of bounds.
 macro_rules! ranges {
     ($($ty:ty: |$range:pat_param, $len:pat_param| $bounds:expr;)*) => {$(
@@ -90,7 +97,7 @@ ranges! {
     RangeFrom<usize>: |range, len| (range.start, len);
     RangeTo<usize>: |range, _| (0, range.end);
     RangeFull: |_, len| (0, len);
-    RangeInclusive<usize>: |range, _| (*range.start(), range.end().saturating_add(1));
+    RangeInclusive<usize>: |range, _| inclusive_bounds(&range);
     RangeToInclusive<usize>: |range, _| (0, range.end.saturating_add(1));
 }
 
@@ -199,9 +206,7 @@ impl<T> [T] {
     }
 
     fn rotate_right(&mut self, count: usize) {
-        self.reverse();
-        self.rotate_left(count);
-        self.reverse();
+        self.rotate_left(self[count..].len());
     }
 
     fn fill(&mut self, value: T)
@@ -257,14 +262,14 @@ impl<T> [T] {
     where
         T: PartialEq,
     {
-        self.get(..prefix.len()).is_some_and(|start| *start == *prefix)
+        self.get(..prefix.len()).is_some_and(|start| *prefix == *start)
     }
 
     fn ends_with(&self, suffix: &[T]) -> bool
     where
         T: PartialEq,
     {
-        self.len().checked_sub(suffix.len()).is_some_and(|start| self[start..] == *suffix)
+        self.len().checked_sub(suffix.len()).is_some_and(|start| *suffix == self[start..])
     }
 
     fn contains(&self, wanted: &T) -> bool
@@ -282,18 +287,14 @@ impl<T> [T] {
     }
 
     fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low + (high - low) / 2;
-            if is_before(element(self, middle)) { low = middle + 1 } else { high = middle }
-        }
-        low
+        let Some(at) = bisect(self, &mut is_before) else { return 0 };
+        at + is_before(element(self, at)) as usize
     }
 
-    /// Of equal elements it finds the last, as `std` does.
     fn binary_search_by<F: FnMut(&T) -> Ordering>(&self, mut compare: F) -> Result<usize, usize> {
-        let end = self.partition_point(|item| compare(item).is_le());
-        if end > 0 && compare(element(self, end - 1)).is_eq() { Ok(end - 1) } else { Err(end) }
+        let Some(at) = bisect(self, |item| compare(item).is_le()) else { return Err(0) };
+        let order = compare(element(self, at));
+        if order.is_eq() { Ok(at) } else { Err(at + order.is_lt() as usize) }
     }
 
     fn binary_search(&self, wanted: &T) -> Result<usize, usize>
@@ -311,15 +312,8 @@ impl<T> [T] {
         self.binary_search_by(|item| Ord::cmp(&key(item), wanted))
     }
 
-    /// An insertion sort: a thread's own slices are short.
     fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut compare: F) {
-        for end in 1..self.len() {
-            let mut at = end;
-            while at > 0 && compare(element(self, at), element(self, at - 1)).is_lt() {
-                swap(element(self, at), element(self, at - 1));
-                at -= 1;
-            }
-        }
+        sort(self, |a, b| compare(a, b).is_lt());
     }
 
     fn sort_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, compare: F) {
@@ -327,7 +321,7 @@ impl<T> [T] {
     }
 
     fn sort_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut key: F) {
-        self.sort_by(|a, b| Ord::cmp(&key(a), &key(b)));
+        sort(self, |a, b| key(a) < key(b));
     }
 
     fn sort_unstable_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, key: F) {
@@ -338,7 +332,7 @@ impl<T> [T] {
     where
         T: Ord,
     {
-        self.sort_by(|a, b| Ord::cmp(a, b));
+        sort(self, |a, b| *a < *b);
     }
 
     fn sort_unstable(&mut self)
@@ -346,6 +340,31 @@ impl<T> [T] {
         T: Ord,
     {
         self.sort();
+    }
+}
+
+/// The last element that `is_before`, or else the first. It looks at the elements that `std` looks
+/// at, so the two also agree on a slice that is out of order.
+#[device(__model)]
+fn bisect<T>(slice: &[T], mut is_before: impl FnMut(&T) -> bool) -> Option<usize> {
+    let (mut first, mut candidates) = (0, slice.len());
+    while candidates > 1 {
+        let probe = first + candidates / 2;
+        first = select(is_before(element(slice, probe)), probe, first);
+        candidates -= candidates / 2;
+    }
+    (candidates == 1).then_some(first)
+}
+
+/// An insertion sort: a thread's own slices are short. So is that of `std`, up to 20 elements.
+#[device(__model)]
+fn sort<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
+    for end in 1..slice.len() {
+        let mut at = end;
+        while at > 0 && is_less(element(slice, at), element(slice, at - 1)) {
+            swap(element(slice, at), element(slice, at - 1));
+            at -= 1;
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod stateful;
 mod traits;
 
 pub use cloning::{CloneMethod, Duplicable};
+pub(super) use ranges::is_exhausted;
 pub use ranges::{GridStride, InclusiveRangeMethods, RangeMethods, grid_stride};
 pub(super) use sequences::{Chunks, Items, Owned};
 pub use traits::{DoubleEndedIterator, ExactSizeIterator, IntoIterator, Iterator};

@@ -28,6 +28,11 @@ where
     reinterpret(range)
 }
 
+#[device(__model)]
+pub(crate) fn is_exhausted(range: &RangeInclusive<usize>) -> bool {
+    fields(range).exhausted
+}
+
 /// For `from <= to`.
 #[device(__model)]
 fn distance<T: Integer>(from: T, to: T) -> usize {

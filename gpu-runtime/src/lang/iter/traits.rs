@@ -11,7 +11,6 @@ use super::cloning::Duplicable;
 use super::stateful::{Cycle, Flatten, Fuse, Inspect, MapWhile, Peekable, Scan, flattened};
 use crate::form::Value;
 use crate::lang::mirror::Ord;
-use crate::lang::std_functions::{max, min};
 use crate::{Number, device};
 
 #[device(__mirror)]
@@ -254,14 +253,14 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
     where
         Self::Item: Ord,
     {
-        self.reduce(min)
+        self.min_by(|a, b| (*a).cmp(b))
     }
 
     fn max(self) -> Option<Self::Item>
     where
         Self::Item: Ord,
     {
-        self.reduce(max)
+        self.max_by(|a, b| (*a).cmp(b))
     }
 }
 

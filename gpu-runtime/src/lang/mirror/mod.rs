@@ -2,6 +2,7 @@
 //! and `#[device]` on an impl of that trait implements it too.
 
 mod compare;
+mod compare_parts;
 mod convert;
 mod operators;
 
