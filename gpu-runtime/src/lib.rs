@@ -39,11 +39,10 @@ mod error;
 #[allow(missing_docs)]
 mod form;
 mod host;
-#[doc(hidden)]
-mod ir;
 mod lang;
 mod lower;
 mod model;
+mod per_kernel;
 pub mod prelude;
 pub mod primitives;
 mod profile;
@@ -51,6 +50,8 @@ mod sync;
 
 #[doc(hidden)]
 pub mod __private;
+
+use gpu_ir as ir;
 
 pub use dim::Dim3;
 pub use engine::native::InstructionSet;

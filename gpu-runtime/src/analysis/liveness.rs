@@ -62,12 +62,12 @@ impl Pass<'_> {
                     self.body(otherwise, &mut other, measure);
                     self.unite(live, &other);
                 }
-                Stmt::Block { label, body } => {
+                Stmt::Block { label, body, .. } => {
                     self.exits.insert(*label, live.clone());
                     self.body(body, live, measure);
                     self.exits.remove(label);
                 }
-                Stmt::Loop { label, body } => {
+                Stmt::Loop { label, body, .. } => {
                     // One round finds what is live at the head; only measuring needs a second.
                     self.exits.insert(*label, std::mem::replace(live, self.nothing()));
                     self.body(body, live, false);
@@ -76,7 +76,7 @@ impl Pass<'_> {
                     }
                     self.exits.remove(label);
                 }
-                Stmt::Break(label) => live.clone_from(&self.exits[label]),
+                Stmt::Break(label, _) => live.clone_from(&self.exits[label]),
                 Stmt::Return | Stmt::Fault { .. } => *live = self.nothing(),
                 _ => {}
             }

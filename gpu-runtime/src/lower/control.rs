@@ -66,7 +66,7 @@ impl Lowerer {
     pub(super) fn labelled(&mut self, label: Label, inner: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let (body, end) = self.nested(inner)?;
         if self.ir.is_jumped_to(label) {
-            self.ir.push(Stmt::Block { label, body });
+            self.ir.push(Stmt::block(label, body));
             return Ok(());
         }
         self.ir.kernel.body.extend(body);

@@ -91,7 +91,7 @@ impl Emitter {
 
     pub fn jump(&mut self, label: Label) {
         self.jumped_to[label.0 as usize] = true;
-        self.push(Stmt::Break(label));
+        self.push(Stmt::leave(label));
     }
 
     pub fn is_jumped_to(&self, label: Label) -> bool {

@@ -105,7 +105,7 @@ impl Lowerer {
 
     fn repeat_until(&mut self, label: Label, iteration: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let (body, _) = self.nested(iteration)?;
-        self.ir.push(Stmt::Loop { label, body });
+        self.ir.push(Stmt::repeat(label, body));
         if self.ir.is_jumped_to(label) { Ok(()) } else { Err(Stop::Diverged) }
     }
 

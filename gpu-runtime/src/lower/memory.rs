@@ -63,7 +63,7 @@ impl Lowerer {
             op: Op::Binary(Binary::Add, index.into(), Operand::usize(1)),
         });
         let body = self.ir.swap(outer);
-        self.ir.push(Stmt::Loop { label, body });
+        self.ir.push(Stmt::repeat(label, body));
     }
 
     pub(super) fn access(&self, pointer: &Pointer, offset: usize) -> Access {

@@ -16,8 +16,9 @@ use super::compiler;
 use super::status::Layout;
 use super::{Bound, writer};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Kernel, PerKernel};
+use crate::ir::Kernel;
 use crate::model::Properties;
+use crate::per_kernel::PerKernel;
 use crate::sync::lock;
 
 fn unavailable(title: impl Into<String>) -> Error {

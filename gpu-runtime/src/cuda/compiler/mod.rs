@@ -10,8 +10,9 @@ use self::cache::Cache;
 use self::nvrtc::{Nvrtc, Product};
 use super::writer::{self, Program};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Kernel, PerKernel};
+use crate::ir::Kernel;
 use crate::model::Capability;
+use crate::per_kernel::PerKernel;
 
 /// A compiled kernel, as the driver loads it.
 #[derive(Debug, PartialEq, Eq)]

@@ -104,7 +104,7 @@ impl<'a> Analysis<'a> {
 
         let header = body.iter().position(|inst| !matches!(inst.stmt, Stmt::Assign { .. }))?;
         let Stmt::If { cond, then, otherwise } = &body[header].stmt else { return None };
-        let leaves = |arm: &Body| arm.first().is_some_and(|it| it.stmt == Stmt::Break(label));
+        let leaves = |arm: &Body| arm.first().is_some_and(|it| it.stmt == Stmt::leave(label));
         let &Op::Compare(compare, a, b) = analysis.definition(*cond)? else { return None };
         let (falling, strict) = match (compare, leaves(then), leaves(otherwise)) {
             (Compare::Lt, false, true) | (Compare::Ge, true, false) => (false, true),

@@ -56,7 +56,7 @@ impl Flow {
             });
             stmt.dsts().for_each(|&reg| self.assign(reg));
             let goes_on = match *stmt {
-                Stmt::Break(label) => {
+                Stmt::Break(label, _) => {
                     if let Some(depth) = self.open.iter().rposition(|it| it.label == Some(label)) {
                         self.reach(depth);
                     }

@@ -56,7 +56,7 @@ fn without_checks(
     inst: &Inst,
     start: Option<(Reg, Operand)>,
 ) -> Option<(Guard, Inst)> {
-    let Stmt::Loop { label, body } = &inst.stmt else { return None };
+    let Stmt::Loop { label, body, .. } = &inst.stmt else { return None };
     // Threads that took different copies would no longer meet.
     let unsuitable = |stmt: &Stmt| match stmt {
         Stmt::Unit(call) => call.op.needs_whole_warp(),
@@ -82,10 +82,7 @@ fn without_checks(
         }
     }
     let fast = pieces.concat();
-    Some((
-        analysis.finish(&tests)?,
-        Inst { site: inst.site, stmt: Stmt::Loop { label: *label, body: fast } },
-    ))
+    Some((analysis.finish(&tests)?, Inst { site: inst.site, stmt: Stmt::repeat(*label, fast) }))
 }
 
 /// Drops the checks that `covered` accepts, also under an `If` if `conditional`.
@@ -129,7 +126,7 @@ fn rename(kernel: &mut Kernel, counts: &[usize], original: &[Inst], copy: &mut [
                 replace(reg);
             }
         });
-        if let Stmt::Loop { label, .. } | Stmt::Block { label, .. } | Stmt::Break(label) =
+        if let Stmt::Loop { label, .. } | Stmt::Block { label, .. } | Stmt::Break(label, _) =
             &mut inst.stmt
         {
             *label = *labels.get(label).unwrap_or(label);

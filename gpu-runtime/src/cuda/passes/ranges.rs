@@ -150,7 +150,7 @@ impl Prover<'_> {
         match stmt {
             Stmt::Bounds { index, len, .. } => known.assume(*index, *len, true),
             Stmt::Fault { .. } | Stmt::Return => return None,
-            Stmt::Break(label) => {
+            Stmt::Break(label, _) => {
                 let all = join(self.exits.remove(label), Some(known));
                 self.exits.extend(all.map(|all| (*label, all)));
                 return None;
@@ -159,11 +159,11 @@ impl Prover<'_> {
                 let then = self.run(then, Some(known.clone().given(*cond, true)), sure);
                 return join(then, self.run(otherwise, Some(known.given(*cond, false)), sure));
             }
-            Stmt::Block { label, body } => {
+            Stmt::Block { label, body, .. } => {
                 let end = self.run(body, Some(known), sure);
                 return join(end, self.exits.remove(label));
             }
-            Stmt::Loop { label, body } => {
+            Stmt::Loop { label, body, .. } => {
                 self.depth += 1;
                 let start = self.at_each_start(*label, body, known);
                 self.run(body, Some(start), sure);

@@ -118,7 +118,7 @@ impl Generator {
                     let cond = self.compare(&mut body, a, b);
                     let mut then = self.body(depth - 1, exit);
                     then.extend(
-                        exit.filter(|_| self.random.bool()).map(|it| inst(Stmt::Break(it))),
+                        exit.filter(|_| self.random.bool()).map(|it| inst(Stmt::leave(it))),
                     );
                     Stmt::If { cond, then, otherwise: self.body(0, exit) }
                 }
@@ -138,7 +138,7 @@ impl Generator {
         self.visible.push(counter);
         self.mutable.extend((self.random.u8(..4) == 0).then_some(counter));
         let unless = |cond| {
-            inst(Stmt::If { cond, then: Body::new(), otherwise: vec![inst(Stmt::Break(label))] })
+            inst(Stmt::If { cond, then: Body::new(), otherwise: vec![inst(Stmt::leave(label))] })
         };
         let mut body = Body::new();
         let (a, b) =
@@ -158,7 +158,7 @@ impl Generator {
         if self.random.bool() {
             body.extend(self.body(0, None));
         }
-        Stmt::Loop { label, body }
+        Stmt::repeat(label, body)
     }
 }
 

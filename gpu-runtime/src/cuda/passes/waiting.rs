@@ -35,7 +35,7 @@ impl Waiting {
         let taint = Taint::of(kernel);
         let mut polling = FxHashSet::default();
         walk(&kernel.body, &mut |inst| {
-            if let Stmt::Loop { label, body } = &inst.stmt {
+            if let Stmt::Loop { label, body, .. } = &inst.stmt {
                 let mut exits = Exits::default();
                 exits.find(&taint, body, &mut Vec::new(), false);
                 let spins = exits.foreign && contains(body, is_atomic);
@@ -80,10 +80,10 @@ impl Exits {
     fn find(&mut self, taint: &Taint<'_>, body: &[Inst], inner: &mut Vec<Label>, foreign: bool) {
         for Inst { stmt, .. } in body {
             match stmt {
-                Stmt::Break(label) if inner.contains(label) => {}
-                Stmt::Break(_) | Stmt::Return if foreign => self.foreign = true,
-                Stmt::Break(_) | Stmt::Return => self.own = true,
-                Stmt::Loop { label, body } | Stmt::Block { label, body } => {
+                Stmt::Break(label, _) if inner.contains(label) => {}
+                Stmt::Break(..) | Stmt::Return if foreign => self.foreign = true,
+                Stmt::Break(..) | Stmt::Return => self.own = true,
+                Stmt::Loop { label, body, .. } | Stmt::Block { label, body, .. } => {
                     inner.push(*label);
                     self.find(taint, body, inner, foreign);
                     inner.pop();

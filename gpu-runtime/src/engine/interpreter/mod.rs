@@ -15,6 +15,7 @@ mod meeting;
 mod observer;
 mod permutation;
 mod position;
+mod product;
 mod program;
 mod registers;
 mod setup;

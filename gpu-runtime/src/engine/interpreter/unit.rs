@@ -80,7 +80,7 @@ impl Turn<'_, '_> {
             (UnitOp::Multiply { format, sparse }, _) => {
                 let spread = |&operand| *self.warp.regs.get(operand).spread(&mut [0; 32]);
                 let operands: SmallVec<[Lanes; 21]> = call.values.iter().map(spread).collect();
-                results.extend(matrix::multiply(format, sparse, &operands));
+                results.extend(super::product::multiply(format, sparse, &operands));
             }
             (UnitOp::SameTile, _) => self.require_same_tile(pc, call)?,
             (UnitOp::LoadTile { transposed }, Some(access)) => {

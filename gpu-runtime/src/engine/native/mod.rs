@@ -27,7 +27,8 @@ use self::worker::Worker;
 use super::{Argument, Launch, Queue, pool};
 use crate::Dim3;
 use crate::error::{Error, ErrorKind};
-use crate::ir::{Kernel, PerKernel};
+use crate::ir::Kernel;
+use crate::per_kernel::PerKernel;
 
 /// The most threads that a worker takes from the queue at once.
 const BATCH_THREADS: usize = 1 << 16;

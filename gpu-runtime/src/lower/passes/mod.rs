@@ -49,7 +49,7 @@ pub(super) fn depth(body: &[Inst]) -> usize {
 /// Whether no thread runs off the end of `body`.
 fn diverges(body: &[Inst]) -> bool {
     body.last().is_some_and(|last| match &last.stmt {
-        Stmt::Break(_) | Stmt::Return | Stmt::Fault { .. } => true,
+        Stmt::Break(..) | Stmt::Return | Stmt::Fault { .. } => true,
         Stmt::If { then, otherwise, .. } => diverges(then) && diverges(otherwise),
         _ => false,
     })

@@ -39,12 +39,14 @@ pub(super) fn tidy(kernel: &mut Kernel, kept: &[Operand]) {
 
 fn tidy_body(body: &mut Body, counts: &Counts, regs: &mut Vec<RegInfo>) {
     for mut inst in std::mem::take(body) {
-        if let Stmt::Block { label, body } = &mut inst.stmt {
+        if let Stmt::Block { label, body, .. } = &mut inst.stmt {
             drop_final_breaks(body, *label, MOST_NESTED_RETURNS);
         }
         inst.stmt.bodies_mut().for_each(|inner| tidy_body(inner, counts, regs));
         match &mut inst.stmt {
-            Stmt::Block { label, body: inner } if !jumps_to(inner, *label) => body.append(inner),
+            Stmt::Block { label, body: inner, .. } if !jumps_to(inner, *label) => {
+                body.append(inner)
+            }
             Stmt::If { cond, then, otherwise } => {
                 if let Some((dst, op, right)) = short_circuit(then, otherwise, counts) {
                     regs.push(RegInfo { ty: Scalar::Bool, name: None });
@@ -82,13 +84,13 @@ fn is_exit(body: &[Inst]) -> bool {
 
 fn jumps_to(body: &[Inst], label: Label) -> bool {
     let mut found = false;
-    walk(body, &mut |inst| found |= inst.stmt == Stmt::Break(label));
+    walk(body, &mut |inst| found |= inst.stmt == Stmt::leave(label));
     found
 }
 
 /// Removes the jumps to the end of `body`, where the block `label` ends too.
 fn drop_final_breaks(body: &mut Body, label: Label, depth: usize) {
-    let leaves = |arm: &Body| arm.last().is_some_and(|last| last.stmt == Stmt::Break(label));
+    let leaves = |arm: &Body| arm.last().is_some_and(|last| last.stmt == Stmt::leave(label));
     let first = body.iter().position(|inst| matches!(&inst.stmt, Stmt::If { then, otherwise, .. } if leaves(then) != leaves(otherwise)));
     if let Some(at) = first.filter(|_| depth > 0) {
         let rest = body.split_off(at + 1);

@@ -70,14 +70,14 @@ impl Builder {
                 let (then, otherwise) = (self.nodes(then), self.nodes(otherwise));
                 push(Shape::If { cond: args.swap_remove(0), then, otherwise });
             }
-            Stmt::Loop { label, body } => {
+            Stmt::Loop { label, body, .. } => {
                 let (init, step, body) = (Nodes::new(), Nodes::new(), self.nodes(body));
                 push(Shape::Loop(Loop { label: *label, next: None, init, cond: None, step, body }));
             }
-            Stmt::Block { label, body } => {
+            Stmt::Block { label, body, .. } => {
                 push(Shape::Block { label: *label, body: self.nodes(body) })
             }
-            Stmt::Break(label) => push(Shape::Break(*label)),
+            Stmt::Break(label, _) => push(Shape::Break(*label)),
             Stmt::Return => push(Shape::Return),
             // These are only in the IR that the checker runs.
             Stmt::CheckOverflow { .. } | Stmt::Step { .. } => {}

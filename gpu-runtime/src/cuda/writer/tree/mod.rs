@@ -100,7 +100,7 @@ impl<'a> Tree<'a> {
     ) -> Self {
         let mut loops = FxHashMap::<Label, FxHashSet<Reg>>::default();
         walk(body, &mut |inst| {
-            if let Stmt::Loop { label, body } = &inst.stmt {
+            if let Stmt::Loop { label, body, .. } = &inst.stmt {
                 loops.insert(*label, carried(body));
             }
         });

@@ -76,7 +76,7 @@ impl Flattener<'_> {
                     self.body(then);
                     let ends = matches!(
                         then.last(),
-                        Some(Inst { stmt: Stmt::Break(_) | Stmt::Return, .. })
+                        Some(Inst { stmt: Stmt::Break(..) | Stmt::Return, .. })
                     );
                     let skip =
                         (!otherwise.is_empty() && !ends).then(|| self.push(site, Action::End));
@@ -87,13 +87,13 @@ impl Flattener<'_> {
                         Action::Branch { cond, otherwise: second, join };
                     self.land(skip, branch);
                 }
-                Stmt::Loop { label, ref body } => self.repeat(site, label, body),
-                Stmt::Block { label, ref body } => {
+                Stmt::Loop { label, ref body, .. } => self.repeat(site, label, body),
+                Stmt::Block { label, ref body, .. } => {
                     let start = self.here();
                     self.body(body);
                     self.leave(label, start);
                 }
-                Stmt::Break(label) => {
+                Stmt::Break(label, _) => {
                     let jump = self.push(site, Action::End);
                     self.breaks[label.0 as usize].push(jump);
                 }

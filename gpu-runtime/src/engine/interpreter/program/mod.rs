@@ -16,7 +16,8 @@ pub(super) use slots::Slots;
 
 use super::analysis::{self, LoopState};
 use crate::Dim3;
-use crate::ir::{Kernel, Operand, PerKernel, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
+use crate::ir::{Kernel, Operand, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
+use crate::per_kernel::PerKernel;
 
 /// The position of a step.
 pub(crate) type Pc = usize;

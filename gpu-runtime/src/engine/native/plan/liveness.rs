@@ -60,19 +60,19 @@ impl Liveness {
                     live = self.body(then, live);
                     live.extend(other);
                 }
-                Stmt::Block { label, body } => {
+                Stmt::Block { label, body, .. } => {
                     self.ends.insert(*label, Rc::clone(self.after(inst)));
                     live = self.body(body, live);
                     self.starts.insert(*label, Rc::new(live.clone()));
                 }
-                Stmt::Loop { label, body } => {
+                Stmt::Loop { label, body, .. } => {
                     self.ends.insert(*label, Rc::clone(self.after(inst)));
                     let assumed = Rc::clone(self.starts.entry(*label).or_default());
                     live = self.body(body, Regs::clone(&assumed));
                     self.changed |= live != *assumed;
                     self.starts.insert(*label, Rc::new(live.clone()));
                 }
-                Stmt::Break(label) => live = Regs::clone(&self.ends[label]),
+                Stmt::Break(label, _) => live = Regs::clone(&self.ends[label]),
                 Stmt::Return | Stmt::Fault { .. } => live.clear(),
                 stmt => stmt.dsts().for_each(|dst| _ = live.remove(dst)),
             }

@@ -43,7 +43,7 @@ impl Plan {
     /// The label and the body of a statement that is a phase.
     pub fn phase<'a>(&self, inst: &'a Inst) -> Option<(Label, &'a [Inst])> {
         match &inst.stmt {
-            Stmt::Block { label, body } if self.phases.contains(label) => Some((*label, body)),
+            Stmt::Block { label, body, .. } if self.phases.contains(label) => Some((*label, body)),
             _ => None,
         }
     }

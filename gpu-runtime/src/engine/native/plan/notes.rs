@@ -57,7 +57,7 @@ impl Notes {
         let mut reach = usize::MAX;
         match stmt {
             Stmt::Loop { label, .. } | Stmt::Block { label, .. } => labels.push(*label),
-            Stmt::Break(label) => reach = labels.iter().rposition(|l| l == label).unwrap_or(0),
+            Stmt::Break(label, _) => reach = labels.iter().rposition(|l| l == label).unwrap_or(0),
             _ => {}
         }
         for inner in stmt.bodies().flatten() {

@@ -115,7 +115,7 @@ impl Splitter<'_> {
         }
         match &inst.stmt {
             Stmt::Return => return true,
-            Stmt::Break(label) => return !inner.contains(label),
+            Stmt::Break(label, _) => return !inner.contains(label),
             Stmt::Loop { label, .. } | Stmt::Block { label, .. } => inner.push(*label),
             _ => {}
         }
@@ -131,16 +131,16 @@ impl Splitter<'_> {
             Stmt::If { cond, then, otherwise } if self.uniformity.operand(*cond) => {
                 Stmt::If { cond: *cond, then: each(then), otherwise: each(otherwise) }
             }
-            Stmt::Block { label, body } => Stmt::Block { label: *label, body: each(body) },
-            Stmt::Loop { label, body } if !self.uniformity.is_ragged(*label) => {
+            Stmt::Block { label, body, .. } => Stmt::block(*label, each(body)),
+            Stmt::Loop { label, body, .. } if !self.uniformity.is_ragged(*label) => {
                 let mut matters = self.notes.get(inst).escapes;
                 walk(body, &mut |inner| {
                     let live = |reg| self.liveness.after(inst).contains(reg);
                     matters |= inner.stmt.dsts().any(|reg| is_uniform(reg) && live(reg));
                 });
-                matters.then(|| Stmt::Loop { label: *label, body: each(body) })?
+                matters.then(|| Stmt::repeat(*label, each(body)))?
             }
-            stmt @ Stmt::Break(_) => stmt.clone(),
+            stmt @ Stmt::Break(..) => stmt.clone(),
             stmt @ (Stmt::Assign { .. } | Stmt::Load { .. }) if stmt.dsts().all(is_uniform) => {
                 stmt.clone()
             }
@@ -157,7 +157,7 @@ impl Splitter<'_> {
         if std::mem::take(&mut sorted.needed) {
             let exit = self.label();
             if self.park(&mut run, &mut Vec::new(), exit, end) {
-                run = vec![self.inst(Stmt::Block { label: exit, body: run })];
+                run = vec![self.inst(Stmt::block(exit, run))];
             }
             if guarded {
                 run = self.when_running(run, Vec::new());
@@ -183,14 +183,14 @@ impl Splitter<'_> {
             }
             inst.stmt.bodies_mut().for_each(|body| any |= self.park(body, inner, exit, end));
         }
-        if let Some(&Inst { stmt: Stmt::Break(label), .. }) = body.last()
+        if let Some(&Inst { stmt: Stmt::Break(label, _), .. }) = body.last()
             && !inner.contains(&label)
         {
             body.pop();
             if end != Some(label) {
                 body.push(self.set_parked(waiting_at(label)));
             }
-            body.push(self.inst(Stmt::Break(exit)));
+            body.push(self.inst(Stmt::leave(exit)));
             any = true;
         }
         any
@@ -203,7 +203,7 @@ impl Splitter<'_> {
             Stmt::Loop { label, .. } | Stmt::Block { label, .. } => {
                 *label = *fresh.entry(*label).or_insert_with(|| self.label());
             }
-            Stmt::Break(label) => *label = *fresh.get(label).unwrap_or(label),
+            Stmt::Break(label, _) => *label = *fresh.get(label).unwrap_or(label),
             _ => {}
         });
     }
@@ -223,19 +223,19 @@ impl Splitter<'_> {
             Stmt::If { cond, then, otherwise } => {
                 return self.both_arms(*cond, then, otherwise, &mut sorted.done);
             }
-            &Stmt::Block { label, ref body } => {
-                Stmt::Block { label, body: self.body(body, Some(label)) }
+            &Stmt::Block { label, ref body, .. } => {
+                Stmt::block(label, self.body(body, Some(label)))
             }
-            &Stmt::Loop { label, ref body } => {
+            &Stmt::Loop { label, ref body, .. } => {
                 let ragged = divergent || self.uniformity.is_ragged(label);
                 let mut all = if ragged { self.leave_when_empty(label) } else { Vec::new() };
                 all.extend(self.body(body, None));
-                Stmt::Loop { label, body: all }
+                Stmt::repeat(label, all)
             }
             other => other.clone(),
         };
         let mut awaited = None;
-        if let Stmt::Loop { label, body } | Stmt::Block { label, body } = &stmt {
+        if let Stmt::Loop { label, body, .. } | Stmt::Block { label, body, .. } = &stmt {
             let parks =
                 self.parked.map(|dst| Stmt::Assign { dst, op: Op::Copy(waiting_at(*label)) });
             walk(body, &mut |inst| {
@@ -273,7 +273,7 @@ impl Splitter<'_> {
         let running = self.collect(0, &mut body);
         let none =
             self.compute(Scalar::Bool, Op::Compare(Compare::Eq, running, word(0)), &mut body);
-        let then = vec![self.inst(Stmt::Break(label))];
+        let then = vec![self.inst(Stmt::leave(label))];
         body.push(self.inst(Stmt::If { cond: none, then, otherwise: Vec::new() }));
         body
     }

@@ -38,7 +38,7 @@ impl Splitter<'_> {
     pub fn phase(&mut self, body: Body) -> Inst {
         let label = self.label();
         self.plan.phases.insert(label);
-        self.inst(Stmt::Block { label, body })
+        self.inst(Stmt::block(label, body))
     }
 
     fn parked(&mut self) -> Reg {

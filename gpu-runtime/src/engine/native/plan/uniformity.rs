@@ -59,14 +59,14 @@ impl<'a> Uniformity<'a> {
                     self.visit(then, divergent);
                     self.visit(otherwise, divergent);
                 }
-                Stmt::Loop { label, body } | Stmt::Block { label, body } => {
+                Stmt::Loop { label, body, .. } | Stmt::Block { label, body, .. } => {
                     self.visit(body, divergent || self.is_ragged(*label));
                     if matches!(inst.stmt, Stmt::Loop { .. }) && !self.awaited.is_empty() {
                         self.changed |= self.ragged.insert(*label);
                     }
                     self.awaited.retain(|awaited| awaited != label);
                 }
-                Stmt::Break(label) if divergent => self.awaited.push(*label),
+                Stmt::Break(label, _) if divergent => self.awaited.push(*label),
                 stmt if divergent || !self.gives_uniform(stmt) => {
                     for dst in stmt.dsts() {
                         self.changed |= std::mem::replace(&mut self.regs[dst.index()], false);

@@ -58,7 +58,7 @@ impl Writer {
                     self.labels.push(label);
                     let body = self.nested(|this| this.statements(4, depth - 1, shared));
                     self.labels.pop();
-                    self.push(Stmt::Block { label, body });
+                    self.push(Stmt::block(label, body));
                 }
                 6 | 7 => self.leave(shared),
                 8..10 if together && self.barriers => self.exchange(),
@@ -101,7 +101,7 @@ impl Writer {
         self.labels.push(label);
         let body = self.nested(|this| {
             let done = this.compare(Compare::Ge, counter, end);
-            this.when(done, |this| this.push(Stmt::Break(label)));
+            this.when(done, |this| this.push(Stmt::leave(label)));
             this.push(Stmt::Assign {
                 dst,
                 op: Op::Binary(Binary::Add, counter, Operand::usize(1)),
@@ -111,7 +111,7 @@ impl Writer {
         });
         self.labels.pop();
         self.visible.push(dst);
-        self.push(Stmt::Loop { label, body });
+        self.push(Stmt::repeat(label, body));
     }
 
     fn leave(&mut self, shared: bool) {
@@ -123,7 +123,7 @@ impl Writer {
             }
             _ if rarely && !self.warps => Stmt::Return,
             [] => return,
-            _ => Stmt::Break(self.pick(&self.labels.clone())),
+            _ => Stmt::leave(self.pick(&self.labels.clone())),
         };
         let mut cond = self.condition(shared);
         if rarely && !shared {

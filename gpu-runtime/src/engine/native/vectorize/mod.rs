@@ -257,13 +257,13 @@ impl Emitter<'_> {
             &Stmt::Print { message, ref values, to_stderr } => {
                 self.print(message, values, to_stderr);
             }
-            Stmt::Loop { label, body } => return self.repeat(inst, *label, body),
-            Stmt::Block { label, body } => {
+            Stmt::Loop { label, body, .. } => return self.repeat(inst, *label, body),
+            Stmt::Block { label, body, .. } => {
                 self.open_scope(inst, Some(*label));
                 let reached = self.body(body);
                 return self.close_scope(reached);
             }
-            Stmt::Break(label) => return self.leave_for(*label),
+            Stmt::Break(label, _) => return self.leave_for(*label),
             Stmt::Return => return self.retire(),
             Stmt::If { .. } | Stmt::Load { .. } | Stmt::Store { .. } => {
                 unreachable!("`body` builds it")

@@ -7,21 +7,21 @@ use super::{
     Unary, UnitCall,
 };
 
-pub(crate) type Body = Vec<Inst>;
+pub type Body = Vec<Inst>;
 
 /// A statement and the place it came from.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Inst {
+pub struct Inst {
     pub site: SiteId,
     pub stmt: Stmt,
 }
 
 /// Names a [`Stmt::Block`] or a [`Stmt::Loop`]. Each is declared once in a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Label(pub u32);
+pub struct Label(pub u32);
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Stmt {
+pub enum Stmt {
     Assign {
         dst: Reg,
         op: Op,
@@ -92,15 +92,19 @@ pub(crate) enum Stmt {
     /// Repeats until a `Break` leaves it. `continue` leaves a `Block` inside the loop.
     Loop {
         label: Label,
+        head: Head,
         body: Body,
     },
     /// Runs once. An inlined function's `return` leaves the block that holds its body.
     Block {
         label: Label,
+        /// Only in SSA form: they get the values of the `Break` that leaves the block.
+        results: Vec<Reg>,
         body: Body,
     },
-    /// Goes on after the enclosing block or loop with this label. It ends its `Body`.
-    Break(Label),
+    /// Goes on after the enclosing block or loop with this label. It ends its `Body`. In SSA form
+    /// it has a value for each result of the block.
+    Break(Label, Vec<Operand>),
     /// The kernel's own `return`. It ends its `Body`. A thread that runs off the end of the
     /// kernel has not returned: it went around any barrier at which others wait.
     Return,
@@ -122,6 +126,40 @@ pub(crate) enum Stmt {
     Unit(UnitCall),
 }
 
+impl Stmt {
+    /// A loop of which nothing is known, and that carries no values.
+    pub fn repeat(label: Label, body: Body) -> Self {
+        Self::Loop { label, head: Head::default(), body }
+    }
+
+    /// A block without results.
+    pub fn block(label: Label, body: Body) -> Self {
+        Self::Block { label, results: Vec::new(), body }
+    }
+
+    /// A `Break` without values.
+    pub fn leave(label: Label) -> Self {
+        Self::Break(label, Vec::new())
+    }
+}
+
+/// What a loop has besides its body.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Head {
+    /// Only in SSA form.
+    pub carried: Vec<Carried>,
+}
+
+/// A value that each iteration of a loop hands to the next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Carried {
+    pub reg: Reg,
+    /// Its value in the first iteration.
+    pub first: Operand,
+    /// Its value in each later one: what this was at the end of the body.
+    pub next: Operand,
+}
+
 /// The threads that meet at a barrier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Reach {
@@ -131,7 +169,7 @@ pub enum Reach {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Access {
+pub struct Access {
     pub address: Address,
     /// `#[allow_race]` covers the statement, or the variable or parameter that it accesses.
     pub allow_race: bool,
@@ -139,7 +177,7 @@ pub(crate) struct Access {
 
 /// A pure computation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
+pub enum Op {
     Copy(Operand),
     Builtin(Builtin),
     Unary(Unary, Operand),
@@ -159,7 +197,7 @@ pub(crate) enum Op {
 
 /// All are `U64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Builtin {
+pub enum Builtin {
     ThreadIdx(Axis),
     BlockIdx(Axis),
     BlockDim(Axis),
@@ -177,13 +215,14 @@ pub(crate) enum Builtin {
 }
 
 impl Builtin {
+    #[inline]
     pub fn is_of_cluster(self) -> bool {
         matches!(self, Self::ClusterDim(_) | Self::ClusterIdx(_) | Self::ClusterBlockIdx(_))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Axis {
+pub enum Axis {
     X,
     Y,
     Z,
@@ -215,7 +254,7 @@ pub enum BarrierOp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum WarpOp {
+pub enum WarpOp {
     /// `syncwarp`. It ignores `value`, and nothing reads `dst`.
     Sync,
     /// The `U32` mask of the lanes that run this together. It ignores `mask` and `value`, and
@@ -251,7 +290,7 @@ pub enum Shuffle {
 impl Shuffle {
     /// The lane that `caller` reads. One whose source is out of range reads itself.
     #[inline]
-    pub(crate) fn source(self, caller: u32, argument: u32, width: u32) -> u32 {
+    pub fn source(self, caller: u32, argument: u32, width: u32) -> u32 {
         let argument = argument % 32;
         let within = width.wrapping_sub(1) % 32;
         let (first, last) = (caller & !within, caller | within);

@@ -7,7 +7,7 @@ use super::Scalar;
 
 /// Receives the scalar meaning of an operation as a function of its own type, so that a loop
 /// over lanes is compiled once for each operation. A unary one ignores its second argument.
-pub(crate) trait Meaning {
+pub trait Meaning {
     type Output;
     fn with(self, function: impl Fn(u64, u64) -> u64) -> Self::Output;
 }
@@ -81,7 +81,7 @@ macro_rules! operations {
             /// Hands the meaning for operands of type `ty` to `user`; `None` if there is none.
             #[inline]
             #[allow(unused_variables, clippy::bool_comparison, trivial_numeric_casts)]
-            pub(crate) fn meaning<M: Meaning>(self, ty: Scalar, user: M) -> Option<M::Output> {
+            pub fn meaning<M: Meaning>(self, ty: Scalar, user: M) -> Option<M::Output> {
                 match self {$(
                     Self::$op => {$(
                         if_type!($class, ty, $T => return Some(user.with(|a, b| {
@@ -141,7 +141,8 @@ operations! {
 }
 
 impl Unary {
-    pub(crate) fn result(self, operand: Scalar) -> Scalar {
+    #[inline]
+    pub fn result(self, operand: Scalar) -> Scalar {
         match self {
             Self::FromHalf => Scalar::F32,
             Self::ToHalf => Scalar::U16,
@@ -206,7 +207,7 @@ operations! {
 /// Rust's `as`, from any type to any but `Bool`; from `Bool`, only to integers.
 #[inline]
 #[allow(trivial_numeric_casts)]
-pub(crate) fn cast<M: Meaning>(from: Scalar, to: Scalar, user: M) -> Option<M::Output> {
+pub fn cast<M: Meaning>(from: Scalar, to: Scalar, user: M) -> Option<M::Output> {
     if from == Scalar::Bool && to.is_integer() {
         return Some(user.with(|a, _| a));
     }
@@ -218,7 +219,7 @@ pub(crate) fn cast<M: Meaning>(from: Scalar, to: Scalar, user: M) -> Option<M::O
 
 /// `a * b + c` for a float type, rounded once.
 #[inline]
-pub(crate) fn mul_add(ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
+pub fn mul_add(ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
     if ty == Scalar::F32 {
         f32::of(a).mul_add(f32::of(b), f32::of(c)).bits()
     } else {
@@ -245,7 +246,7 @@ pub enum AtomicOp {
 impl AtomicOp {
     /// What a cell that held `old` holds afterwards.
     #[inline]
-    pub(crate) fn apply(self, ty: Scalar, old: u64, value: u64, expected: u64) -> u64 {
+    pub fn apply(self, ty: Scalar, old: u64, value: u64, expected: u64) -> u64 {
         match self {
             Self::Store | Self::Exchange => value,
             Self::CompareExchange if old == expected => value,

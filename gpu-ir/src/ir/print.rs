@@ -76,7 +76,7 @@ fn mnemonic(stmt: &Stmt) -> String {
         Stmt::If { .. } => "If".to_owned(),
         Stmt::Loop { label, .. } => format!("Loop '{}", label.0),
         Stmt::Block { label, .. } => format!("Block '{}", label.0),
-        Stmt::Break(label) => format!("Break '{}", label.0),
+        Stmt::Break(label, _) => format!("Break '{}", label.0),
         other => variant(other),
     }
 }

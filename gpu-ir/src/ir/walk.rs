@@ -3,7 +3,7 @@
 use super::{Access, Body, Inst, Op, Operand, Reg, Stmt, UnitCall, WarpOp};
 
 /// Visits every statement in program order, each before those that it holds.
-pub(crate) fn walk<'a>(body: &'a [Inst], visit: &mut impl FnMut(&'a Inst)) {
+pub fn walk<'a>(body: &'a [Inst], visit: &mut impl FnMut(&'a Inst)) {
     for inst in body {
         visit(inst);
         inst.stmt.bodies().for_each(|inner| walk(inner, visit));
@@ -11,7 +11,7 @@ pub(crate) fn walk<'a>(body: &'a [Inst], visit: &mut impl FnMut(&'a Inst)) {
 }
 
 /// As [`walk`], with the right to change them.
-pub(crate) fn walk_mut(body: &mut [Inst], visit: &mut impl FnMut(&mut Inst)) {
+pub fn walk_mut(body: &mut [Inst], visit: &mut impl FnMut(&mut Inst)) {
     for inst in body {
         visit(inst);
         inst.stmt.bodies_mut().for_each(|inner| walk_mut(inner, visit));
@@ -22,6 +22,7 @@ pub(crate) fn walk_mut(body: &mut [Inst], visit: &mut impl FnMut(&mut Inst)) {
 macro_rules! parts {
     ($bodies:ident, $access:ident, $operands:ident, $dsts:ident $(, $mut:tt)?) => {
         impl Op {
+            #[inline]
             pub fn $operands(&$($mut)? self, mut visit: impl FnMut(&$($mut)? Operand)) {
                 match self {
                     Self::Builtin(_) => {}
@@ -39,6 +40,7 @@ macro_rules! parts {
 
         impl Stmt {
             /// The bodies directly inside this statement.
+            #[inline]
             pub fn $bodies(&$($mut)? self) -> impl Iterator<Item = &$($mut)? Body> {
                 let (first, second) = match self {
                     Self::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
@@ -48,6 +50,7 @@ macro_rules! parts {
                 first.into_iter().chain(second)
             }
 
+            #[inline]
             pub fn $access(&$($mut)? self) -> Option<&$($mut)? Access> {
                 match self {
                     Self::Load { access, .. }
@@ -59,6 +62,7 @@ macro_rules! parts {
             }
 
             /// Visits what this statement itself reads, the indices of its address included.
+            #[inline]
             pub fn $operands(&$($mut)? self, mut visit: impl FnMut(&$($mut)? Operand)) {
                 if let Some(access) = self.$access() {
                     for term in &$($mut)? access.address.terms {
@@ -85,13 +89,14 @@ macro_rules! parts {
                     | Self::Fence(_)
                     | Self::Loop { .. }
                     | Self::Block { .. }
-                    | Self::Break(_)
+                    | Self::Break(..)
                     | Self::Return
                     | Self::Barrier { vote: None, .. } => {}
                 }
             }
 
             /// The registers that this statement itself assigns.
+            #[inline]
             pub fn $dsts(&$($mut)? self) -> impl Iterator<Item = &$($mut)? Reg> {
                 let (one, many) = match self {
                     Self::Assign { dst, .. }

@@ -21,7 +21,8 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    pub(crate) const fn bytes(self) -> usize {
+    #[inline]
+    pub const fn bytes(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
@@ -30,24 +31,29 @@ impl Scalar {
         }
     }
 
-    pub(crate) const fn bits(self) -> u32 {
+    #[inline]
+    pub const fn bits(self) -> u32 {
         self.bytes() as u32 * 8
     }
 
-    pub(crate) const fn is_float(self) -> bool {
+    #[inline]
+    pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
-    pub(crate) const fn is_signed(self) -> bool {
+    #[inline]
+    pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
-    pub(crate) const fn is_integer(self) -> bool {
+    #[inline]
+    pub const fn is_integer(self) -> bool {
         !self.is_float() && !matches!(self, Self::Bool)
     }
 
     /// The unsigned integer type of the same size.
-    pub(crate) const fn unsigned(self) -> Self {
+    #[inline]
+    pub const fn unsigned(self) -> Self {
         match self.bytes() {
             1 => Self::U8,
             2 => Self::U16,
@@ -57,7 +63,8 @@ impl Scalar {
     }
 
     /// The bits that a value of this type may have set.
-    pub(crate) const fn mask(self) -> u64 {
+    #[inline]
+    pub const fn mask(self) -> u64 {
         match self {
             Self::Bool => 1,
             _ => u64::MAX >> (64 - self.bits()),
@@ -65,13 +72,15 @@ impl Scalar {
     }
 
     /// The least and the greatest value of an integer type or `Bool`.
-    pub(crate) const fn range(self) -> (i128, i128) {
+    #[inline]
+    pub const fn range(self) -> (i128, i128) {
         let all = self.mask() as i128;
         if self.is_signed() { (-(all / 2) - 1, all / 2) } else { (0, all) }
     }
 
     /// The number that `bits` stand for in an integer type or `Bool`.
-    pub(crate) const fn integer(self, bits: u64) -> i128 {
+    #[inline]
+    pub const fn integer(self, bits: u64) -> i128 {
         if self.is_signed() {
             let spare = 64 - self.bits();
             ((bits << spare) as i64 >> spare) as i128
@@ -90,17 +99,19 @@ impl fmt::Display for Scalar {
 /// A value and its type. Here and wherever a scalar travels as a `u64`, its bits are
 /// zero-extended, those of signed types too, and a `Bool` is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Const {
+pub struct Const {
     pub ty: Scalar,
     pub bits: u64,
 }
 
 impl Const {
     /// Keeps the low bits that fit `ty`.
+    #[inline]
     pub const fn new(ty: Scalar, bits: u64) -> Self {
         Self { ty, bits: bits & ty.mask() }
     }
 
+    #[inline]
     pub const fn integer(self) -> i128 {
         self.ty.integer(self.bits)
     }
@@ -120,34 +131,39 @@ impl fmt::Display for Const {
 /// A variable of one thread: an index into the kernel's (or a routine's) `regs`.
 /// It may be assigned more than once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Reg(pub u32);
+pub struct Reg(pub u32);
 
 impl Reg {
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operand {
+pub enum Operand {
     Reg(Reg),
     Const(Const),
 }
 
 impl Operand {
+    #[inline]
     pub const fn constant(ty: Scalar, bits: u64) -> Self {
         Self::Const(Const::new(ty, bits))
     }
 
+    #[inline]
     pub const fn usize(value: usize) -> Self {
         Self::constant(Scalar::U64, value as u64)
     }
 
+    #[inline]
     pub const fn bool(value: bool) -> Self {
         Self::constant(Scalar::Bool, value as u64)
     }
 
     /// Its type, where the registers are `regs`.
+    #[inline]
     pub fn ty(self, regs: &[RegInfo]) -> Scalar {
         match self {
             Self::Reg(reg) => regs[reg.index()].ty,
@@ -155,6 +171,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub const fn as_reg(self) -> Option<Reg> {
         match self {
             Self::Reg(reg) => Some(reg),
@@ -163,6 +180,7 @@ impl Operand {
     }
 
     /// The bits, if this is a constant.
+    #[inline]
     pub const fn as_bits(self) -> Option<u64> {
         match self {
             Self::Reg(_) => None,
@@ -172,6 +190,7 @@ impl Operand {
 }
 
 impl From<Reg> for Operand {
+    #[inline]
     fn from(reg: Reg) -> Self {
         Self::Reg(reg)
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Access, MatrixFormat, Operand, Reg};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct UnitCall {
+pub struct UnitCall {
     pub op: UnitOp,
     pub dsts: SmallVec<[Reg; 4]>,
     pub values: SmallVec<[Operand; 4]>,
@@ -46,26 +46,31 @@ pub enum UnitOp {
 
 impl UnitOp {
     /// Whether all 32 lanes of a warp must run it together.
-    pub(crate) fn needs_whole_warp(self) -> bool {
+    #[inline]
+    pub fn needs_whole_warp(self) -> bool {
         matches!(self, Self::Multiply { .. } | Self::LoadTile { .. } | Self::SameTile)
     }
 
-    pub(crate) fn has_access(self) -> bool {
+    #[inline]
+    pub fn has_access(self) -> bool {
         self.is_copy() || matches!(self, Self::LoadTile { .. } | Self::Locate)
     }
 
     /// Whether it is either half of a copy.
-    pub(crate) fn is_copy(self) -> bool {
+    #[inline]
+    pub fn is_copy(self) -> bool {
         matches!(self, Self::Source { .. } | Self::Copy { .. })
     }
 
-    pub(crate) fn is_bulk(self) -> bool {
+    #[inline]
+    pub fn is_bulk(self) -> bool {
         matches!(self, Self::Source { bulk: true } | Self::Copy { bulk: true })
     }
 }
 
 impl UnitCall {
     /// If it moves bytes, a number that they come in multiples of, and are aligned to.
+    #[inline]
     pub fn width(&self) -> Option<usize> {
         match self.op {
             UnitOp::Source { bulk: false } | UnitOp::Copy { bulk: false } => {

@@ -9,9 +9,10 @@ use super::{Operand, Scalar, SiteId};
 
 /// An index into the kernel's `regions`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct RegionId(pub u32);
+pub struct RegionId(pub u32);
 
 impl RegionId {
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
@@ -19,7 +20,7 @@ impl RegionId {
 
 /// A buffer parameter, a `#[shared]` variable, or a local that cannot live in registers.
 #[derive(Clone, Debug)]
-pub(crate) struct Region {
+pub struct Region {
     /// The user's name for it. Names need not be unique.
     pub name: String,
     pub space: Space,
@@ -33,7 +34,7 @@ pub(crate) struct Region {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Space {
+pub enum Space {
     /// The buffer passed for `params[param]`. A writable one overlaps no other argument.
     Global { param: usize, writable: bool },
     /// One copy for each block.
@@ -49,11 +50,11 @@ pub(crate) enum Space {
 }
 
 /// More than any block's shared memory.
-pub(crate) const RANK_STRIDE: usize = 1 << 20;
+pub const RANK_STRIDE: usize = 1 << 20;
 
 /// What a global region is to the user and to a card's caches. It changes no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum RegionKind {
+pub enum RegionKind {
     Ordinary,
     /// A parameter with `#[constant]`.
     Constant,
@@ -65,15 +66,18 @@ pub(crate) enum RegionKind {
 }
 
 impl Space {
+    #[inline]
     pub fn is_shared(&self) -> bool {
         self.is_own_shared() || matches!(self, Self::Remote { .. })
     }
 
+    #[inline]
     pub fn is_own_shared(&self) -> bool {
         matches!(self, Self::Shared | Self::DynamicShared)
     }
 
     /// Whether a region's `element` is one of many.
+    #[inline]
     pub fn is_slice(&self) -> bool {
         matches!(
             self,
@@ -84,7 +88,7 @@ impl Space {
 
 /// The declared type of a region's bytes. Accesses may have other types, after a slice cast.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Element {
+pub enum Element {
     Scalar(Scalar),
     Array(Box<Element>, usize),
     /// Each field has a name and a byte offset.
@@ -96,6 +100,7 @@ pub(crate) enum Element {
 }
 
 impl Element {
+    #[inline]
     pub fn size(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.bytes(),
@@ -166,7 +171,7 @@ impl Region {
 
 /// The byte `offset + Σ index × stride` of a region, in wrapping 64-bit arithmetic.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Address {
+pub struct Address {
     pub region: RegionId,
     pub terms: SmallVec<[Term; 2]>,
     pub offset: u64,
@@ -174,7 +179,7 @@ pub(crate) struct Address {
 
 /// One index of an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Term {
+pub struct Term {
     /// A `U64`.
     pub index: Operand,
     pub stride: u64,

@@ -7,10 +7,6 @@
 //!
 //! The layouts are those of PTX's `mma.sync`, for two instructions side by side.
 
-mod product;
-
-pub(crate) use product::multiply;
-
 /// The type of the elements of `A` and `B`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MatrixFormat {
@@ -25,7 +21,8 @@ pub enum MatrixFormat {
 }
 
 impl MatrixFormat {
-    pub(crate) fn bytes(self) -> usize {
+    #[inline]
+    pub fn bytes(self) -> usize {
         match self {
             Self::F64 => 8,
             Self::Tf32 => 4,
@@ -35,36 +32,36 @@ impl MatrixFormat {
     }
 
     /// The elements of a line.
-    pub(crate) fn depth(self) -> usize {
+    #[inline]
+    pub fn depth(self) -> usize {
         32 / self.bytes()
     }
 }
 
 /// The line that a word of a lane's `A` or `B` is part of.
-pub(crate) fn line_of(lane: usize, word: usize) -> usize {
+#[inline]
+pub fn line_of(lane: usize, word: usize) -> usize {
     lane / 4 + word % 2 * 8
 }
 
 /// The row and the column of an element of a lane's `C`.
-pub(crate) fn position_of(lane: usize, element: usize) -> (usize, usize) {
+#[inline]
+pub fn position_of(lane: usize, element: usize) -> (usize, usize) {
     (lane / 4 + element / 2 % 2 * 8, element / 4 * 8 + lane % 4 * 2 + element % 2)
 }
 
 /// Where a `LoadTile` takes one half of a lane's word from: the lane that read those two bytes,
 /// and their offset among its sixteen.
-pub(crate) fn tile_source(
-    transposed: bool,
-    lane: usize,
-    word: usize,
-    half: usize,
-) -> (usize, usize) {
+#[inline]
+pub fn tile_source(transposed: bool, lane: usize, word: usize, half: usize) -> (usize, usize) {
     let (row, column) = (lane / 4, lane % 4 * 2 + half);
     let (row, column) = if transposed { (column, row) } else { (row, column) };
     (word * 8 + row, column * 2)
 }
 
 /// The column of a sparse `A` that holds a kept element of a row.
-fn column_of(format: MatrixFormat, positions: &[u64; 32], row: usize, kept: usize) -> usize {
+#[inline]
+pub fn column_of(format: MatrixFormat, positions: &[u64; 32], row: usize, kept: usize) -> usize {
     let (lane, field) = match format.bytes() {
         2 => (kept / 8, row / 8 * 8 + kept % 8),
         _ => (kept / 16 * 2 + row / 8, kept % 16),

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use half::{bf16, f16};
 
-use super::{MatrixFormat, column_of, line_of, position_of};
+use crate::ir::matrix::{MatrixFormat, column_of, line_of, position_of};
 
 /// The bits of one operand in each lane.
 type Lanes = [u64; 32];

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Kernel;
+use crate::ir::Kernel;
 use crate::sync::lock;
 
 /// A value for each kernel and key. Threads that ask for the same one wait for the first of them.

@@ -16,10 +16,9 @@
 //!   copied like any other). Such a value is arbitrary, and never decides anything.
 
 mod kernel;
-pub(crate) mod matrix;
+pub mod matrix;
 mod memory;
 mod ops;
-mod per_kernel;
 mod print;
 mod scalar;
 mod source;
@@ -27,19 +26,15 @@ mod stmt;
 mod unit;
 mod walk;
 
-pub use kernel::Options;
+pub use kernel::{Kernel, Options, Param, ParamKind, RegInfo, Routine, RoutineId};
 pub use matrix::MatrixFormat;
-pub use ops::{AtomicOp, Binary, Compare, Unary};
-pub use source::FaultKind;
-pub use stmt::{BarrierOp, Reach, Scope, Shuffle};
-pub use unit::UnitOp;
-
-pub(crate) use kernel::{Kernel, Param, ParamKind, RegInfo, Routine, RoutineId};
-pub(crate) use memory::{Address, Element, RANK_STRIDE, Region, RegionId, RegionKind, Space, Term};
-pub(crate) use ops::{Meaning, cast, mul_add};
-pub(crate) use per_kernel::PerKernel;
-pub(crate) use scalar::{Const, Operand, Reg, Scalar};
-pub(crate) use source::{Location, Message, MessageId, Site, SiteId};
-pub(crate) use stmt::{Access, Axis, Body, Builtin, Inst, Label, Op, Overflow, Stmt, WarpOp};
-pub(crate) use unit::UnitCall;
-pub(crate) use walk::{walk, walk_mut};
+pub use memory::{Address, Element, RANK_STRIDE, Region, RegionId, RegionKind, Space, Term};
+pub use ops::{AtomicOp, Binary, Compare, Meaning, Unary, cast, mul_add};
+pub use scalar::{Const, Operand, Reg, Scalar};
+pub use source::{FaultKind, Location, Message, MessageId, Site, SiteId};
+pub use stmt::{
+    Access, Axis, BarrierOp, Body, Builtin, Carried, Head, Inst, Label, Op, Overflow, Reach, Scope,
+    Shuffle, Stmt, WarpOp,
+};
+pub use unit::{UnitCall, UnitOp};
+pub use walk::{walk, walk_mut};

@@ -6,7 +6,7 @@ use super::{
 };
 
 #[derive(Clone, Debug)]
-pub(crate) struct Kernel {
+pub struct Kernel {
     /// The function's name, without generic arguments.
     pub name: &'static str,
     /// Where that name stands.
@@ -37,7 +37,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct RegInfo {
+pub struct RegInfo {
     pub ty: Scalar,
     /// The user's name, such as `sum` or `p.x`, if it has one. Names need not be unique.
     pub name: Option<String>,
@@ -46,13 +46,13 @@ pub(crate) struct RegInfo {
 /// One parameter of the user's function. Its registers hold their values when a thread starts,
 /// and are never assigned.
 #[derive(Clone, Debug)]
-pub(crate) struct Param {
+pub struct Param {
     pub name: String,
     pub kind: ParamKind,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum ParamKind {
+pub enum ParamKind {
     /// `size` bytes, and the offset among them of each scalar.
     Value { size: usize, align: usize, scalars: Vec<(usize, Reg)> },
     Buffer {
@@ -68,12 +68,12 @@ pub(crate) enum ParamKind {
 
 /// An index into the kernel's `routines`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct RoutineId(pub u32);
+pub struct RoutineId(pub u32);
 
 /// A pure function of this crate's mathematics library. Its body has assignments and control
 /// flow only, over registers of its own, and may call routines that come before it.
 #[derive(Clone, Debug)]
-pub(crate) struct Routine {
+pub struct Routine {
     /// Unique in the kernel and a C identifier, such as `exp_f32`.
     pub name: &'static str,
     pub regs: Vec<RegInfo>,
@@ -83,10 +83,12 @@ pub(crate) struct Routine {
 }
 
 impl Kernel {
+    #[inline]
     pub fn ty(&self, operand: impl Into<Operand>) -> Scalar {
         operand.into().ty(&self.regs)
     }
 
+    #[inline]
     pub fn region(&self, id: RegionId) -> &Region {
         &self.regions[id.index()]
     }
@@ -103,6 +105,7 @@ impl Kernel {
     }
 
     /// The region whose bytes an access touches: for a remote one, the variable behind it.
+    #[inline]
     pub fn behind(&self, id: RegionId) -> RegionId {
         if let Space::Remote { of, .. } = self.region(id).space { of } else { id }
     }
@@ -132,6 +135,7 @@ impl Kernel {
         found
     }
 
+    #[inline]
     pub fn site(&self, id: SiteId) -> &Site {
         &self.sites[id.0 as usize]
     }

@@ -26,12 +26,12 @@ impl fmt::Display for Location {
 
 /// An index into the kernel's `sites`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct SiteId(pub u32);
+pub struct SiteId(pub u32);
 
 /// A place in the user's code, reached through one chain of calls.
 /// Code from this crate's own library has the site of the user's call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Site {
+pub struct Site {
     pub location: Location,
     /// The kernel or device function that holds the location.
     pub function: &'static str,
@@ -52,11 +52,11 @@ pub enum FaultKind {
 
 /// An index into the kernel's `messages`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct MessageId(pub u32);
+pub struct MessageId(pub u32);
 
 /// Text with holes. Threads hand over only the bits of the values; the host formats them.
 #[derive(Clone)]
-pub(crate) struct Message {
+pub struct Message {
     /// The text with `{}` for the holes, for comments in generated code.
     pub template: String,
     pub render: Arc<Render>,
