@@ -5,6 +5,7 @@ mod support;
 
 mod bulk;
 mod copies;
+mod faults;
 mod float8;
 mod misuse;
 mod phases;

@@ -1,5 +1,6 @@
 //! The functions that generated code brings along, since it includes no header.
 
+use super::leaving::Leaving;
 use super::names::is_reserved;
 use crate::cuda::passes::Waiting;
 use crate::cuda::status::{Layout, MEETINGS_SHIFT, MESSAGES};
@@ -55,24 +56,31 @@ __device__ inline bool giving_up(volatile Status* status) {
     if (status->check != 0 || (status->stop && *status->stop)) status->closed = 1;
     return status->closed != 0;
 }
-
-#define GIVE_UP_IF_FAILED() if (++spins % 1024 == 0 && giving_up(status)) return
 ";
 
+/// `steps` are expressions to evaluate first.
+fn give_up(steps: &[&str]) -> String {
+    let steps =
+        if steps.is_empty() { String::new() } else { format!(" (void)({})", steps.join(", ")) };
+    let test = "++spins % 1024 == 0 && giving_up(status)";
+    format!("{GIVING_UP}\n#define GIVE_UP_IF_FAILED() if ({test}) return{steps}\n")
+}
+
 /// The status record, and the functions and macros that use it.
-pub(super) fn reporting(layout: &Layout, waiting: &Waiting) -> Vec<String> {
+pub(super) fn reporting(layout: &Layout, waiting: &Waiting, leaving: Leaving) -> Vec<String> {
+    let steps = leaving.early_steps();
     let mut sections = vec![layout.declaration()];
     if !layout.checks.is_empty() || !layout.prints.is_empty() {
         sections.push(NUMBERS.to_owned());
     }
     if !layout.checks.is_empty() {
-        sections.push(fail(layout.fault_values(), waiting));
+        sections.push(fail(layout.fault_values(), waiting, &steps));
     }
     if !layout.prints.is_empty() {
         sections.push(print(layout.print_values()));
     }
     if layout.polls {
-        sections.push(GIVING_UP.to_owned());
+        sections.push(give_up(&steps));
     }
     sections
 }
@@ -82,7 +90,8 @@ fn each(count: usize, text: impl Fn(usize) -> String) -> String {
 }
 
 /// The lock is taken and released in one branch, which cannot deadlock even before Volta.
-fn fail(values: usize, waiting: &Waiting) -> String {
+fn fail(values: usize, waiting: &Waiting, steps: &[&str]) -> String {
+    let steps = each(steps.len(), |n| format!("{}, ", steps[n]));
     let params = each(values, |n| format!(", u64 v{n} = 0"));
     let stores = each(values, |n| format!("\n            record->values[{n}] = v{n};"));
     let syncs = if waiting.count_barriers { "syncs" } else { "0" };
@@ -120,7 +129,7 @@ __device__ __noinline__ void fail(Status* status,{takes} u32 syncs, u32 exchange
     }}
 }}
 
-#define FAIL(...) return fail(status,{gives} {syncs}, {exchanges}, __VA_ARGS__)
+#define FAIL(...) return {steps}fail(status,{gives} {syncs}, {exchanges}, __VA_ARGS__)
 #define CHECK_INDEX(check, index, len) if ((index) >= (len)) FAIL(check, index, len)
 "
     )

@@ -5,6 +5,7 @@
 
 mod function;
 mod helpers;
+mod leaving;
 mod lines;
 mod names;
 mod spell;
@@ -16,6 +17,7 @@ use std::collections::BTreeSet;
 
 use self::function::Function;
 use self::helpers::Helpers;
+use self::leaving::Leaving;
 use self::names::Namer;
 use self::tree::Tree;
 use self::types::Types;
@@ -44,6 +46,7 @@ pub(super) fn options(kernel: &Kernel) -> Vec<String> {
 struct File<'a> {
     kernel: &'a Kernel,
     waiting: Waiting,
+    leaving: Leaving,
     layout: Layout,
     names: Namer,
     types: Types,
@@ -65,18 +68,20 @@ struct Declared {
 pub(super) fn write(kernel: &Kernel, bound: Option<Bound>) -> Program {
     let mut kernel = kernel.clone();
     lighten_checks(&mut kernel);
+    let waiting = Waiting::of(&kernel);
+    leaving::keep_warps_whole(&mut kernel, &waiting);
     let kernel = &kernel;
 
     let mut names = Namer::default();
     let entry = names.global(kernel.name);
     let routines = kernel.routines.iter().map(|routine| names.global(routine.name)).collect();
-    let waiting = Waiting::of(kernel);
+    let leaving = Leaving::of(kernel, &waiting);
     let has_grid_barrier = kernel.grid_barrier().is_some();
     let layout =
         Layout { polls: !waiting.polling.is_empty(), has_grid_barrier, ..Layout::default() };
     let (types, helpers, regions, called) = Default::default();
     let mut file =
-        File { kernel, waiting, layout, names, types, helpers, regions, routines, called };
+        File { kernel, waiting, leaving, layout, names, types, helpers, regions, routines, called };
 
     let used = used_regions(kernel);
     let tables = file.declare_globals(&used);
@@ -87,7 +92,7 @@ pub(super) fn write(kernel: &Kernel, bound: Option<Bound>) -> Program {
 
     let mut sections = Vec::from_iter(file.types.definitions());
     if !file.layout.is_empty() {
-        sections.extend(helpers::reporting(&file.layout, &file.waiting));
+        sections.extend(helpers::reporting(&file.layout, &file.waiting, file.leaving));
     }
     let helpers = Vec::from_iter(file.helpers.definitions().filter(|it| !sections.contains(it)));
     sections.extend(helpers.into_iter().chain(tables).chain(routines).chain([entry_text]));
@@ -198,7 +203,9 @@ impl File<'_> {
             params.extend((!parts.is_empty()).then(|| parts.join(", ")));
         }
         let mut variables = self.variables(used);
-        variables.extend(self.helpers.guards(kernel, &self.layout).into_iter().map(String::from));
+        let mut guards = self.helpers.guards(kernel, &self.layout);
+        guards.extend(self.leaving.guards(&mut self.helpers));
+        variables.extend(guards.into_iter().map(String::from));
         let regs: Vec<_> = inputs.iter().map(|&(reg, _)| reg).collect();
         let tree = Tree::new(kernel, &kernel.regs, &regs, &kernel.body, None);
         let body = Function::write(self, &tree, inputs, function::Role::Entry(&variables));

@@ -29,7 +29,8 @@ const GENERATED: &str = "u8 u16 u32 u64 i8 i16 i32 i64 Status Vector status sync
     low_16_bits meetings mma_f16 mma_bf16 mma_tf32 mma_f64 mma_i8 mma_u8 mma_e4m3 mma_e5m2 \
     MMA_SPARSE load_tile load_transposed copy_4_bytes copy_8_bytes copy_16_bytes copy_bulk \
     barrier_init barrier_arrive barrier_test cluster_sync in_cluster RANK_STRIDE Stay stay \
-    stay_counts grid_sync grid_count Excuse excuse cluster_dim cluster_idx cluster_block_idx";
+    stay_counts grid_sync grid_count Excuse excuse cluster_dim cluster_idx cluster_block_idx \
+    Copies copies BulkCopies bulk_copies";
 
 /// Each also exists with an `f` at the end.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf exp \

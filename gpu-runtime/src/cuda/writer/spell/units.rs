@@ -89,7 +89,12 @@ impl Function<'_, '_> {
         };
         let body = Vec::from_iter(body.iter().map(String::as_str));
         self.file.helpers.function(&result, name, params, &body);
-        Text::call(name, place.into_iter().chain(taken.iter().map(|&at| self.spell(&values[at]))))
+        let args = place.into_iter().chain(taken.iter().map(|&at| self.spell(&values[at])));
+        let text = Text::call(name, args);
+        if call.op.is_bulk() && self.file.leaving.bulk_copies {
+            return Text::primary(format!("bulk_copies.may_be_in_flight = true, {text}"));
+        }
+        text
     }
 }
 
