@@ -77,14 +77,15 @@ fn against_oclgrind() -> Result<()> {
             "matmul" | "transpose" | "mandelbrot" | "nbody" => 16,
             _ => 256,
         };
-        let mut job = workload.prepare(&gpu, divisor)?;
+        let n = workload.sizes.cpu / divisor;
+        let mut job = workload.prepare(&gpu, n)?;
         let checksum = job.checksum(Math::Exact)?;
         let (theirs, expected) = under_oclgrind(workload, divisor)?;
         assert!((checksum / expected - 1.0).abs() < 1e-3, "{checksum} is not {expected}");
         // A mean over many launches suffers from a busy machine as much as one long launch does.
         let launches = || (0..LAUNCHES).try_for_each(|_| job.launch(Math::Exact).map(drop));
         let ours = milliseconds(launches)? / f64::from(LAUNCHES);
-        let (name, n, ratio) = (workload.name, workload.size(divisor), theirs / ours);
+        let (name, ratio) = (workload.name, theirs / ours);
         println!("| {name} | {n} | {theirs:.0} | {ours:.2} | {ratio:.0}× |");
         logs += ratio.ln();
     }
@@ -133,7 +134,7 @@ fn scaling() -> Result<()> {
 fn million() -> Result<()> {
     let gpu = checked()?;
     let reduce = TEN.iter().find(|workload| workload.name == "reduce").ok_or("no `reduce`")?;
-    let mut job = reduce.prepare(&gpu, reduce.size(1) >> 20)?;
+    let mut job = reduce.prepare(&gpu, 1 << 20)?;
     println!(
         "a checked reduction over 2^20 threads: {:.0} ms",
         milliseconds(|| job.launch(Math::Exact))?

@@ -10,9 +10,17 @@ use cudarc::driver::{
     CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, LaunchConfig, PushKernelArg,
 };
 use cudarc::nvrtc::Ptx;
-use gpu_runtime::Dim3;
+use gpu_runtime::{Dim3, SliceCast};
 
 use crate::Result;
+use crate::suite::numbers::Numbers;
+use crate::suite::{self, Math};
+
+const SOURCE: &str = concat!(
+    include_str!("kernels.cu"),
+    include_str!("applications.cu"),
+    include_str!("held_out.cu")
+);
 
 pub struct Peer {
     stream: Arc<CudaStream>,
@@ -20,13 +28,16 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn build(architecture: &str, fast_math: bool) -> Result<Self> {
+    pub fn build(architecture: &str, math: Math) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("kernels.cu"), include_str!("kernels.cu"))?;
+        std::fs::write(folder.path().join("kernels.cu"), SOURCE)?;
         let status = Command::new("nvcc")
             .current_dir(&folder)
             .args(["-cubin", "-arch", architecture, "kernels.cu"])
-            .args(if fast_math { &["--fmad=true", "-DFAST_MATH"][..] } else { &["--fmad=false"] })
+            .args(match math {
+                Math::Exact => &["--fmad=false"][..],
+                Math::Fast => &["--fmad=true", "-DFAST_MATH"],
+            })
             .status()
             .map_err(|error| format!("the hand-written kernels need `nvcc`: {error}"))?;
         if !status.success() {
@@ -39,26 +50,24 @@ impl Peer {
         Ok(Self { module: context.load_module(image)?, stream: context.new_stream()? })
     }
 
-    /// `scalars` and then `buffers` must be what the kernel takes, for this shape.
-    pub fn job(
-        &self,
-        name: &str,
-        (grid, block): (Dim3, Dim3),
-        scalars: Vec<u32>,
-        buffers: &[Vec<u32>],
-    ) -> Result<Job> {
+    /// The kernel `name`, with the shape of `ours` and copies of its arguments as they are now.
+    pub fn job(&self, name: &str, ours: &suite::Job) -> Result<Job> {
         let dims = |size: Dim3| (size.x as u32, size.y as u32, size.z as u32);
-        let buffers = buffers.iter().map(|words| self.stream.clone_htod(words));
+        let (inputs, outputs) = (ours.arguments.inputs()?, ours.arguments.outputs()?);
+        let buffers = inputs.iter().chain(&outputs).map(|it| self.stream.clone_htod(it.bytes()));
+        let buffers = buffers.collect::<std::result::Result<_, _>>()?;
+        self.stream.synchronize()?;
         Ok(Job {
             stream: self.stream.clone(),
             function: self.module.load_function(name)?,
             shape: LaunchConfig {
-                grid_dim: dims(grid),
-                block_dim: dims(block),
+                grid_dim: dims(ours.grid),
+                block_dim: dims(ours.block),
                 shared_mem_bytes: 0,
             },
-            scalars,
-            buffers: buffers.collect::<std::result::Result<_, _>>()?,
+            scalars: ours.scalars.clone(),
+            buffers,
+            outputs,
         })
     }
 }
@@ -67,15 +76,24 @@ pub struct Job {
     stream: Arc<CudaStream>,
     function: CudaFunction,
     shape: LaunchConfig,
-    scalars: Vec<u32>,
-    buffers: Vec<CudaSlice<u32>>,
+    scalars: Vec<Numbers>,
+    /// The inputs, and then the outputs.
+    buffers: Vec<CudaSlice<u8>>,
+    /// Where the outputs are read back to.
+    outputs: Vec<Numbers>,
 }
 
 impl Job {
     pub fn launch(&mut self) -> Result<()> {
         let mut builder = self.stream.launch_builder(&self.function);
-        self.scalars.iter().for_each(|scalar| _ = builder.arg(scalar));
-        self.buffers.iter_mut().for_each(|buffer| _ = builder.arg(buffer));
+        for scalar in &self.scalars {
+            with_numbers!(scalar, |fields| for field in fields {
+                builder.arg(field);
+            });
+        }
+        for buffer in &mut self.buffers {
+            builder.arg(buffer);
+        }
         // SAFETY: the same arguments have passed the range checks of the same algorithm in Rust.
         unsafe { builder.launch(self.shape) }?;
         Ok(())
@@ -90,13 +108,14 @@ impl Job {
         Ok(f64::from(start.elapsed_ms(&end)?) / 1e3)
     }
 
-    pub fn buffers_from(&self, first: usize) -> Result<Vec<u32>> {
-        let mut words = Vec::new();
-        for buffer in &self.buffers[first..] {
-            words.extend(self.stream.clone_dtoh(buffer)?);
+    pub fn outputs(&mut self) -> Result<&[Numbers]> {
+        let first = self.buffers.len() - self.outputs.len();
+        for (buffer, output) in self.buffers[first..].iter().zip(&mut self.outputs) {
+            let bytes: &mut [u8] = with_numbers!(output, |values| values.cast_mut());
+            self.stream.memcpy_dtoh(buffer, bytes)?;
         }
         self.stream.synchronize()?;
-        Ok(words)
+        Ok(&self.outputs)
     }
 
     pub fn registers(&self) -> Result<usize> {

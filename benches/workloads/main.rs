@@ -1,19 +1,32 @@
 //! Times each workload on the native engine, with and without `fast_math`, beside its floor.
 //!
-//! `cargo bench --bench workloads -- [--json | --scaling] [NAME...]`. `../peers/compare.py` adds the
-//! peers.
+//! `cargo bench --bench workloads -- [MODE] [--held-out] [NAME...]`, where the mode is `--json`,
+//! `--times`, `--scaling` or `--export=FOLDER [--small]`. `docs/performance.md` describes them, and
+//! `../peers/compare.py` adds the peers.
 
-mod floors;
-#[path = "../shared/mod.rs"]
-mod shared;
+#[allow(dead_code)]
+#[macro_use]
 mod suite;
 
+mod applications;
+mod export;
+mod floors;
+mod sets;
+#[path = "../shared/mod.rs"]
+mod shared;
+
+use std::path::Path;
 use std::time::Instant;
 
+use gpu_runtime::Engine;
 use gpu_runtime::prelude::*;
-use gpu_runtime::{Engine, Error};
+use sets::Set;
 use shared::median;
+use suite::inputs::checksum;
+use suite::numbers::Numbers;
 use suite::{Math, Workload};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const REPEATS: usize = 15;
 const SCALING_ROUNDS: usize = 9;
@@ -54,6 +67,24 @@ fn verify(name: &str, checksum: f64) {
     );
 }
 
+/// Launches once, checks the outputs, and gives their checksum.
+fn verified_checksum(gpu: &Device, workload: &Workload, math: Math) -> Result<f64> {
+    let (name, mut job) = (workload.name, workload.prepare(gpu, workload.sizes.cpu)?);
+    let expected = job.arguments.expected().transpose()?;
+    let sum = job.checksum(math)?;
+    match (expected, math) {
+        (None, _) => verify(name, sum),
+        (Some(expected), Math::Exact) => {
+            assert!(job.arguments.outputs()? == expected, "{name} differs from its reference");
+        }
+        (Some(expected), Math::Fast) => {
+            let expected = checksum(expected.iter().flat_map(Numbers::values));
+            assert!((sum - expected).abs() <= 1e-4 * expected, "{name}: {sum} != {expected}");
+        }
+    }
+    Ok(sum)
+}
+
 fn milliseconds<T>(work: impl FnOnce() -> T) -> (T, f64) {
     let started = Instant::now();
     (work(), started.elapsed().as_secs_f64() * 1e3)
@@ -67,21 +98,20 @@ struct Timing {
     min_ms: f64,
 }
 
-fn measure(gpu: &Device, workload: &Workload, math: Math) -> Result<Timing, Error> {
-    let mut job = workload.prepare(gpu, 1)?;
+fn measure(gpu: &Device, workload: &Workload, math: Math) -> Result<Timing> {
+    let mut job = workload.prepare(gpu, workload.sizes.cpu)?;
     let (report, first_ms) = milliseconds(|| job.launch(math));
     let mut min_ms = f64::INFINITY;
     for _ in 0..REPEATS {
         let (report, ms) = milliseconds(|| job.launch(math));
         min_ms = report.map(|_| min_ms.min(ms))?;
     }
-    let checksum = workload.prepare(gpu, 1)?.checksum(math)?;
-    verify(workload.name, checksum);
+    let checksum = verified_checksum(gpu, workload, math)?;
     Ok(Timing { checksum, engine: report?.engine(), first_ms, min_ms })
 }
 
 fn floor_ms(workload: &Workload) -> Option<f64> {
-    let mut floor = floors::of(workload.name, workload.size(1))?;
+    let mut floor = floors::of(workload.name, workload.sizes.cpu)?;
     if let Some(checksum) = floor.checksum() {
         verify(workload.name, checksum);
     }
@@ -89,12 +119,12 @@ fn floor_ms(workload: &Workload) -> Option<f64> {
 }
 
 /// One core and all of them take turns, for the workload and for its floor.
-fn scaling<'a>(gpu: &Device, workloads: impl Iterator<Item = &'a Workload>) -> Result<(), Error> {
+fn scaling(gpu: &Device, chosen: &[(Set, &Workload)]) -> Result<()> {
     let one_worker = Device::builder().checks(false).workers(1).build()?;
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     println!("| workload | 1 core, ms | all cores, ms | speed-up | rayon's speed-up |");
     println!("| --- | ---: | ---: | ---: | ---: |");
-    for workload in workloads {
+    for (_, workload) in chosen {
         let mut times = [const { Vec::new() }; 4];
         for _ in 0..SCALING_ROUNDS {
             times[0].push(measure(&one_worker, workload, Math::Exact)?.min_ms);
@@ -109,28 +139,24 @@ fn scaling<'a>(gpu: &Device, workloads: impl Iterator<Item = &'a Workload>) -> R
     Ok(())
 }
 
-fn main() -> Result<(), Error> {
-    let (flags, names): (Vec<_>, Vec<_>) =
-        std::env::args().skip(1).partition(|it| it.starts_with("--"));
-    let json = flags.iter().any(|flag| flag == "--json");
-    let gpu = Device::builder().checks(false).build()?;
-    let chosen = suite::all().filter(|it| names.is_empty() || names.iter().any(|n| n == it.name));
-    if flags.iter().any(|flag| flag == "--scaling") {
-        return scaling(&gpu, chosen);
-    }
+fn table(gpu: &Device, chosen: &[(Set, &Workload)], json: bool) -> Result<()> {
     if !json {
         println!("workload              ms  fast_math      floor  first run  engine");
     }
-    for workload in chosen {
+    for (set, workload) in chosen {
         let name = workload.name;
-        let Timing { checksum, engine, first_ms, min_ms } = measure(&gpu, workload, Math::Exact)?;
-        let fast_math_ms = measure(&gpu, workload, Math::Fast)?.min_ms;
+        let Timing { checksum, engine, first_ms, min_ms } = measure(gpu, workload, Math::Exact)?;
+        let fast_math_ms = measure(gpu, workload, Math::Fast)?.min_ms;
         // Without optimisation, plain Rust is no floor.
         let floor_ms = (!cfg!(debug_assertions)).then(|| floor_ms(workload)).flatten();
         if json {
-            let is_in = |list: &[Workload]| list.iter().any(|other| other.name == name);
-            let groups = [("ten", suite::TEN), ("added", suite::ADDED)];
-            let group = groups.into_iter().find(|(_, list)| is_in(list)).map(|(group, _)| group);
+            let group = match set {
+                Set::Ten => Some("ten"),
+                Set::Added => Some("added"),
+                Set::Others => None,
+                Set::Applications => Some("applications"),
+                Set::HeldOut => Some("held out"),
+            };
             let row = serde_json::json!({
                 "kernel": name, "group": group, "checksum": checksum,
                 "min_ms": min_ms, "fast_math_ms": fast_math_ms, "floor_ms": floor_ms,
@@ -144,4 +170,28 @@ fn main() -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+fn main() -> Result<()> {
+    let (flags, names): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|it| it.starts_with("--"));
+    let has = |flag: &str| flags.iter().any(|it| it == flag);
+    let chosen = sets::chosen(&names, has("--held-out"))?;
+    let gpu = Device::builder().checks(false).build()?;
+    if let Some(folder) = flags.iter().find_map(|flag| flag.strip_prefix("--export=")) {
+        for (_, workload) in chosen {
+            let n = if has("--small") { workload.sizes.test } else { workload.sizes.cpu };
+            export::write(&gpu, workload, n, Path::new(folder))?;
+        }
+        Ok(())
+    } else if has("--times") {
+        for (_, workload) in chosen {
+            println!("{} {}", workload.name, measure(&gpu, workload, Math::Exact)?.min_ms);
+        }
+        Ok(())
+    } else if has("--scaling") {
+        scaling(&gpu, &chosen)
+    } else {
+        table(&gpu, &chosen, has("--json"))
+    }
 }

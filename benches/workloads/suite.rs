@@ -1,191 +1,126 @@
-//! The workloads: each kernel with its inputs and its launch shape.
+//! The textbook workloads: each kernel with its sizes, its inputs and its launch shape.
 
 #[path = "inputs.rs"]
 pub mod inputs;
+#[macro_use]
 #[path = "kernels.rs"]
 pub mod kernels;
+#[macro_use]
+#[path = "numbers.rs"]
+pub mod numbers;
+#[macro_use]
+#[path = "workload.rs"]
+pub mod workload;
 
-use gpu_runtime::Error;
-use gpu_runtime::prelude::*;
-use inputs::{byte, checksum, hashed, scaled, sparse, unit};
-use kernels::{BINS, BLOCK, CONVOLVE_BLOCK, Particle};
+use inputs::{byte, generated, scaled, sparse, unit, zeros};
+use kernels::{BINS, BLOCK, CONVOLVE_BLOCK, Particle, exact, fast_math};
+use numbers::{Element, Numbers};
+pub use workload::{Job, Math, Sizes, Typed, Workload};
 
-pub struct Workload {
-    pub name: &'static str,
-    /// `n` at full size, and what it must be a multiple of.
-    size: (usize, usize),
-    prepare: fn(&Device, usize) -> Result<Job<'_>, Error>,
-}
-
-impl Workload {
-    /// `n` divided by `divisor`, down to whole blocks.
-    pub fn size(&self, divisor: usize) -> usize {
-        let (n, granule) = self.size;
-        (n / divisor / granule).max(1) * granule
-    }
-
-    /// Uploads the inputs.
-    pub fn prepare<'a>(&self, gpu: &'a Device, divisor: usize) -> Result<Job<'a>, Error> {
-        (self.prepare)(gpu, self.size(divisor))
-    }
-}
-
-/// Which of a kernel's two builds to launch.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Math {
-    Exact,
-    Fast,
-}
-
-type Run<'a> = dyn FnMut(Math, Option<&mut f64>) -> Result<Report, Error> + 'a;
-
-/// A workload whose buffers are on a device.
-pub struct Job<'a>(Box<Run<'a>>);
-
-impl Job<'_> {
-    pub fn launch(&mut self, math: Math) -> Result<Report, Error> {
-        (self.0)(math, None)
-    }
-
-    /// Launches, and gives the checksum of the outputs. Some kernels add to theirs, so only the
-    /// first launch of a job has the reference checksum.
-    pub fn checksum(&mut self, math: Math) -> Result<f64, Error> {
-        let mut sum = 0.0;
-        (self.0)(math, Some(&mut sum))?;
-        Ok(sum)
-    }
-}
-
-macro_rules! job {
-    ($gpu:ident, $grid:expr, $block:expr, $kernel:ident $arguments:tt, $outputs:expr) => {
-        Ok(Job(Box::new(move |math, sum| {
-            let report = match math {
-                Math::Exact => $gpu.launch($grid, $block, kernels::exact::$kernel $arguments),
-                Math::Fast => $gpu.launch($grid, $block, kernels::fast_math::$kernel $arguments),
-            }?;
-            if let Some(sum) = sum {
-                *sum = checksum($outputs);
-            }
-            Ok(report)
-        })))
-    };
-}
-
-/// Defines a list of workloads from rows of `name(n, granule) |gpu, n| { preparation }`.
+/// Defines a list of workloads from rows of `name(test, cpu, gpu) |gpu, n| job;`.
 macro_rules! workloads {
-    ($(#[$doc:meta])* $list:ident: $($name:ident $size:tt $prepare:expr;)*) => {
+    ($(#[$doc:meta])* $list:ident: $($name:ident($test:expr, $cpu:expr, $gpu:expr) $job:expr;)*) => {
         $(#[$doc])*
-        pub const $list: &[Workload] =
-            &[$(Workload { name: stringify!($name), size: $size, prepare: $prepare }),*];
+        pub const $list: &[Workload] = &[$(Workload {
+            name: stringify!($name),
+            sizes: Sizes { test: $test, cpu: $cpu, gpu: $gpu },
+            prepare: $job,
+        }),*];
     };
 }
 
 workloads! {
-    /// The textbook set.
+    /// The most common ones.
     TEN:
-    saxpy (1 << 22, BLOCK) |gpu, n| {
-        let (x, mut y) = (gpu.upload(&unit(n, 1))?, gpu.upload(&unit(n, 2))?);
-        job!(gpu, n / BLOCK, BLOCK, saxpy(n, 2.5, &x, &mut y), y.to_vec()?)
+    saxpy(8192, 1 << 22, Some(1 << 26)) |gpu, n| {
+        job!(gpu, saxpy[n / BLOCK, BLOCK](n, 2.5_f32; x = unit(n, 1); y = unit(n, 2)))
     };
-    convolve (1 << 22, CONVOLVE_BLOCK) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&unit(n, 1))?, gpu.zeros::<f32>(n)?);
-        job!(gpu, n / CONVOLVE_BLOCK, CONVOLVE_BLOCK, convolve(n, &x, &mut out), out.to_vec()?)
+    convolve(8192, 1 << 22, Some(1 << 26)) |gpu, n| {
+        job!(gpu, convolve[n / CONVOLVE_BLOCK, CONVOLVE_BLOCK](n; x = unit(n, 1); out = zeros(n)))
     };
-    reduce (1 << 22, BLOCK) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&unit(n, 1))?, gpu.zeros::<f32>(n / BLOCK)?);
-        job!(gpu, n / BLOCK, BLOCK, reduce(n, &x, &mut out), out.to_vec()?)
+    reduce(8192, 1 << 22, Some(1 << 26)) |gpu, n| {
+        job!(gpu, reduce[n / BLOCK, BLOCK](n; x = unit(n, 1); out = zeros(n / BLOCK)))
     };
-    scan (1 << 22, BLOCK) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&byte(n, 1))?, gpu.zeros::<u32>(n)?);
-        job!(gpu, n / BLOCK, BLOCK, scan(n, &x, &mut out), out.to_vec()?)
+    scan(8192, 1 << 22, Some(1 << 26)) |gpu, n| {
+        job!(gpu, scan[n / BLOCK, BLOCK](n; x = byte(n, 1); out = zeros(n)))
     };
-    matmul (512, 16) |gpu, n| {
-        let (a, b) = (gpu.upload(&unit(n * n, 1))?, gpu.upload(&unit(n * n, 2))?);
-        let mut c = gpu.zeros::<f32>(n * n)?;
-        job!(gpu, (n / 16, n / 16), (16, 16), matmul(n, &a, &b, &mut c), c.to_vec()?)
+    matmul(32, 512, Some(2048)) |gpu, n| {
+        job!(gpu, matmul[(n / 16, n / 16), (16, 16)](
+            n; a = unit(n * n, 1), b = unit(n * n, 2); c = zeros(n * n)
+        ))
     };
-    transpose (2048, 32) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&unit(n * n, 1))?, gpu.zeros::<f32>(n * n)?);
-        job!(gpu, (n / 32, n / 32), (32, 8), transpose(n, &x, &mut out), out.to_vec()?)
+    transpose(64, 2048, Some(8192)) |gpu, n| {
+        job!(gpu, transpose[(n / 32, n / 32), (32, 8)](n; x = unit(n * n, 1); out = zeros(n * n)))
     };
-    histogram (1 << 22, BINS) |gpu, n| {
-        let (x, mut bins) = (gpu.upload(&byte(n, 1))?, gpu.zeros::<u32>(BINS)?);
-        job!(gpu, (n / BINS).min(256), BINS, histogram(n, &x, &mut bins), bins.to_vec()?)
+    histogram(8192, 1 << 22, Some(1 << 26)) |gpu, n| {
+        // Past 256 blocks, only as many as leave each thread 128 values.
+        let blocks = (n / BINS).min(256).max(n / BINS / 128);
+        job!(gpu, histogram[blocks, BINS](n; x = byte(n, 1); bins = zeros(BINS)))
     };
-    mandelbrot (1024, 16) |gpu, n| {
-        let (step, mut out) = (3.0 / n as f32, gpu.zeros::<u32>(n * n)?);
-        job!(gpu, (n / 16, n / 16), (16, 16), mandelbrot(n, step, &mut out), out.to_vec()?)
+    mandelbrot(32, 1024, Some(4096)) |gpu, n| {
+        job!(gpu, mandelbrot[(n / 16, n / 16), (16, 16)](n, 3.0 / n as f32;; out = zeros(n * n)))
     };
-    nbody (4096, BLOCK) |gpu, n| {
-        let input = |stream| gpu.upload(&unit(n, stream));
-        let (x, y, z, mass) = (input(1)?, input(2)?, input(3)?, input(4)?);
-        let zeros = || gpu.zeros::<f32>(n);
-        let (mut ax, mut ay, mut az) = (zeros()?, zeros()?, zeros()?);
-        job!(
-            gpu, n / BLOCK, BLOCK, nbody(n, &x, &y, &z, &mass, &mut ax, &mut ay, &mut az),
-            [ax.to_vec()?, ay.to_vec()?, az.to_vec()?].concat()
-        )
+    // Four blocks for each of an H100's multiprocessors.
+    nbody(512, 4096, Some(4 * 132 * BLOCK)) |gpu, n| {
+        job!(gpu, nbody[n / BLOCK, BLOCK](
+            n; x = unit(n, 1), y = unit(n, 2), z = unit(n, 3), mass = unit(n, 4);
+            ax = zeros(n), ay = zeros(n), az = zeros(n)
+        ))
     };
-    black_scholes (1 << 20, BLOCK) |gpu, n| {
-        let input = |stream, least, span| gpu.upload(&scaled(n, stream, least, span));
-        let (spot, strike) = (input(1, 16.0, 64.0)?, input(2, 16.0, 64.0)?);
-        let years = input(3, 0.25, 4.0)?;
-        let (mut call, mut put) = (gpu.zeros::<f32>(n)?, gpu.zeros::<f32>(n)?);
-        job!(
-            gpu, n / BLOCK, BLOCK,
-            black_scholes(n, 0.02, 0.3, &spot, &strike, &years, &mut call, &mut put),
-            [call.to_vec()?, put.to_vec()?].concat()
-        )
+    black_scholes(2048, 1 << 20, Some(1 << 24)) |gpu, n| {
+        job!(gpu, black_scholes[n / BLOCK, BLOCK](
+            n, 0.02_f32, 0.3_f32;
+            spot = scaled(n, 1, 16.0, 64.0), strike = scaled(n, 2, 16.0, 64.0),
+            years = scaled(n, 3, 0.25, 4.0);
+            call = zeros(n), put = zeros(n)
+        ))
     };
 }
 
 workloads! {
     /// Less regular ones, so that an engine cannot be fitted to the ten.
     ADDED:
-    bitonic (1 << 20, BLOCK) |gpu, n| {
-        let keys = gpu.upload(&hashed(n, 1).map(|h| h >> 12).collect::<Vec<_>>())?;
-        let mut out = gpu.zeros::<u32>(n)?;
-        job!(gpu, n / BLOCK, BLOCK, bitonic(&keys, &mut out), out.to_vec()?)
+    bitonic(2048, 1 << 20, None) |gpu, n| {
+        job!(gpu, bitonic[n / BLOCK, BLOCK](; keys = generated(n, 1, |h| h >> 12); out = zeros(n)))
     };
-    stencil (2048, 32) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&unit(n * n, 1))?, gpu.zeros::<f32>(n * n)?);
-        job!(gpu, (n / 32, n / 8), (32, 8), stencil(n, &x, &mut out), out.to_vec()?)
+    stencil(64, 2048, None) |gpu, n| {
+        job!(gpu, stencil[(n / 32, n / 8), (32, 8)](n; x = unit(n * n, 1); out = zeros(n * n)))
     };
-    spmv (1 << 18, BLOCK) |gpu, n| {
+    spmv(512, 1 << 18, None) |gpu, n| {
         let (starts, columns) = sparse(n);
-        let (values, x) = (gpu.upload(&unit(columns.len(), 3))?, gpu.upload(&unit(n, 4))?);
-        let (starts, columns) = (gpu.upload(&starts)?, gpu.upload(&columns)?);
-        let mut y = gpu.zeros::<f32>(n)?;
-        job!(gpu, n / BLOCK, BLOCK, spmv(n, &starts, &columns, &values, &x, &mut y), y.to_vec()?)
+        job!(gpu, spmv[n / BLOCK, BLOCK](
+            n; starts = starts, columns = columns, values = unit(columns.len(), 3), x = unit(n, 4);
+            y = zeros(n)
+        ))
     };
-    naive_matmul (512, 16) |gpu, n| {
-        let (a, b) = (gpu.upload(&unit(n * n, 1))?, gpu.upload(&unit(n * n, 2))?);
-        let mut c = gpu.zeros::<f32>(n * n)?;
-        job!(gpu, (n / 16, n / 16), (16, 16), naive_matmul(n, &a, &b, &mut c), c.to_vec()?)
+    naive_matmul(32, 512, Some(2048)) |gpu, n| {
+        job!(gpu, naive_matmul[(n / 16, n / 16), (16, 16)](
+            n; a = unit(n * n, 1), b = unit(n * n, 2); c = zeros(n * n)
+        ))
     };
-    particles (1 << 20, BLOCK) |gpu, n| {
+    particles(2048, 1 << 20, None) |gpu, n| {
         let particle = |&[x, y, z, vx, vy, vz]: &[f32; 6]| Particle { x, y, z, vx, vy, vz };
         let all: Vec<_> = unit(6 * n, 1).as_chunks().0.iter().map(particle).collect();
-        let mut all = gpu.upload(&all)?;
-        job!(
-            gpu, n / BLOCK, BLOCK, particles(n, 0.125, &mut all),
-            all.to_vec()?.iter().flat_map(|p| [p.x, p.y, p.z, p.vx, p.vy, p.vz])
-        )
+        job!(gpu, particles[n / BLOCK, BLOCK](n, 0.125_f32;; all = all))
     };
-    blur (2000, 10) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&unit(n * n, 1))?, gpu.zeros::<f32>(n * n)?);
-        job!(gpu, (n / 10, n / 10), (10, 10), blur(n, &x, &mut out), out.to_vec()?)
+    blur(60, 2000, None) |gpu, n| {
+        job!(gpu, blur[(n / 10, n / 10), (10, 10)](n; x = unit(n * n, 1); out = zeros(n * n)))
     };
 }
 
 workloads! {
-    /// Those that are in neither mean: one that the peers lack, and the cost of a launch.
+    /// Those that are in no mean: one that the peers lack, and the cost of a launch.
     OTHERS:
-    warp_reduce (1 << 22, BLOCK) |gpu, n| {
-        let (x, mut out) = (gpu.upload(&unit(n, 1))?, gpu.zeros::<f32>(n / BLOCK)?);
-        job!(gpu, n / BLOCK, BLOCK, warp_reduce(n, &x, &mut out), out.to_vec()?)
+    warp_reduce(8192, 1 << 22, None) |gpu, n| {
+        job!(gpu, warp_reduce[n / BLOCK, BLOCK](n; x = unit(n, 1); out = zeros(n / BLOCK)))
     };
-    empty (1, 1) |gpu, n| job!(gpu, n, 32, empty(), [0.0; 0]);
+    empty(1, 1, None) |gpu, n| job!(gpu, empty[n, 32](;;));
+}
+
+impl Element for Particle {
+    fn numbers(values: Vec<Self>) -> Numbers {
+        Numbers::F32(values.iter().flat_map(|p| [p.x, p.y, p.z, p.vx, p.vy, p.vz]).collect())
+    }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {

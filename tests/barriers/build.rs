@@ -66,8 +66,10 @@ fn main() {
         "use super::*;\n            $(#[kernel(fast_math)] $function)*",
         "pub use super::exact::*;",
     );
-    let suite = read(&workloads.join("suite.rs"))
-        .replace("\"inputs.rs\"", &format!("{:?}", workloads.join("inputs.rs")));
+    let mut suite = read(&workloads.join("suite.rs"));
+    for file in ["inputs.rs", "numbers.rs", "workload.rs"] {
+        suite = suite.replace(&format!("{file:?}"), &format!("{:?}", workloads.join(file)));
+    }
     for barrier in 0.. {
         let mut changed = Vec::new();
         let mutated = without(&kernels, |function, number, _| {

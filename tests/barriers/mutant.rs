@@ -2,13 +2,12 @@
 
 use std::process::{ExitCode, Termination};
 
-/// Runs a workload at the least size at which its loops go round twice.
+/// Runs a workload at its size for tests.
 macro_rules! workload {
     ($suite:ident, $name:literal) => {{
         let workload = $suite::all().find(|workload| workload.name == $name).unwrap();
-        let divisor = workload.size(1) / workload.size(usize::MAX) / 2;
         let gpu = gpu_runtime::Device::new().unwrap();
-        let mut job = workload.prepare(&gpu, divisor).unwrap();
+        let mut job = workload.prepare(&gpu, workload.sizes.test).unwrap();
         job.launch($suite::Math::Exact).map(drop).report()
     }};
 }

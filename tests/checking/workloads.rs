@@ -7,8 +7,7 @@ mod suite;
 #[test]
 fn every_benchmark_kernel_is_clean() {
     for workload in suite::all() {
-        let divisor = (workload.size(1) / workload.size(usize::MAX) / 2).max(1);
         let gpu = crate::support::checked();
-        workload.prepare(&gpu, divisor).unwrap().launch(suite::Math::Exact).unwrap();
+        workload.prepare(&gpu, workload.sizes.test).unwrap().launch(suite::Math::Exact).unwrap();
     }
 }

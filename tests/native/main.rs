@@ -14,10 +14,9 @@ use suite::Math;
 #[test]
 fn the_benchmark_workloads_give_the_interpreters_bits() {
     for workload in suite::all() {
-        let divisor = if workload.size(1) > 4096 { 512 } else { 32 };
         let checksum = |engine, math| {
             let gpu = support::unchecked(engine);
-            let mut job = workload.prepare(&gpu, divisor).unwrap();
+            let mut job = workload.prepare(&gpu, workload.sizes.test).unwrap();
             let checksum = job.checksum(math).unwrap();
             assert_eq!(job.launch(math).unwrap().engine(), engine, "{}", workload.name);
             checksum
