@@ -1,6 +1,8 @@
 //! The summary, the page and the JSON file.
 
-use std::fs;
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, thread};
 
 use gpu_runtime::prelude::*;
 use serde_json::Value;
@@ -93,6 +95,70 @@ fn a_path_names_the_process_and_is_complete_though_the_device_is_never_dropped()
     let name = format!("Run-{}-{process}-100%.json", executable.file_stem().unwrap().display());
     let file: Value = serde_json::from_slice(&fs::read(folder.path().join(name)).unwrap()).unwrap();
     assert_eq!(file["kernels"][0]["launches"], 50);
+}
+
+/// The launches that a file has on its timelines. It must be whole.
+fn launches_in(path: &Path) -> usize {
+    let text = fs::read_to_string(path).unwrap();
+    if path.extension().unwrap() == "html" {
+        assert!(text.trim_end().ends_with("</html>"));
+        return text.matches("<title>double: ").count();
+    }
+    let file: Value = serde_json::from_str(&text).unwrap();
+    file["traceEvents"].as_array().unwrap().iter().filter(|it| it["name"] == "double").count()
+}
+
+/// The limit only turns a hang into a failure.
+fn eventually(holds: impl Fn() -> bool) {
+    for _ in 0..3000 {
+        if holds() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    panic!("it never happened");
+}
+
+#[test]
+fn a_file_catches_up_while_the_device_is_idle() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["idle.json", "idle.html"] {
+        let path = folder.path().join(name);
+        let gpu = simulator().profile_to(&path).build().unwrap();
+        for launches in [5, 10] {
+            (0..5).for_each(|_| run(&gpu));
+            eventually(|| launches_in(&path) == launches);
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_complete_after_each_of_many_devices_and_each_costs_the_same() {
+    let written = || -> usize {
+        let counters = fs::read_to_string("/proc/thread-self/io").unwrap();
+        counters.lines().find_map(|line| line.strip_prefix("wchar: ")).unwrap().parse().unwrap()
+    };
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["many.json", "many.html"] {
+        let path = folder.path().join(name);
+        let open = || simulator().profile_to(&path).build().unwrap();
+        let (lasting, before) = (open(), written());
+        run(&lasting);
+        for devices in 1..=600 {
+            run(&open());
+            if devices % 150 < 3 {
+                assert_eq!(launches_in(&path), 1 + devices);
+            }
+        }
+        // Writing the file whole would take half its final size each time, on average.
+        let (each, size) = ((written() - before) / 600, fs::read(&path).unwrap().len());
+        assert!(each < size / 8, "{each} bytes for each device, in a file of {size}");
+        run(&lasting);
+        drop(lasting);
+        assert_eq!(launches_in(&path), 602);
+    }
+    eventually(|| fs::read_dir(folder.path()).unwrap().count() == 2);
 }
 
 #[test]

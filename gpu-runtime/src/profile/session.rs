@@ -16,6 +16,8 @@ pub(crate) struct Session {
     journal: Arc<Mutex<Journal>>,
     prints: bool,
     sink: Option<&'static Sink>,
+    /// The device's number in the sink, once some work has ended.
+    number: OnceLock<usize>,
 }
 
 /// An entry of the journal, for whoever learns how it went.
@@ -33,10 +35,15 @@ impl Session {
     pub fn open(device: &str, measured: bool, to: Option<&Destination>) -> Result<Self, Error> {
         let journal = Arc::new(Mutex::new(Journal::new(device.to_owned(), measured)));
         let sink = match to {
-            Some(Destination::File(path)) => Some(Sink::open(path, journal.clone())?),
+            Some(Destination::File(path)) => Some(Sink::open(path)?),
             _ => None,
         };
-        Ok(Self { journal, prints: to == Some(&Destination::StandardError), sink })
+        Ok(Self {
+            journal,
+            prints: to == Some(&Destination::StandardError),
+            sink,
+            number: OnceLock::new(),
+        })
     }
 
     /// Stream 0 stands for the host's own calls.
@@ -54,20 +61,24 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.sink.into_iter().for_each(Sink::flush);
+        if let Some((sink, &number)) = self.sink.zip(self.number.get()) {
+            sink.close_device(number);
+        }
     }
 }
 
 impl Ticket {
     /// `start` is `None` if the duration is an estimate.
     pub fn end(&self, start: Option<Duration>, duration: Duration) {
-        let Session { journal, prints, sink } = &*self.session;
+        let Session { journal, prints, sink, number } = &*self.session;
         self.duration.get_or_init(|| duration);
         self.index.into_iter().for_each(|index| lock(journal).end(index, start, duration));
         if let Some(name) = self.kernel.filter(|_| *prints && start.is_some()) {
             eprintln!("kernel `{name}`: measured {}", format_time(duration));
         }
-        sink.iter().for_each(|sink| sink.changed());
+        if let Some(sink) = sink {
+            sink.note_work(*number.get_or_init(|| sink.add_device(journal.clone())));
+        }
     }
 
     /// Ends a simulated launch of the kernel with this identity.
@@ -75,7 +86,7 @@ impl Ticket {
         if self.session.prints {
             eprintln!("{profile}");
         }
-        self.session.sink.iter().for_each(|sink| sink.add(kernel, profile));
+        self.session.sink.iter().for_each(|sink| sink.add_launch(kernel, profile));
         self.profile.get_or_init(|| profile.clone());
         self.end(None, profile.estimated_time);
     }

@@ -2,19 +2,16 @@
 
 use serde::Serialize;
 
+use super::document::Document;
 use super::merged::Merged;
 use crate::profile::timeline::{Category, Timeline, track_name};
 
-/// More keys do not change it.
-const FORMAT_VERSION: u32 = 1;
+/// What stands around the events and the kernels. More keys do not change the version.
+const FRAME: [&str; 3] = [r#"{"formatVersion":1,"traceEvents":["#, r#"],"kernels":["#, "]}"];
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct File<'a> {
-    format_version: u32,
-    trace_events: Vec<Event<'a>>,
-    kernels: &'a [Merged],
-}
+/// The lists of the document that lie between those.
+const EVENTS: usize = 1;
+const KERNELS: usize = 3;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -48,7 +45,7 @@ impl Timeline {
     /// The timeline in Chrome's trace format, which Perfetto opens.
     #[must_use]
     pub fn to_chrome_trace(&self) -> String {
-        trace(std::slice::from_ref(self), &[])
+        [FRAME[0], &items(0, &events(self, 1)), FRAME[1], FRAME[2]].concat()
     }
 }
 
@@ -68,15 +65,32 @@ fn events(timeline: &Timeline, pid: usize) -> Vec<Event<'_>> {
     events
 }
 
-pub(super) fn trace(timelines: &[Timeline], kernels: &[Merged]) -> String {
-    let events = timelines.iter().zip(1..).flat_map(|(timeline, pid)| events(timeline, pid));
-    let file = File { format_version: FORMAT_VERSION, trace_events: events.collect(), kernels };
-    let mut bytes = vec![0; (file.trace_events.len() << 7) + ((kernels.len() + 1) << 14)];
-    loop {
+pub(super) fn empty() -> Document {
+    let mut document = Document::new(2 * FRAME.len() - 1);
+    for (index, text) in FRAME.into_iter().enumerate() {
+        document.set(2 * index, 0, text);
+    }
+    document
+}
+
+pub(super) fn set_kernel(document: &mut Document, index: usize, kernel: &Merged) {
+    document.set(KERNELS, index, &items(index, std::slice::from_ref(kernel)));
+}
+
+pub(super) fn set_timeline(document: &mut Document, index: usize, timeline: &Timeline) {
+    document.set(EVENTS, index, &items(index, &events(timeline, index + 1)));
+}
+
+/// Some values as the piece of an array that has this index.
+fn items(index: usize, values: &[impl Serialize]) -> String {
+    let mut bytes = vec![0; (values.len() << 7) + (1 << 14)];
+    let len = loop {
         // Its only error is a lack of room.
-        match serde_json_core::to_slice(&file, &mut bytes) {
-            Ok(len) => return String::from_utf8_lossy(&bytes[..len]).into_owned(),
+        match serde_json_core::to_slice(&values, &mut bytes) {
+            Ok(len) => break len,
             Err(_) => bytes.resize(2 * bytes.len(), 0),
         }
-    }
+    };
+    let separator = if index == 0 { "" } else { "," };
+    format!("{separator}{}", String::from_utf8_lossy(&bytes[1..len - 1]))
 }

@@ -46,18 +46,21 @@ impl Merged {
     }
 }
 
-/// Adds a launch of the kernel `id` to those so far.
-pub(super) fn merge(kernels: &mut Vec<Merged>, id: TypeId, profile: &Profile) {
-    match kernels.iter_mut().find(|it| it.id == id && it.slowest.device == profile.device) {
-        Some(known) => known.add(profile),
-        None => kernels.push(Merged {
-            id,
-            kernel: profile.kernel,
-            launches: 1,
-            estimated_time: profile.estimated_time,
-            counters: profile.counters,
-            lines: profile.lines.clone(),
-            slowest: profile.clone(),
-        }),
+/// Adds a launch of the kernel `id` to those so far, and gives that kernel's index.
+pub(super) fn merge(kernels: &mut Vec<Merged>, id: TypeId, profile: &Profile) -> usize {
+    let is_same = |known: &Merged| known.id == id && known.slowest.device == profile.device;
+    if let Some(index) = kernels.iter().position(is_same) {
+        kernels[index].add(profile);
+        return index;
     }
+    kernels.push(Merged {
+        id,
+        kernel: profile.kernel,
+        launches: 1,
+        estimated_time: profile.estimated_time,
+        counters: profile.counters,
+        lines: profile.lines.clone(),
+        slowest: profile.clone(),
+    });
+    kernels.len() - 1
 }

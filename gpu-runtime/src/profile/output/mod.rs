@@ -2,6 +2,9 @@
 
 mod at_exit;
 mod charts;
+mod contents;
+mod document;
+mod file;
 mod json;
 mod lanes;
 mod merged;

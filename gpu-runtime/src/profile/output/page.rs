@@ -1,10 +1,10 @@
 //! One HTML page that needs no other file and no script.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 use std::time::Duration;
 
+use super::document::Document;
 use super::merged::Merged;
 use super::{Escaped, charts, format_time, lanes, source, table};
 use crate::profile::counters::ratio;
@@ -20,58 +20,76 @@ const HEAD: &str = concat!(
     "</style><h1>GPU profile</h1>",
 );
 
-pub(super) struct Page<'a> {
-    pub kernels: &'a [Merged],
-    pub timelines: &'a [Timeline],
+/// The lists of the document, in order.
+#[derive(Clone, Copy)]
+enum Part {
+    Head,
+    OverviewStart,
+    Overview,
+    OverviewEnd,
+    Measured,
+    KernelsStart,
+    Kernels,
+    KernelsEnd,
+    Timelines,
+    End,
 }
 
-impl fmt::Display for Page<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(HEAD)?;
-        let mut kernels: Vec<&Merged> = self.kernels.iter().collect();
-        kernels.sort_by_key(|kernel| Reverse(kernel.estimated_time));
-        if self.timelines.is_empty() {
-            write!(f, "<p>Nothing has run.")?;
-        }
-        if !kernels.is_empty() {
-            overview(f, &kernels)?;
-        }
-        self.timelines.iter().filter(|it| it.measured).try_for_each(|it| measured(f, it))?;
-        kernels.iter().enumerate().try_for_each(|(index, it)| kernel(f, index, it))?;
-        if !self.timelines.is_empty() {
-            write!(f, "<section><h2>Timeline</h2>")?;
-            self.timelines.iter().try_for_each(|timeline| charts::timeline(f, timeline))?;
-            write!(f, "<p><small>Kernels are blue, copies orange and ranges grey. ")?;
-            write!(f, "Point at one for its name and time.</small></section>")?;
-        }
-        writeln!(f, "</html>")
+const OVERVIEW_START: &str = "<p>Requests, sectors and wavefronts are counted on a simulated card. \
+    Times, instructions and caches are estimates, validated only for the H100.\
+    <table class='list ranked'><tr><th>kernel<th>card<th>launches<th>estimated time<th>bound by</tr>";
+
+const END: &str = "<p><small>Kernels are blue, copies orange and ranges grey. \
+    Point at one for its name and time.</small></section></html>\n";
+
+fn set(document: &mut Document, part: Part, index: usize, text: impl fmt::Display) {
+    document.set(part as usize, index, &text.to_string());
+}
+
+pub(super) fn empty() -> Document {
+    let mut document = Document::new(Part::End as usize + 1);
+    set(&mut document, Part::Head, 0, HEAD);
+    set(&mut document, Part::KernelsStart, 0, "<div class=ranked>");
+    set(&mut document, Part::KernelsEnd, 0, "</div>");
+    set(&mut document, Part::End, 0, "<p>Nothing has run.</html>\n");
+    document
+}
+
+pub(super) fn set_kernel(document: &mut Document, index: usize, merged: &Merged) {
+    set(document, Part::OverviewStart, 0, OVERVIEW_START);
+    set(document, Part::Overview, index, fmt::from_fn(|f| overview(f, index, merged)));
+    set(document, Part::OverviewEnd, 0, "</table>");
+    set(document, Part::Kernels, index, fmt::from_fn(|f| kernel(f, index, merged)));
+}
+
+pub(super) fn set_timeline(document: &mut Document, index: usize, timeline: &Timeline) {
+    if timeline.spans.is_empty() {
+        return;
     }
+    if timeline.measured {
+        set(document, Part::Measured, index, fmt::from_fn(|f| measured(f, timeline)));
+    }
+    set(document, Part::KernelsEnd, 0, "</div><section><h2>Timeline</h2>");
+    set(document, Part::Timelines, index, fmt::from_fn(|f| charts::timeline(f, timeline)));
+    set(document, Part::End, 0, END);
 }
 
-fn overview(f: &mut Formatter<'_>, kernels: &[&Merged]) -> fmt::Result {
-    write!(f, "<p>Requests, sectors and wavefronts are counted on a simulated card. ")?;
-    write!(f, "Times, instructions and caches are estimates, validated only for the H100.")?;
+/// A CSS `order` that rises as the kernel's time falls. The browser sorts the kernels by it, so
+/// that each keeps its place in the file.
+fn rank(merged: &Merged) -> u32 {
+    ((100.0 - (merged.estimated_time.as_nanos() as f64).max(1.0).log2()) * 1e6) as u32
+}
+
+fn overview(f: &mut Formatter<'_>, index: usize, merged: &Merged) -> fmt::Result {
+    let Merged { kernel, launches, estimated_time, slowest, .. } = merged;
+    let (kernel, card) = (Escaped(kernel), Escaped(&slowest.device));
+    write!(f, "<tr style=order:{}><td><a href=#k{index}>{kernel}</a><td>{card}", rank(merged))?;
     write!(
         f,
-        "<table class=list><tr><th>kernel<th>card<th>launches<th>estimated time<th>bound by"
-    )?;
-    for (index, Merged { kernel, launches, estimated_time, slowest, .. }) in
-        kernels.iter().enumerate()
-    {
-        write!(
-            f,
-            "<tr><td><a href=#k{index}>{}</a><td>{}",
-            Escaped(kernel),
-            Escaped(&slowest.device)
-        )?;
-        write!(
-            f,
-            "<td>{launches}<td>{}<td>{}",
-            format_time(*estimated_time),
-            slowest.estimate.bound
-        )?;
-    }
-    write!(f, "</table>")
+        "<td>{launches}<td>{}<td>{}</tr>",
+        format_time(*estimated_time),
+        slowest.estimate.bound
+    )
 }
 
 fn measured(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Result {
@@ -95,7 +113,7 @@ fn measured(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Result {
 fn kernel(f: &mut Formatter<'_>, index: usize, merged: &Merged) -> fmt::Result {
     let (profile, estimate) = (&merged.slowest, &merged.slowest.estimate);
     let (name, time) = (Escaped(merged.kernel), format_time(profile.estimated_time));
-    write!(f, "<section id=k{index}><h2><code>{name}</code> ")?;
+    write!(f, "<section id=k{index} style=order:{}><h2><code>{name}</code> ", rank(merged))?;
     write!(f, "<small>estimated {time}, bound by {}</small></h2>", estimate.bound)?;
     if merged.launches > 1 {
         write!(f, "<p>The source and its counters cover all {} launches. ", merged.launches)?;

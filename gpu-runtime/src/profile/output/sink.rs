@@ -5,35 +5,61 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
-use std::{env, fs, process};
+use std::time::{Duration, Instant};
+use std::{env, fs, process, thread};
 
-use super::merged::{Merged, merge};
-use super::{at_exit, json, page};
+use super::at_exit;
+use super::contents::{Contents, Format};
+use super::file::AtomicFile;
 use crate::error::{Error, ErrorKind};
 use crate::profile::Profile;
 use crate::profile::journal::Journal;
-use crate::profile::timeline::Timeline;
 use crate::sync::lock;
+
+/// The file is brought up to date once no work has ended for this long,
+const QUIET: Duration = Duration::from_millis(100);
+/// and this often while work goes on.
+const BUSY: Duration = Duration::from_millis(500);
 
 static SINKS: Mutex<Vec<&'static Sink>> = Mutex::new(Vec::new());
 
 #[derive(Debug)]
 pub struct Sink {
     path: PathBuf,
-    is_page: bool,
     state: Mutex<State>,
 }
 
 #[derive(Debug)]
 struct State {
-    kernels: Vec<Merged>,
-    journals: Vec<Arc<Mutex<Journal>>>,
-    /// The file lacks something.
-    stale: bool,
-    /// Writing takes a small share of the time, so it waits until then.
-    next_write: Instant,
+    contents: Contents,
+    file: AtomicFile,
+    /// When work last ended, and when the file was last written.
+    changed: Instant,
+    written: Instant,
+    /// When the whole file was last brought up to date, and how long that took.
+    refreshed: Instant,
+    cost: Duration,
     has_failed: bool,
+    /// A thread looks after the file. It ends when nothing is left to do.
+    is_tended: bool,
+    is_exiting: bool,
+}
+
+impl State {
+    /// When the thread next has something to do. A long timeline waits longer, so that writing takes
+    /// a bounded share of the time. Drafts stay for a second, and another for each megabyte that it
+    /// would take to make them again.
+    fn due(&self) -> Option<Instant> {
+        if self.is_exiting {
+            None
+        } else if self.contents.is_stale() {
+            let after_pause = self.changed + QUIET.max(2 * self.cost);
+            Some(after_pause.min(self.refreshed + BUSY.max(20 * self.cost)))
+        } else {
+            let bytes = self.contents.document.text().len() as u64;
+            self.file.has_drafts().then(|| self.written + Duration::from_micros(1_000_000 + bytes))
+        }
+    }
 }
 
 /// Fills in `%p` and `%e`. `%%` is a percent sign.
@@ -56,13 +82,18 @@ fn expand(path: &Path) -> PathBuf {
     expanded.into()
 }
 
-extern "C" fn flush_all() {
-    lock(&SINKS).iter().for_each(|sink| sink.flush());
+extern "C" fn finish_all() {
+    for sink in lock(&SINKS).iter() {
+        let mut state = lock(&sink.state);
+        state.is_exiting = true;
+        state.contents.refresh();
+        sink.write(&mut state);
+    }
 }
 
 impl Sink {
     /// Writes the file at once, so that a bad path fails here and not after a long run.
-    pub fn open(path: &Path, journal: Arc<Mutex<Journal>>) -> Result<&'static Self, Error> {
+    pub fn open(path: &Path) -> Result<&'static Self, Error> {
         let refusal = |reason: String| {
             let title = format!("cannot write a profile to `{}`: {reason}", path.display());
             Error::new(ErrorKind::InvalidConfiguration, title).help(
@@ -70,76 +101,111 @@ impl Sink {
                  path that ends in `.html` or `.json`",
             )
         };
-        let is_page = match path.extension().map(|it| it.to_ascii_lowercase()) {
-            Some(extension) if extension == "html" || extension == "htm" => true,
-            Some(extension) if extension == "json" => false,
+        let format = match path.extension().map(|it| it.to_ascii_lowercase()) {
+            Some(extension) if extension == "html" || extension == "htm" => Format::Page,
+            Some(extension) if extension == "json" => Format::Json,
             _ => return Err(refusal("its name gives no format".to_owned())),
         };
         let path = std::path::absolute(expand(path)).map_err(|it| refusal(it.to_string()))?;
         let mut sinks = lock(&SINKS);
         if let Some(sink) = sinks.iter().find(|sink| sink.path == path) {
-            lock(&sink.state).journals.push(journal);
             return Ok(sink);
         }
-        let (kernels, journals, next_write) = (Vec::new(), vec![journal], Instant::now());
-        let state = State { kernels, journals, stale: false, next_write, has_failed: false };
-        let sink = Self { path, is_page, state: Mutex::new(state) };
-        let folder = sink.path.parent().map_or(Ok(()), fs::create_dir_all);
+        let (mut contents, mut file) = (Contents::new(format), AtomicFile::new(path.clone()));
+        let changes = contents.document.take_changes();
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
         folder
-            .and_then(|()| sink.write(&lock(&sink.state)))
+            .and_then(|()| file.replace(contents.document.text(), &changes))
             .map_err(|it| refusal(it.to_string()))?;
         if sinks.is_empty() {
-            at_exit::call_at_exit(flush_all);
+            at_exit::call_at_exit(finish_all);
         }
-        let sink = Box::leak(Box::new(sink));
+        let now = Instant::now();
+        let state = Mutex::new(State {
+            contents,
+            file,
+            changed: now,
+            written: now,
+            refreshed: now,
+            cost: Duration::ZERO,
+            has_failed: false,
+            is_tended: false,
+            is_exiting: false,
+        });
+        let sink = Box::leak(Box::new(Self { path, state }));
         sinks.push(sink);
         Ok(sink)
     }
 
-    pub fn add(&self, id: TypeId, profile: &Profile) {
-        merge(&mut lock(&self.state).kernels, id, profile);
+    /// For a device whose first work has ended. Gives its number in the file.
+    pub fn add_device(&self, journal: Arc<Mutex<Journal>>) -> usize {
+        lock(&self.state).contents.add_device(journal)
     }
 
-    /// Brings the file up to date, unless that has been taking too much of the time.
-    pub fn changed(&self) {
+    pub fn add_launch(&self, kernel: TypeId, profile: &Profile) {
+        lock(&self.state).contents.add_launch(kernel, profile);
+    }
+
+    /// Some work of a device has ended, and will soon be in the file.
+    pub fn note_work(&'static self, device: usize) {
         let mut state = lock(&self.state);
-        state.stale = true;
-        if Instant::now() >= state.next_write {
-            self.update(&mut state);
-        }
+        state.contents.note_work(device);
+        state.changed = Instant::now();
+        self.have_tended(&mut state);
     }
 
-    pub fn flush(&self) {
+    /// All that a device has done is in the file when this returns.
+    pub fn close_device(&'static self, device: usize) {
         let mut state = lock(&self.state);
-        if state.stale {
-            self.update(&mut state);
+        state.contents.close_device(device);
+        self.write(&mut state);
+        self.have_tended(&mut state);
+    }
+
+    /// If the system refuses a thread, the next call asks again.
+    fn have_tended(&'static self, state: &mut State) {
+        if !state.is_tended && state.due().is_some() {
+            let thread = thread::Builder::new().name("gpu profile".to_owned());
+            state.is_tended = thread.spawn(|| self.tend()).is_ok();
         }
     }
 
-    fn update(&self, state: &mut State) {
-        let start = Instant::now();
-        let result = self.write(state);
-        if let (Err(cause), false) = (&result, state.has_failed) {
-            // No caller is left to tell, and `eprintln!` could panic while the process exits.
-            let path = self.path.display();
-            let _ = writeln!(io::stderr(), "warning: cannot write the profile `{path}`: {cause}");
+    fn tend(&self) {
+        loop {
+            thread::sleep(QUIET / 2);
+            let mut state = lock(&self.state);
+            match state.due() {
+                None => {
+                    state.is_tended = false;
+                    return;
+                }
+                Some(due) if Instant::now() < due => {}
+                Some(_) if state.contents.is_stale() => {
+                    let start = Instant::now();
+                    state.contents.refresh();
+                    self.write(&mut state);
+                    (state.refreshed, state.cost) = (Instant::now(), start.elapsed());
+                }
+                Some(_) => state.file.remove_drafts(),
+            }
         }
-        (state.stale, state.has_failed) = (result.is_err(), result.is_err());
-        state.next_write = Instant::now() + 20 * start.elapsed();
     }
 
-    /// A reader sees the old file or the new one, never a part.
-    fn write(&self, state: &State) -> io::Result<()> {
-        let timelines = state.journals.iter().map(|journal| lock(journal).timeline());
-        let timelines: Vec<Timeline> = timelines.filter(|it| !it.spans.is_empty()).collect();
-        let text = if self.is_page {
-            page::Page { kernels: &state.kernels, timelines: &timelines }.to_string()
-        } else {
-            json::trace(&timelines, &state.kernels)
-        };
-        let mut draft = self.path.clone().into_os_string();
-        draft.push(format!(".{}.tmp", process::id()));
-        let result = fs::write(&draft, text).and_then(|()| fs::rename(&draft, &self.path));
-        result.inspect_err(|_| drop(fs::remove_file(&draft)))
+    /// Puts the document in the file, unless it is there.
+    fn write(&self, state: &mut State) {
+        let changes = state.contents.document.take_changes();
+        if !changes.is_empty() || state.has_failed {
+            let result = state.file.replace(state.contents.document.text(), &changes);
+            if let (Err(cause), false) = (&result, state.has_failed) {
+                // No caller is left to tell, and `eprintln!` could panic while the process exits.
+                let path = self.path.display();
+                let _ =
+                    writeln!(io::stderr(), "warning: cannot write the profile `{path}`: {cause}");
+            }
+            (state.has_failed, state.written) = (result.is_err(), Instant::now());
+        }
+        if state.is_exiting {
+            state.file.remove_drafts();
+        }
     }
 }
