@@ -6,6 +6,7 @@
 mod allocation;
 mod backend;
 mod buffer;
+mod cgroup;
 mod context;
 mod device;
 mod launch;

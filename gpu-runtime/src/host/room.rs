@@ -3,11 +3,13 @@
 //! Most systems grant more than they have, and kill the process once it is used. So the buffers of
 //! all simulated devices are counted against what there is.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use sysinfo::System;
 
+use super::cgroup;
 use crate::error::{Error, ErrorKind};
 
 /// Any host has this much, so most programs never ask the system.
@@ -15,15 +17,15 @@ const SURELY_THERE: usize = 64 << 20;
 
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
 
-/// The memory and the swap space, or a container's share of them.
+/// The memory and the swap space, or the limit of the process's control group if that is lower.
 static TOTAL: LazyLock<usize> = LazyLock::new(|| {
     let mut system = System::new();
     system.refresh_memory();
-    if system.total_memory() == 0 {
-        return usize::MAX;
-    }
-    let memory = system.cgroup_limits().map_or(system.total_memory(), |it| it.total_memory);
-    memory.saturating_add(system.total_swap()) as usize
+    let host = match system.total_memory() {
+        0 => u64::MAX,
+        memory => memory.saturating_add(system.total_swap()),
+    };
+    host.min(cgroup::memory_limit(Path::new("/")).unwrap_or(u64::MAX)) as usize
 });
 
 /// Bytes that count as taken until this is dropped.
