@@ -120,12 +120,56 @@ fn a_refusal_that_rests_on_the_estimate_says_so_and_its_advice_works() {
     each_engine(|gpu| {
         let values: Vec<f32> = (0..102_400).map(|i| i as f32).collect();
         let mut data = gpu.upload(&values).unwrap();
-        let refused = gpu.launch(1, 1024, hungry(&mut data));
-        assert_error(refused, OutOfResources, &["is an estimate", "max_threads = 1024"]);
+        if gpu.is_simulated() {
+            let refused = gpu.launch(1, 1024, hungry(&mut data));
+            assert_error(refused, OutOfResources, &["is an estimate", "max_threads = 1024"]);
+        }
 
         let report = gpu.launch(1, 1024, bounded(&mut data)).unwrap();
         assert!(report.resources().registers <= 64);
         assert_eq!(data.to_vec().unwrap()[102_300], 102_399.0);
+    });
+}
+
+#[test]
+fn a_stated_count_decides_on_the_simulator_and_the_compilers_on_a_card() {
+    #[kernel(registers = 200)]
+    fn modest(out: &mut [u32]) {
+        out[threadIdx.x] = 1;
+    }
+    each_engine(|gpu| {
+        let mut out = gpu.zeros(1024).unwrap();
+        let (card, call) = (gpu.properties(), modest(&mut out).cooperative());
+        let registers = if gpu.is_simulated() {
+            200
+        } else {
+            let capability = card.capability;
+            call.compiled_registers(&format!("sm_{}{}", capability.major, capability.minor))
+                .unwrap()
+        };
+        assert_eq!(gpu.resources(&call).unwrap().registers, registers);
+        assert_eq!(gpu.occupancy(256, &call), Ok(card.occupancy(256, registers, 0)));
+        assert_eq!(gpu.validate(1, 1024, &call).is_ok(), !gpu.is_simulated());
+        assert_eq!(gpu.suggest_block_size(&call).unwrap() > 256, !gpu.is_simulated());
+        let blocks = card.occupancy(256, registers, 0).blocks_per_sm * card.multiprocessors;
+        assert_eq!(gpu.resident_blocks(256, &call), Ok(blocks));
+        assert_eq!(gpu.validate(blocks, 256, &call), Ok(()));
+        assert_error(gpu.validate(blocks + 1, 256, &call), OutOfResources, &["cooperative"]);
+    });
+}
+
+#[test]
+fn no_estimate_refuses_a_launch_on_a_card() {
+    each_engine(|gpu| {
+        let mut data = gpu.upload(&Vec::from_iter((0..102_400).map(|i| i as f32))).unwrap();
+        let is_estimated = gpu.resources(&hungry(&mut data)).unwrap().registers_are_estimated;
+        assert_eq!(is_estimated, gpu.is_simulated());
+        let launched = gpu.launch(1, 1024, hungry(&mut data));
+        assert_eq!(launched.is_err(), is_estimated);
+        if let Ok(report) = launched {
+            assert!(report.resources().registers <= 64);
+            assert_eq!(data.to_vec().unwrap()[102_300], 102_399.0);
+        }
     });
 }
 

@@ -57,7 +57,7 @@ uninhabited!(Gpu {
     fn memory(&Self) -> Result<(usize, usize)>;
     fn allocate(&Self, usize) -> Result<Arc<Allocation>>;
     fn allocate_pinned(&Self, usize) -> Result<Arc<Allocation>>;
-    fn function(&Self, &Arc<Kernel>, super::Bound) -> Result<Arc<Function>>;
+    fn function(&Self, &Arc<Kernel>, usize) -> Result<Arc<Function>>;
     fn stream(&Self) -> Result<Stream>;
 });
 

@@ -27,13 +27,6 @@ pub(crate) struct Launch<'a> {
 
 pub(crate) type Argument = crate::engine::Argument<Allocation>;
 
-/// What the registers of a kernel must allow: this many blocks of this size on each SM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Bound {
-    pub threads: usize,
-    pub blocks: usize,
-}
-
 /// How one launch ended.
 #[derive(Debug)]
 pub(crate) struct Finished {

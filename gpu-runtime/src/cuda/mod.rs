@@ -23,7 +23,7 @@ pub(crate) use absent::{
 pub(crate) use card::{Allocation, Event, Function, Gpu, Stream, cards};
 #[cfg(feature = "cuda")]
 pub(crate) use compiler::{compile_check, ptx, registers};
-pub(crate) use interface::{Argument, Bound, Finished, Launch};
+pub(crate) use interface::{Argument, Finished, Launch};
 
 /// What the entry takes beyond the user's parameters: the address of its [`status`].
 pub(crate) const HIDDEN_PARAMETER_BYTES: usize = 8;

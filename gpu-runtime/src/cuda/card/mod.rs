@@ -14,7 +14,7 @@ use self::driver::{Code, Context, Driver};
 pub(crate) use self::stream::Stream;
 use super::compiler;
 use super::status::Layout;
-use super::{Bound, writer};
+use super::writer;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::model::Properties;
@@ -65,7 +65,7 @@ struct Card {
     context: &'static Context,
     properties: Properties,
     /// By the launch bound that had to be added, if any.
-    functions: PerKernel<Option<Bound>, Result<Arc<Function>, Error>>,
+    functions: PerKernel<Option<usize>, Result<Arc<Function>, Error>>,
     idle: Mutex<Vec<stream::Parts>>,
 }
 
@@ -136,20 +136,19 @@ impl Gpu {
         Stream::new(*self)
     }
 
-    /// The kernel, compiled so that its registers allow a launch.
-    pub fn function(&self, kernel: &Arc<Kernel>, bound: Bound) -> Result<Arc<Function>, Error> {
-        let (free, Bound { threads, blocks }) = (self.compile(kernel, None)?, bound);
-        if threads <= free.code.max_threads
-            && (blocks == 1 || blocks <= self.0.context.blocks_per_sm(&free.code, threads)?)
-        {
+    /// The kernel, compiled so that its registers allow a block of `threads`. A kernel that states
+    /// only its registers keeps them, whatever they allow.
+    pub fn function(&self, kernel: &Arc<Kernel>, threads: usize) -> Result<Arc<Function>, Error> {
+        let free = self.compile(kernel, None)?;
+        let is_fixed = kernel.options.registers.is_some() && kernel.options.min_blocks.is_none();
+        if threads <= free.code.max_threads || is_fixed {
             return Ok(free);
         }
-        // A lone block gets registers for four warps at a time, so finer bounds give the same code.
-        let threads = threads.next_multiple_of(if blocks == 1 { 128 } else { 32 });
-        self.compile(kernel, Some(Bound { threads, blocks }))
+        // A block gets registers for four warps at a time, so finer bounds give the same code.
+        self.compile(kernel, Some(threads.next_multiple_of(128)))
     }
 
-    fn compile(self, kernel: &Arc<Kernel>, bound: Option<Bound>) -> Result<Arc<Function>, Error> {
+    fn compile(self, kernel: &Arc<Kernel>, bound: Option<usize>) -> Result<Arc<Function>, Error> {
         let load = || {
             let program = writer::write(kernel, bound);
             let image = compiler::for_card(kernel, &program, self.0.properties.capability)?;

@@ -1,4 +1,7 @@
 //! Finds NVRTC where a toolkit, Conda or pip has put it.
+//!
+//! Loading a library runs its code. So unless the user names the place, it is never one that depends
+//! on the current folder, or one that another user could create.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -22,13 +25,11 @@ pub(super) fn package(major: u32) -> String {
 /// or else any.
 pub(super) fn find(driver: Option<(u32, u32)>) -> Result<Nvrtc, Error> {
     let chosen = env::var_os("GPU_NVRTC").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let candidates: Vec<PathBuf> = match &chosen {
-        Some(file) if file.is_file() => vec![file.clone()],
-        Some(folder) => libraries_under(folder),
-        None => {
-            let installed = prefixes().into_iter().flat_map(|prefix| libraries_under(&prefix));
-            NAMES.iter().map(PathBuf::from).chain(installed).collect()
-        }
+    let candidates = match chosen.as_ref().map(std::path::absolute) {
+        Some(Ok(file)) if file.is_file() => vec![file],
+        Some(Ok(folder)) => libraries_under(&folder),
+        Some(Err(_)) => Vec::new(),
+        None => Host::this().candidates(),
     };
     let (mut too_new, mut failure) = (None, None);
     for path in candidates {
@@ -57,22 +58,78 @@ fn missing(chosen: Option<&Path>, failure: Option<String>, major: u32) -> Error 
     failure.into_iter().fold(error, Error::note)
 }
 
-/// Folders under which a toolkit or a Python may be installed.
-fn prefixes() -> Vec<PathBuf> {
-    let named = ["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"];
-    let mut prefixes: Vec<PathBuf> = named.iter().filter_map(env::var_os).map(Into::into).collect();
-    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
-        if ["nvcc", "python3"].iter().any(|program| folder.join(program).is_file()) {
-            prefixes.extend(folder.parent().map(Path::to_owned));
-        } else if folder.join("python.exe").is_file() {
-            prefixes.push(folder);
+/// What decides where to look.
+struct Host {
+    /// As in [`env::consts::OS`].
+    system: &'static str,
+    path: Vec<PathBuf>,
+    /// The toolkits and Python environments that variables name.
+    named: Vec<PathBuf>,
+    home: Option<PathBuf>,
+    executable: Option<PathBuf>,
+}
+
+impl Host {
+    fn this() -> Self {
+        let variables = ["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"];
+        let path = env::var_os("PATH").unwrap_or_default();
+        Self {
+            system: env::consts::OS,
+            path: env::split_paths(&path).collect(),
+            named: variables.iter().filter_map(env::var_os).map(PathBuf::from).collect(),
+            home: dirs::home_dir(),
+            executable: env::current_exe().ok(),
         }
     }
-    // A relative one would load code from wherever the program happens to be started.
-    prefixes.retain(|prefix| prefix.is_absolute());
-    prefixes.extend(dirs::home_dir().map(|home| home.join(".local")));
-    prefixes.extend(["/usr/local/cuda", "/opt/cuda", "/usr/local"].map(PathBuf::from));
-    prefixes
+
+    fn candidates(&self) -> Vec<PathBuf> {
+        let mut candidates = self.on_library_path();
+        candidates.extend(self.prefixes().iter().flat_map(|prefix| libraries_under(prefix)));
+        candidates
+    }
+
+    /// Only Linux's loader is given bare names: those of Windows and macOS try the current folder.
+    fn on_library_path(&self) -> Vec<PathBuf> {
+        match self.system {
+            "linux" => NAMES.iter().map(PathBuf::from).collect(),
+            "windows" => {
+                let own = self.executable.as_deref().and_then(Path::parent);
+                let folders = own.into_iter().chain(self.path.iter().map(PathBuf::as_path));
+                let files = folders.flat_map(|folder| NAMES.iter().map(|name| folder.join(name)));
+                files.filter(|file| file.is_absolute() && file.is_file()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Folders under which a toolkit or a Python may be installed.
+    fn prefixes(&self) -> Vec<PathBuf> {
+        let mut guessed = Vec::new();
+        for folder in &self.path {
+            if ["nvcc", "python3"].iter().any(|program| folder.join(program).is_file()) {
+                guessed.extend(folder.parent().map(Path::to_owned));
+            } else if folder.join("python.exe").is_file() {
+                guessed.push(folder.clone());
+            }
+        }
+        let home = self.home.as_ref().filter(|home| !self.is_open_to_all(home));
+        guessed.extend(home.map(|home| home.join(".local")));
+        if self.system != "windows" {
+            guessed.extend(["/usr/local/cuda", "/opt/cuda", "/usr/local"].map(PathBuf::from));
+        }
+        guessed.retain(|prefix| !self.is_open_to_all(prefix));
+        self.named.iter().cloned().chain(guessed).filter(|prefix| prefix.is_absolute()).collect()
+    }
+
+    /// Whether any user can create a folder in this one, as in `/tmp` or at the top of a drive.
+    fn is_open_to_all(&self, folder: &Path) -> bool {
+        #[cfg(unix)]
+        if folder.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o002 != 0)
+        {
+            return true;
+        }
+        self.system == "windows" && folder.parent().is_none()
+    }
 }
 
 /// The copies of NVRTC in a folder, in a toolkit there, or among the packages of a Python there.
@@ -105,6 +162,64 @@ mod tests {
     use std::fs;
 
     use super::*;
+
+    /// Makes empty files, and gives the first.
+    fn create(folder: &Path, names: &[&str]) -> PathBuf {
+        fs::create_dir_all(folder).unwrap();
+        names.iter().for_each(|name| fs::write(folder.join(name), "").unwrap());
+        folder.join(names[0])
+    }
+
+    fn bare(system: &'static str) -> Host {
+        Host { system, path: Vec::new(), named: Vec::new(), home: None, executable: None }
+    }
+
+    #[test]
+    fn windows_searches_its_path_by_full_names_and_no_folder_of_unix() {
+        let root = tempfile::tempdir().unwrap();
+        let (own, toolkit) = (root.path().join("program"), root.path().join("toolkit"));
+        let expected = [create(&own, &[NAMES[1]]), create(&toolkit, &[NAMES[0]])];
+        let executable = Some(own.join("program.exe"));
+        let host = Host { path: vec![toolkit], executable, ..bare("windows") };
+        assert_eq!(host.candidates(), expected);
+        assert_eq!(host.prefixes(), [""; 0].map(PathBuf::from));
+        assert!(host.is_open_to_all(root.path().ancestors().last().unwrap()));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn no_place_that_depends_on_the_current_folder_is_searched() {
+        let root = tempfile::tempdir().unwrap();
+        let library = create(&root.path().join(".local"), &[NAMES[0], "python.exe"]);
+        let up = "../".repeat(env::current_dir().unwrap().components().count());
+        let home = Path::new(&up).join(root.path().strip_prefix("/").unwrap());
+        let folders = vec![home.join(".local")];
+        assert!(folders[0].join(NAMES[0]).is_file());
+        for system in ["windows", "macos"] {
+            let (path, named, home) = (folders.clone(), folders.clone(), Some(home.clone()));
+            assert!(Host { path, named, home, ..bare(system) }.candidates().is_empty());
+            let home = Some(root.path().to_owned());
+            assert_eq!(Host { home, ..bare(system) }.candidates()[0], library);
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_folder_that_anyone_can_write_is_searched_only_if_a_variable_names_it() {
+        use std::os::unix::fs::PermissionsExt;
+        let temporary = tempfile::tempdir().unwrap();
+        let root = temporary.path().to_owned();
+        create(&root.join("bin"), &["python3"]);
+        let libraries = ["lib", ".local/lib"].map(|folder| create(&root.join(folder), &[NAMES[0]]));
+        let mut host =
+            Host { path: vec![root.join("bin")], home: Some(root.clone()), ..bare("linux") };
+        let found = |host: &Host| libraries.each_ref().map(|it| host.candidates().contains(it));
+        assert_eq!(found(&host), [true, true]);
+        fs::set_permissions(&root, fs::Permissions::from_mode(0o1777)).unwrap();
+        assert_eq!(found(&host), [false, false]);
+        host.named.push(root);
+        assert_eq!(found(&host), [true, false]);
+    }
 
     #[test]
     fn toolkits_and_python_packages_are_searched() {

@@ -44,9 +44,25 @@ pub(super) struct Nvrtc {
     cubin: Getter,
 }
 
-fn open(path: &Path) -> Result<&'static Library, String> {
+#[cfg(not(windows))]
+fn load_library(path: &Path) -> Result<Library, libloading::Error> {
     // SAFETY: the file is NVIDIA's library by its name, or by the user's word.
-    let library = unsafe { Library::new(path) }.map_err(|error| reason(&error))?;
+    unsafe { Library::new(path) }
+}
+
+/// The flags keep the current folder out of the search for what the library needs in turn.
+#[cfg(windows)]
+fn load_library(path: &Path) -> Result<Library, libloading::Error> {
+    use libloading::os::windows as os;
+    let flags = os::LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | os::LOAD_LIBRARY_SEARCH_SYSTEM32;
+    // With these flags, Windows wants no forward slash in the path.
+    let path = std::path::PathBuf::from_iter(path.components());
+    // SAFETY: the file is NVIDIA's library by its name, or by the user's word.
+    unsafe { os::Library::load_with_flags(&path, flags) }.map(Into::into)
+}
+
+fn open(path: &Path) -> Result<&'static Library, String> {
+    let library = load_library(path).map_err(|error| reason(&error))?;
     Ok(Box::leak(Box::new(library)))
 }
 
@@ -60,8 +76,10 @@ impl Nvrtc {
         // NVRTC asks the loader for its built-ins by name, which fails off the search path
         // unless they are loaded already.
         let builtins = if cfg!(windows) { "nvrtc-builtins64" } else { "libnvrtc-builtins.so." };
-        for path in entries_starting_with(path.parent().unwrap_or(path), builtins) {
-            open(&path)?;
+        if let Some(folder) = path.parent().filter(|folder| folder.is_absolute()) {
+            for path in entries_starting_with(folder, builtins) {
+                open(&path)?;
+            }
         }
         macro_rules! function {
             ($name:literal) => {

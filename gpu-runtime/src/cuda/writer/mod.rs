@@ -21,7 +21,6 @@ use self::leaving::Leaving;
 use self::names::Namer;
 use self::tree::Tree;
 use self::types::Types;
-use super::Bound;
 use super::passes::{Waiting, lighten_checks};
 use super::status::Layout;
 use crate::ir::{Builtin, Element, Kernel, Op, ParamKind, Space, Stmt, walk};
@@ -64,8 +63,8 @@ struct Declared {
     element: Element,
 }
 
-/// Writes a kernel. `bound` takes the place of its own launch bounds.
-pub(super) fn write(kernel: &Kernel, bound: Option<Bound>) -> Program {
+/// Writes a kernel. `bound` takes the place of its `max_threads`.
+pub(super) fn write(kernel: &Kernel, bound: Option<usize>) -> Program {
     let mut kernel = kernel.clone();
     lighten_checks(&mut kernel);
     let waiting = Waiting::of(&kernel);
@@ -107,22 +106,16 @@ pub(super) fn write(kernel: &Kernel, bound: Option<Bound>) -> Program {
     Program { text, entry, layout: file.layout }
 }
 
-fn launch_bounds(kernel: &Kernel, bound: Option<Bound>) -> String {
+fn launch_bounds(kernel: &Kernel, bound: Option<usize>) -> String {
     /// On every card that NVRTC compiles for.
     const REGISTERS_PER_SM: usize = 1 << 16;
-    let mut options = kernel.options;
-    if let Some(Bound { threads, blocks }) = bound {
-        options.max_threads = Some(threads);
-        options.min_blocks = options.min_blocks.max((blocks > 1).then_some(blocks));
-    }
-    let Some(threads) = options.max_threads else { return String::new() };
+    let options = kernel.options;
+    let Some(threads) = bound.or(options.max_threads) else { return String::new() };
     // Launch bounds make the compiler ignore a cap on registers, so only the tighter is given.
     let resident = threads.div_ceil(128).saturating_mul(options.min_blocks.unwrap_or(1));
     let allowed = REGISTERS_PER_SM / 128 / resident.max(1) / 8 * 8;
     match options.min_blocks {
-        _ if bound.is_none() && options.registers.is_some_and(|cap| cap <= allowed) => {
-            String::new()
-        }
+        _ if options.registers.is_some_and(|cap| cap <= allowed) => String::new(),
         Some(blocks) => format!("__launch_bounds__({threads}, {blocks}) "),
         None => format!("__launch_bounds__({threads}) "),
     }
@@ -169,7 +162,7 @@ impl File<'_> {
         tables
     }
 
-    fn entry(&mut self, name: &str, bound: Option<Bound>, used: &[bool]) -> String {
+    fn entry(&mut self, name: &str, bound: Option<usize>, used: &[bool]) -> String {
         let kernel = self.kernel;
         let scope = self.names.enter();
         let (mut params, mut inputs) = (Vec::new(), Vec::new());

@@ -60,6 +60,8 @@ pub(super) struct Request<'a> {
     pub def: KernelDef,
     /// Lowered for CUDA.
     pub kernel: &'a Arc<Kernel>,
+    /// What [`Backend::compile`] gave.
+    pub function: Option<Arc<cuda::Function>>,
     pub shape: Shape,
     pub arguments: &'a [Argument],
     /// How many blocks the whole card holds at once.
@@ -108,16 +110,26 @@ pub(super) struct Choice {
     pub engine: Engine,
     pub reason: Cow<'static, str>,
     pub checked: bool,
-    /// The compiler's count, on a real card.
-    pub registers: Option<usize>,
 }
 
 impl Backend {
+    /// On a real GPU, the kernel's code for blocks of `threads`, whose registers decide a launch.
+    pub fn compile(
+        &self,
+        kernel: &Arc<Kernel>,
+        threads: usize,
+    ) -> Result<Option<Arc<cuda::Function>>, Error> {
+        match self {
+            Self::Simulated(_) => Ok(None),
+            Self::Real { gpu, .. } => gpu.function(kernel, threads).map(Some),
+        }
+    }
+
     /// Chooses an engine and compiles the kernel for it.
     pub fn prepare(&self, request: &Request<'_>) -> Result<(Work, Choice), Error> {
         match self {
             Self::Simulated(simulator) => simulator.prepare(request),
-            Self::Real { gpu, timeout } => real::prepare(gpu, *timeout, request),
+            Self::Real { timeout, .. } => Ok(real::prepare(*timeout, request)),
         }
     }
 }

@@ -35,23 +35,12 @@ pub(in crate::host) fn open(
     Ok((Backend::Real { gpu, timeout: settings.timeout }, properties))
 }
 
-pub(super) fn prepare(
-    gpu: &Gpu,
-    timeout: Option<Duration>,
-    request: &Request<'_>,
-) -> Result<(Work, Choice), Error> {
-    let Shape { grid, block, cooperative, .. } = request.shape;
-    let blocks =
-        if cooperative { grid.count().div_ceil(gpu.properties().multiprocessors) } else { 1 };
-    let function = gpu.function(request.kernel, cuda::Bound { threads: block.count(), blocks })?;
-    let choice = Choice {
-        engine: Engine::Cuda,
-        reason: "the device is a real GPU".into(),
-        checked: false,
-        registers: Some(function.registers()),
-    };
+pub(super) fn prepare(timeout: Option<Duration>, request: &Request<'_>) -> (Work, Choice) {
+    let function = request.function.clone().expect("a real GPU compiles what it admits");
+    let reason = "the device is a real GPU".into();
+    let choice = Choice { engine: Engine::Cuda, reason, checked: false };
     let arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
-    Ok((Work::Launch(Launch { function, shape: request.shape, arguments, timeout }), choice))
+    (Work::Launch(Launch { function, shape: request.shape, arguments, timeout }), choice)
 }
 
 fn memory(storage: &Storage) -> Option<&Arc<cuda::Allocation>> {

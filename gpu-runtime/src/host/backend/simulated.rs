@@ -118,7 +118,7 @@ impl Simulator {
             records_touches: checked && request.queued,
             subject: request.subject.clone(),
         };
-        Ok((Work::Simulate(launch), Choice { engine, reason, checked, registers: None }))
+        Ok((Work::Simulate(launch), Choice { engine, reason, checked }))
     }
 
     fn choose(

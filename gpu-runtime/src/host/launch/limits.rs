@@ -1,5 +1,7 @@
 //! The card's limits on a launch. Each refusal gives the request, the limit and what would fit.
 
+use std::sync::Arc;
+
 use super::Resources;
 use super::call::Teams;
 use super::facts::Facts;
@@ -18,17 +20,22 @@ pub(super) struct Proposal<'a> {
     pub resources: Resources,
     pub opted_in: bool,
     pub teams: Teams,
+    /// The kernel's code, once a real GPU has compiled it.
+    pub function: Option<Arc<cuda::Function>>,
 }
 
 impl Proposal<'_> {
     /// In the order in which CUDA finds them.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check_before_compiling(&self) -> Result<(), Error> {
         self.features()?;
         self.dimensions("grid", "blocks", self.grid, self.card.max_grid)?;
         self.threads()?;
         self.dimensions("block", "threads", self.block, self.card.max_block)?;
         self.shared_memory()?;
-        self.capacities()?;
+        self.capacities()
+    }
+
+    pub fn check_with_registers(&self) -> Result<(), Error> {
         self.registers()?;
         self.clusters()?;
         self.cooperation()
@@ -174,6 +181,10 @@ impl Proposal<'_> {
                 "{each} is an estimate from the kernel's live values; `#[kernel(registers = N)]` \
                  states the count"
             ));
+        }
+        if let Some(stated) = self.function.as_ref().and(self.facts.kernel.options.registers) {
+            error = error
+                .note(format!("the compiler took {each} of the {stated} that the kernel states"));
         }
         if let Some(largest) = card.block_sizes(threads).filter(|&size| fits(size, each)).last() {
             error = error.help(format!("the largest block that fits has {largest} threads"));

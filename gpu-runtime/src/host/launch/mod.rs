@@ -83,8 +83,12 @@ fn admit<'a>(
     let (card, facts) = (&context.properties, facts(call.def)?);
     let resources = Resources::of(card, facts, call, Some(block.count()));
     let (opted_in, teams) = (call.large_shared, call.teams);
-    let proposal = Proposal { card, facts, grid, block, resources, opted_in, teams };
-    proposal.check()?;
+    let mut proposal =
+        Proposal { card, facts, grid, block, resources, opted_in, teams, function: None };
+    proposal.check_before_compiling()?;
+    proposal.function = context.backend.compile(&facts.kernel, block.count())?;
+    proposal.resources = resources.compiled_as(proposal.function.as_deref());
+    proposal.check_with_registers()?;
     arguments::check(context, &facts.kernel, call)?;
     Ok(proposal)
 }
@@ -97,8 +101,8 @@ pub(super) fn prepare(
     call: &Call<'_>,
     purpose: Purpose,
 ) -> Result<(Work, Report), Error> {
-    let Proposal { card, facts, mut resources, .. } = admit(context, grid, block, call)?;
-    let mut occupancy = resources.occupancy(card, block.count());
+    let Proposal { card, facts, resources, function, .. } = admit(context, grid, block, call)?;
+    let occupancy = resources.occupancy(card, block.count());
     let arguments: Vec<_> = call.arguments.iter().map(Given::for_backend).collect();
     let may_sample = purpose == Purpose::Estimate;
     let subject = (may_sample || context.recorder.is_some()).then(|| Subject {
@@ -115,6 +119,7 @@ pub(super) fn prepare(
     let (work, choice) = context.backend.prepare(&Request {
         def: call.def,
         kernel: &facts.kernel,
+        function,
         shape: Shape {
             grid,
             block,
@@ -127,10 +132,6 @@ pub(super) fn prepare(
         queued: purpose == Purpose::Queue,
         subject: subject.map(Arc::new),
     })?;
-    if let Some(registers) = choice.registers {
-        resources = Resources { registers, registers_are_estimated: false, ..resources };
-        occupancy = resources.occupancy(card, block.count());
-    }
     let (kernel, elapsed) = (call.def.name, Duration::ZERO);
     let (profile, measured_time) = (None, None);
     Ok((

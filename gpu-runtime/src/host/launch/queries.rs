@@ -27,9 +27,16 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If the kernel cannot be lowered, as when it is recursive.
+    /// If the kernel cannot be lowered, as when it is recursive, or a real GPU cannot compile it.
     pub fn resources(&self, call: &Call<'_>) -> Result<Resources, Error> {
-        Ok(Resources::of(self.properties(), facts(call.def)?, call, None))
+        let (card, facts) = (self.properties(), facts(call.def)?);
+        let resources = Resources::of(card, facts, call, None);
+        // What a card lacks does not compile for it, and this is how to find out what that is.
+        if resources.capability > card.capability || resources.static_shared > card.shared_per_block
+        {
+            return Ok(resources);
+        }
+        Ok(resources.compiled_as(self.context.backend.compile(&facts.kernel, 1)?.as_deref()))
     }
 
     /// How full a call's blocks would make an SM of this card.
@@ -62,7 +69,8 @@ impl Device {
         let card = self.properties();
         let most = smallest.facts.kernel.options.max_threads.unwrap_or(usize::MAX);
         let occupancy = |threads| {
-            Resources::of(card, smallest.facts, call, Some(threads)).occupancy(card, threads)
+            let resources = Resources::of(card, smallest.facts, call, Some(threads));
+            resources.compiled_as(smallest.function.as_deref()).occupancy(card, threads)
         };
         Ok(card.best_block_size(most.min(card.max_block.x), occupancy).unwrap_or(1))
     }

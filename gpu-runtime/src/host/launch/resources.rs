@@ -2,6 +2,7 @@
 
 use super::Call;
 use super::facts::Facts;
+use crate::cuda;
 use crate::model::{Capability, Occupancy, Properties};
 
 /// However tight a launch bound is, the compiler leaves a thread this many registers.
@@ -60,6 +61,12 @@ impl Resources {
             parameters: needs.parameter_bytes,
             capability: needs.feature.map_or(Capability::new(1, 0), |feature| feature.since),
         }
+    }
+
+    /// With the compiler's count of registers, if a real GPU has compiled the kernel.
+    pub(super) fn compiled_as(self, function: Option<&cuda::Function>) -> Self {
+        let Some(function) = function else { return self };
+        Self { registers: function.registers(), registers_are_estimated: false, ..self }
     }
 
     pub(super) fn shared(&self) -> usize {

@@ -1,13 +1,13 @@
 //! The CUDA driver behind a safe interface.
 //!
-//! Safety: cudarc loads each function at its first call and panics if it cannot, so nothing is
-//! called before [`version`] has found a driver that has them all. A [`Context`] lives as long
+//! Safety: [`library`] checks the signature of each function. A [`Context`] lives as long
 //! as the process, and every call first makes its context current on the calling thread. Each
 //! other handle has one owner, which destroys it. The driver may be called from any thread.
 //! A [`Queue`] checks each range, and keeps each allocation alive until its work has ended.
 
 #![allow(unsafe_code)]
 
+mod library;
 mod queue;
 
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -15,7 +15,6 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cudarc::driver::DriverError;
 pub(super) use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::sys::{self, CUfunction_attribute, CUresult};
 
@@ -28,7 +27,7 @@ use crate::error::{Error, ErrorKind};
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
         // SAFETY: see the module's documentation, and the comment at the call if it has one.
-        check(stringify!($function), unsafe { sys::$function($($argument),*) })
+        check(stringify!($function), unsafe { library::$function($($argument),*) })
     };
 }
 use call;
@@ -42,8 +41,7 @@ fn check(function: &str, code: CUresult) -> Result<(), Error> {
         CUresult::CUDA_ERROR_NO_DEVICE => ErrorKind::DeviceUnavailable,
         _ => ErrorKind::Driver,
     };
-    let failure = DriverError(code);
-    let text = failure.error_string().unwrap_or(c"unknown error").to_string_lossy();
+    let text = describe(code).unwrap_or(c"unknown error").to_string_lossy();
     let error = Error::new(kind, format!("the CUDA driver reports: {text}"));
     let error = error.note(format!("`{function}` returned {code:?}"));
     Err(match code {
@@ -53,13 +51,19 @@ fn check(function: &str, code: CUresult) -> Result<(), Error> {
     })
 }
 
+fn describe(code: CUresult) -> Option<&'static CStr> {
+    let mut text = ptr::null();
+    // SAFETY: it writes one pointer, which is null for an unknown code.
+    unsafe { library::cuGetErrorString(code, &mut text) };
+    // SAFETY: the text is a constant of the library, which stays loaded.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
 /// The version of CUDA that the driver supports, if there is a driver.
 pub(crate) fn version() -> Option<(u32, u32)> {
-    // SAFETY: it only loads libraries that have the driver's name.
-    unsafe { sys::is_culib_present() }.then_some(())?;
     let mut version = 0;
-    // SAFETY: every driver has this function, and it works before `cuInit`.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.result().ok()?;
+    // It works before `cuInit`.
+    call!(cuDriverGetVersion(&mut version)).ok()?;
     Some((version as u32 / 1000, version as u32 % 1000 / 10))
 }
 
@@ -176,14 +180,6 @@ impl Context {
         let mut memory = Allocation { context: self, address: 0, len, pinned: Some(Handle(host)) };
         call!(cuMemHostGetDevicePointer_v2(&mut memory.address, host, 0))?;
         Ok(memory)
-    }
-
-    /// How many blocks of this size the registers and the static shared memory of a kernel allow.
-    pub fn blocks_per_sm(&self, code: &Code, threads: usize) -> Result<usize, Error> {
-        self.enter()?;
-        let (mut blocks, threads) = (0, threads as c_int);
-        call!(cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, code.handle.0, threads, 0))?;
-        Ok(blocks as usize)
     }
 
     /// Loads a kernel for the life of the process, with the right to all shared memory.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUresult};
 
-use super::{Allocation, Code, Context, Handle, call, check};
+use super::{Allocation, Code, Context, Handle, call, check, library};
 use crate::cuda::Launch;
 use crate::error::Error;
 
@@ -57,7 +57,7 @@ impl Queue {
     pub fn is_idle(&self) -> Result<bool, Error> {
         let stream = self.enter()?;
         // SAFETY: the stream is live.
-        match unsafe { sys::cuStreamQuery(stream) } {
+        match unsafe { library::cuStreamQuery(stream) } {
             CUresult::CUDA_ERROR_NOT_READY => Ok(false),
             code => check("cuStreamQuery", code).map(|()| true),
         }
