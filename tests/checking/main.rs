@@ -1,6 +1,7 @@
 //! The checker finds each kind of bug on every schedule, and raises no false alarm.
 
 mod arithmetic;
+mod budget;
 mod fences;
 mod masks;
 mod printing;

@@ -1,9 +1,9 @@
-//! What a report says, and the budget for shadow memory.
+//! What a report says.
 
 use gpu_runtime::Dim3;
 use gpu_runtime::prelude::*;
 
-use crate::support::{assert_error, checked, in_own_process, simulator};
+use crate::support::{assert_error, checked};
 
 #[kernel]
 fn reverse(out: &mut [usize]) {
@@ -68,48 +68,6 @@ fn different_bugs_are_separate_findings_after_the_fault() {
     };
     assert_eq!(kinds(32), [ErrorKind::DataRace, ErrorKind::Overflow]);
     assert_eq!(kinds(31), [ErrorKind::OutOfBounds, ErrorKind::DataRace, ErrorKind::Overflow]);
-}
-
-#[test]
-fn past_the_budget_for_shadow_memory_the_error_says_how_to_go_on() {
-    #[kernel]
-    fn fill(out: &mut [u32]) {
-        out[blockIdx.x * blockDim.x + threadIdx.x] = 1;
-    }
-    let gpu = simulator().checks(true).shadow_budget(10_000).build().unwrap();
-    let result = gpu.launch(64, 256, fill(&mut gpu.zeros(64 * 256).unwrap()));
-    assert_error(
-        result,
-        ErrorKind::OutOfMemory,
-        &["`fill`", "10000 bytes", "GPU_SHADOW_BUDGET", "GPU_CHECK=0"],
-    );
-}
-
-#[test]
-fn shadow_memory_stays_within_sixteen_times_the_bytes_touched_and_is_given_back() {
-    #[kernel]
-    fn long_history(data: &mut [u32], bytes: &mut [u8]) {
-        let (start, t) = (blockIdx.x * 256, threadIdx.x);
-        data[start + t] += 1;
-        syncthreads();
-        let sum =
-            data[start + (t + 1) % 256] + data[start + (t + 64) % 256] + data[start + 255 - t];
-        bytes[start + t] += sum as u8;
-    }
-    const THREADS: usize = 1 << 15;
-    // The budget is the whole process's.
-    in_own_process(&[], || {
-        let launch = |factor: usize| {
-            let gpu = simulator().checks(true).shadow_budget(factor * 5 * THREADS).build()?;
-            gpu.launch(
-                THREADS / 256,
-                256,
-                long_history(&mut gpu.zeros(THREADS)?, &mut gpu.zeros(THREADS)?),
-            )
-        };
-        assert_error(launch(2), ErrorKind::OutOfMemory, &[]);
-        (0..4).for_each(|_| _ = launch(16).unwrap());
-    });
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! The observer that makes findings. It hands each event to the checks that need it.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use super::budget::{Account, Charge};
 use super::case::Case;
 use super::cluster::{Member, Starting};
 use super::copies::InFlight;
@@ -9,7 +10,7 @@ use super::log::Log;
 use super::phases::Barriers;
 use super::race::{Detector, Races};
 use super::uninit::Tracker;
-use super::{budget, masks, overflow};
+use super::{masks, overflow};
 use crate::engine::interpreter::{
     Action, Instruction, Meeting, Observer, Pc, Program, Transfer, Watcher,
 };
@@ -21,7 +22,7 @@ use crate::sync::{lock, unpoisoned};
 pub(super) struct Checker<'a> {
     program: &'a Program,
     launch: &'a Launch<'a>,
-    budget: Option<usize>,
+    account: Arc<Account>,
     races: Races,
     /// For each region, the remote one that stands for it, if other blocks reach it.
     remotes: Vec<Option<RegionId>>,
@@ -38,16 +39,26 @@ struct BlockChecker<'c, 'a> {
     copies: InFlight,
     barriers: Barriers,
     member: Option<Member<'a>>,
+    /// For what the checks above keep of one block, as of its last pause.
+    charge: Charge,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(program: &'a Program, launch: &'a Launch<'a>, budget: Option<usize>) -> Self {
-        let (kernel, races) = (&program.kernel, Races::new(program, launch));
+    pub fn new(program: &'a Program, launch: &'a Launch<'a>, account: &Arc<Account>) -> Self {
+        let (kernel, races) = (&program.kernel, Races::new(program, launch, account));
         let remotes =
             (0..kernel.regions.len() as u32).map(|at| kernel.remote(RegionId(at))).collect();
         let meets = program.steps.iter().any(|step| step.reach() == Some(Reach::Cluster));
         let clusters = (meets || kernel.has_remote()).then(Starting::default);
-        Self { program, launch, budget, races, remotes, clusters, log: Mutex::default() }
+        Self {
+            program,
+            launch,
+            account: account.clone(),
+            races,
+            remotes,
+            clusters,
+            log: Mutex::default(),
+        }
     }
 
     fn scene(&self) -> Scene<'a> {
@@ -76,6 +87,7 @@ impl Observer for Checker<'_> {
             copies: InFlight::default(),
             barriers: Barriers::default(),
             member: None,
+            charge: Charge::new(&self.account, 0),
         })
     }
 }
@@ -173,7 +185,14 @@ impl Watcher for BlockChecker<'_, '_> {
         }
         let kernel = self.case.scene.kernel.name;
         self.races.pause(kernel)?;
-        budget::check(kernel, self.checker.budget)
+        let Self { case, races, uninit, copies, barriers, member, charge, checker } = self;
+        charge.set(
+            case.log.bytes() + races.bytes() + uninit.bytes() + copies.bytes() + barriers.bytes(),
+        );
+        if let Some(member) = member {
+            member.cluster().charge();
+        }
+        checker.account.settle(kernel, &checker.launch.delay)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
 
+use super::budget::Charge;
 use super::case::Case;
 use super::log::Key;
 use super::race::{ClusterRaces, Detector, Moment, Races};
@@ -26,6 +27,7 @@ pub(super) struct Cluster<'a> {
     blocks: Vec<Target>,
     /// It has passed a barrier, so all its blocks have started.
     pub has_met: bool,
+    charge: Charge,
 }
 
 /// A block, as others use its memory.
@@ -66,6 +68,7 @@ impl<'a> Starting<'a> {
                 contents: RemoteContents::new(kernel, launch),
                 blocks: vec![Target::default(); size],
                 has_met: false,
+                charge: Charge::new(races.account(), 0),
             }))
         });
         starting.extend((rank + 1 < size).then(|| (number, cluster.clone())));
@@ -80,6 +83,14 @@ impl<'a> Member<'a> {
 }
 
 impl Cluster<'_> {
+    /// Counts what it keeps now against the budget.
+    pub fn charge(&mut self) {
+        let uses: usize = self.blocks.iter().map(|block| block.uses.len()).sum();
+        // The nodes of a B-tree are at least half full.
+        let each = 2 * size_of::<((usize, usize, u32), Use)>();
+        self.charge.set(uses * each + self.contents.bytes());
+    }
+
     /// Notes an access by the block of rank `own` to a remote region.
     pub fn visit(
         &mut self,

@@ -10,6 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Effect;
+use super::budget::{table_bytes, vec_bytes};
 use super::case::Case;
 use super::log::Key;
 use super::phases::Barriers;
@@ -78,6 +79,12 @@ impl InFlight {
         self.bulks.clear();
     }
 
+    pub fn bytes(&self) -> usize {
+        let batches: usize = self.warps.iter().map(|(batches, _)| vec_bytes(batches)).sum();
+        let waits: usize = self.bulks.iter().map(|bulk| vec_bytes(&bulk.waits)).sum();
+        batches + table_bytes(&self.words) + vec_bytes(&self.bulks) + waits
+    }
+
     pub fn barrier(&mut self) {
         self.bulks.retain(|bulk| bulk.waits.is_empty());
     }
@@ -132,20 +139,31 @@ impl InFlight {
         let (batches, made) = &mut self.warps[warp];
         match call.op {
             UnitOp::Commit => lanes_of(lanes).for_each(|lane| made[lane] += 1),
-            UnitOp::Wait => batches.retain_mut(|batch| {
-                let Batch { pc, region, ref offsets, width, .. } = *batch;
-                let is_old = |lane: usize| made[lane] - batch.groups[lane] > value(0, lane);
-                let ended = lanes_where(batch.lanes & lanes, is_old);
-                for word in lanes_of(ended).flat_map(|lane| words(offsets[lane], width)) {
-                    match self.words.entry((region, word)) {
-                        Entry::Occupied(last) if last.get().1 == 1 => _ = last.remove(),
-                        entry => _ = entry.and_modify(|(_, copies)| *copies -= 1),
+            UnitOp::Wait => {
+                // A lane's groups end in order, so it need not look past the first that goes on.
+                let (mut looking, mut has_emptied) = (lanes, false);
+                for batch in &mut *batches {
+                    if looking == 0 {
+                        break;
                     }
+                    let Batch { pc, region, ref offsets, width, .. } = *batch;
+                    let is_old = |lane: usize| made[lane] - batch.groups[lane] > value(0, lane);
+                    let ended = lanes_where(batch.lanes & looking, is_old);
+                    looking = lanes_where(looking, is_old);
+                    for word in lanes_of(ended).flat_map(|lane| words(offsets[lane], width)) {
+                        match self.words.entry((region, word)) {
+                            Entry::Occupied(last) if last.get().1 == 1 => _ = last.remove(),
+                            entry => _ = entry.and_modify(|(_, copies)| *copies -= 1),
+                        }
+                    }
+                    races.still_copying(case, cluster, (pc, warp, ended), &batch.transfer());
+                    batch.lanes &= !ended;
+                    has_emptied |= batch.lanes == 0;
                 }
-                races.still_copying(case, cluster, (pc, warp, ended), &batch.transfer());
-                batch.lanes &= !ended;
-                batch.lanes != 0
-            }),
+                if has_emptied {
+                    batches.retain(|batch| batch.lanes != 0);
+                }
+            }
             UnitOp::BarrierPassed => {
                 for bulk in &mut self.bulks {
                     let saw = |lane| (value(0, lane), value(1, lane)) == bulk.barrier;
@@ -233,8 +251,10 @@ impl InFlight {
             let address = at.value(call.values[1]).at(lane);
             let barrier = (address, barriers.phase(address));
             // Whatever conflicts with the old copy of these bytes conflicts with the new one.
+            // Of two reads, that holds if one barrier ends both.
             let covered = |old: &Bulk| bytes.start <= old.bytes.start && old.bytes.end <= bytes.end;
-            self.bulks.retain(|old| !(writes && old.region == region && covered(old)));
+            let outlasted = |old: &Bulk| writes || old.barrier.0 == address;
+            self.bulks.retain(|old| !(old.region == region && covered(old) && outlasted(old)));
             self.bulks.push(Bulk { side, region, bytes, barrier, waits: Vec::new() });
         }
         if !call.op.is_bulk() {

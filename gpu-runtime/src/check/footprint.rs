@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::Effect;
+use super::budget::{Account, Charge, vec_bytes};
 use crate::engine::interpreter::{Instruction, Observer, Transfer, Watcher};
 use crate::engine::{Argument, Launch};
+use crate::error::Error;
 use crate::ir::{Kernel, SiteId, Space};
 use crate::sync::{lock, unpoisoned};
 
@@ -21,10 +23,20 @@ pub(crate) struct Touched {
     pub ranges: Vec<Range<usize>>,
 }
 
-#[derive(Default)]
-struct Table(BTreeMap<(usize, Effect), Touched>);
+struct Table {
+    entries: BTreeMap<(usize, Effect), Touched>,
+    charge: Charge,
+}
 
 impl Table {
+    fn new(account: &Arc<Account>) -> Self {
+        Self { entries: BTreeMap::new(), charge: Charge::new(account, 0) }
+    }
+
+    fn charge(&mut self) {
+        self.charge.set(self.entries.values().map(|touched| vec_bytes(&touched.ranges)).sum());
+    }
+
     fn add(
         &mut self,
         param: usize,
@@ -32,7 +44,7 @@ impl Table {
         site: SiteId,
         new: impl IntoIterator<Item = Range<usize>>,
     ) {
-        let touched = self.0.entry((param, effect)).or_insert(Touched {
+        let touched = self.entries.entry((param, effect)).or_insert(Touched {
             param,
             effect,
             site,
@@ -70,18 +82,20 @@ fn merge(ranges: &mut Vec<Range<usize>>) {
 pub(super) struct Footprint<'a> {
     kernel: &'a Kernel,
     launch: &'a Launch<'a>,
+    account: Arc<Account>,
     table: Mutex<Table>,
 }
 
 impl<'a> Footprint<'a> {
-    pub fn new(kernel: &'a Kernel, launch: &'a Launch<'a>) -> Self {
-        Self { kernel, launch, table: Mutex::default() }
+    pub fn new(kernel: &'a Kernel, launch: &'a Launch<'a>, account: &Arc<Account>) -> Self {
+        Self { kernel, launch, account: account.clone(), table: Table::new(account).into() }
     }
 
     pub fn finish(self) -> impl Iterator<Item = Touched> {
         let table = unpoisoned(self.table.into_inner());
-        table.0.into_values().map(|mut touched| {
+        table.entries.into_values().map(|mut touched| {
             merge(&mut touched.ranges);
+            touched.ranges.shrink_to_fit();
             touched
         })
     }
@@ -89,7 +103,7 @@ impl<'a> Footprint<'a> {
 
 impl Observer for Footprint<'_> {
     fn watcher(&self) -> Box<dyn Watcher + '_> {
-        Box::new(Part { whole: self, table: Table::default() })
+        Box::new(Part { whole: self, table: Table::new(&self.account) })
     }
 }
 
@@ -113,15 +127,21 @@ impl Watcher for Part<'_> {
             self.table.add(param, effect, instruction.step.site, ranges);
         }
     }
+
+    fn pause(&mut self, _finished: bool) -> Result<(), Error> {
+        self.table.charge();
+        self.whole.account.settle(self.whole.kernel.name, &self.whole.launch.delay)
+    }
 }
 
 impl Drop for Part<'_> {
     fn drop(&mut self) {
         let mut whole = lock(&self.whole.table);
         for Touched { param, effect, site, ranges } in
-            std::mem::take(&mut self.table.0).into_values()
+            std::mem::take(&mut self.table.entries).into_values()
         {
             whole.add(param, effect, site, ranges);
         }
+        whole.charge();
     }
 }

@@ -59,6 +59,11 @@ impl Log {
         }
     }
 
+    /// Roughly: a finding is a few lines of text.
+    pub fn bytes(&self) -> usize {
+        self.0.len() << 10
+    }
+
     pub fn absorb(&mut self, other: Self) {
         for (key, Entry { block, finding }) in other.0 {
             self.record(key, block, finding.count, || finding);

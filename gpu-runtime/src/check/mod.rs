@@ -34,8 +34,10 @@ pub(crate) struct Checks {
     pub findings: bool,
     /// The block and the thread to follow.
     pub follow: Option<(Dim3, Dim3)>,
-    /// The process-wide budget for shadow memory in bytes, if the user has set one.
+    /// The budget for shadow memory in bytes, if the user has set one.
     pub shadow_budget: Option<usize>,
+    /// The bytes of it that the records of earlier jobs of the launch's stream take.
+    pub kept: usize,
 }
 
 /// Interprets a kernel of the `Checked` or `Followed` flavor under the checks.
@@ -51,10 +53,10 @@ pub(crate) fn observe(
     others: &[&dyn Observer],
 ) -> Result<(), Error> {
     let program = Program::of(kernel);
-    let checker =
-        checks.findings.then(|| checker::Checker::new(&program, launch, checks.shadow_budget));
+    let account = budget::Account::open(&budget::PROCESS, checks.shadow_budget, checks.kept);
+    let checker = checks.findings.then(|| checker::Checker::new(&program, launch, &account));
     let follower = checks.follow.map(|target| follow::Follower::new(kernel, launch, target));
-    let footprint = touched.is_some().then(|| footprint::Footprint::new(kernel, launch));
+    let footprint = touched.is_some().then(|| footprint::Footprint::new(kernel, launch, &account));
 
     let mut observers = others.to_vec();
     observers.extend(checker.iter().map(|observer| observer as &dyn Observer));

@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::budget::{table_bytes, vec_bytes};
 use super::case::Case;
 use super::log::Key;
 use super::race::{Detector, Knowledge, Moment};
@@ -44,6 +45,12 @@ enum Doubt {
 impl Barriers {
     pub fn start(&mut self) {
         self.0.clear();
+    }
+
+    pub fn bytes(&self) -> usize {
+        let phases = self.0.values().flat_map(|barrier| &barrier.phases);
+        let lists = phases.map(|phase| vec_bytes(&phase.arrivals) + vec_bytes(&phase.waits));
+        table_bytes(&self.0) + lists.sum::<usize>()
     }
 
     /// The number of the phase that a barrier is in.

@@ -1,12 +1,13 @@
 //! What an engine is given to run.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use super::Output;
 use super::memory::Memory;
 use crate::Dim3;
 use crate::ir::Region;
+use crate::sync::lock;
 
 /// A launch that has passed the device's checks.
 #[derive(Debug)]
@@ -21,6 +22,7 @@ pub(crate) struct Launch<'a> {
     /// The most threads of the pool to use.
     pub workers: usize,
     pub limit: Limit,
+    pub delay: Delay,
     /// Where `println!` goes.
     pub output: &'a Output,
 }
@@ -85,4 +87,22 @@ pub(crate) enum Limit {
     /// A generous count of loop iterations for each block.
     Default,
     WallClock(Duration),
+}
+
+/// The time that a launch has waited for other launches, which counts against no limit.
+#[derive(Debug, Default)]
+pub(crate) struct Delay(Mutex<Duration>);
+
+impl Delay {
+    /// Runs `wait`. Meanwhile the launch's other workers block in both of these methods.
+    pub fn during(&self, wait: impl FnOnce()) {
+        let mut total = lock(&self.0);
+        let start = Instant::now();
+        wait();
+        *total += start.elapsed();
+    }
+
+    pub fn total(&self) -> Duration {
+        *lock(&self.0)
+    }
 }

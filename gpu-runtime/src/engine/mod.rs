@@ -10,6 +10,6 @@ pub(crate) mod pool;
 mod queue;
 
 pub(crate) use fault::{Fault, Scene};
-pub(crate) use launch::{Argument, Launch, Limit, Window};
+pub(crate) use launch::{Argument, Delay, Launch, Limit, Window};
 pub(crate) use output::Output;
 pub(crate) use queue::{Queue, Stop};

@@ -73,11 +73,14 @@ impl<'a> Queue<'a> {
         match self.launch.limit {
             _ if !self.wants(block) => Err(Stop::Cancelled),
             Limit::Default if exhausted => Err(Stop::Timeout(None)),
-            Limit::WallClock(limit) if self.started.elapsed() > limit => {
-                Err(Stop::Timeout(Some(limit)))
-            }
+            Limit::WallClock(limit) if self.has_outlasted(limit) => Err(Stop::Timeout(Some(limit))),
             _ => Ok(()),
         }
+    }
+
+    fn has_outlasted(&self, limit: Duration) -> bool {
+        let elapsed = self.started.elapsed();
+        elapsed > limit && elapsed.saturating_sub(self.launch.delay.total()) > limit
     }
 
     pub fn fail(&self, block: usize, fault: Fault) {

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::record::Time;
-use crate::check::budget::Charge;
+use crate::check::budget::{Account, Charge};
 
 /// For some threads, the time before which their accesses are known.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +20,7 @@ struct Node {
     /// 0 for a leaf; otherwise the keys of the two halves first differ in bit `level - 1`.
     level: u32,
     content: Content,
-    _charge: Charge,
+    charge: Charge,
 }
 
 #[derive(Debug)]
@@ -38,12 +38,12 @@ fn key(block: usize, warp: usize) -> u64 {
 }
 
 impl Clock {
-    pub fn of_block(block: usize, time: Time) -> Self {
-        Self((time > 0).then(|| Node::leaf(key(block, WHOLE_BLOCK), [time].into())))
+    pub fn of_block(account: &Arc<Account>, block: usize, time: Time) -> Self {
+        Self((time > 0).then(|| Node::leaf(account, key(block, WHOLE_BLOCK), [time].into())))
     }
 
-    pub fn of_warp(block: usize, warp: usize, times: &[Time; 32]) -> Self {
-        Self(Some(Node::leaf(key(block, warp), times[..].into())))
+    pub fn of_warp(account: &Arc<Account>, block: usize, warp: usize, times: &[Time; 32]) -> Self {
+        Self(Some(Node::leaf(account, key(block, warp), times[..].into())))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -76,14 +76,20 @@ pub(super) fn not_after(times: &[Time], lanes: u32, time: Time) -> u32 {
 }
 
 impl Node {
-    fn new(key: u64, level: u32, content: Content, extra_bytes: usize) -> Arc<Self> {
-        let _charge = Charge::of(size_of::<Self>() + 2 * size_of::<usize>() + extra_bytes);
-        Arc::new(Self { prefix: key >> level << level, level, content, _charge })
+    fn new(
+        account: &Arc<Account>,
+        key: u64,
+        level: u32,
+        content: Content,
+        extra_bytes: usize,
+    ) -> Arc<Self> {
+        let charge = Charge::new(account, size_of::<Self>() + 2 * size_of::<usize>() + extra_bytes);
+        Arc::new(Self { prefix: key >> level << level, level, content, charge })
     }
 
-    fn leaf(key: u64, times: Box<[Time]>) -> Arc<Self> {
+    fn leaf(account: &Arc<Account>, key: u64, times: Box<[Time]>) -> Arc<Self> {
         let bytes = size_of_val(&*times);
-        Self::new(key, 0, Content::Times(times), bytes)
+        Self::new(account, key, 0, Content::Times(times), bytes)
     }
 
     fn half_of(&self, key: u64) -> usize {
@@ -113,10 +119,17 @@ fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
     // Of two equal nodes, everybody picks the same one.
     let (a, b) =
         if (a.level, Arc::as_ptr(a)) > (b.level, Arc::as_ptr(b)) { (a, b) } else { (b, a) };
+    let account = &a.charge.account;
     if (a.prefix ^ b.prefix) >> a.level != 0 {
         let halves =
             if a.prefix < b.prefix { [a.clone(), b.clone()] } else { [b.clone(), a.clone()] };
-        return Node::new(a.prefix, (a.prefix ^ b.prefix).ilog2() + 1, Content::Halves(halves), 0);
+        return Node::new(
+            account,
+            a.prefix,
+            (a.prefix ^ b.prefix).ilog2() + 1,
+            Content::Halves(halves),
+            0,
+        );
     }
     let halves = match (&a.content, &b.content) {
         (Content::Times(ours), Content::Times(theirs)) => {
@@ -126,7 +139,7 @@ fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
             } else if pairs().all(|(a, b)| a <= b) {
                 b.clone()
             } else {
-                Node::leaf(a.prefix, pairs().map(|(a, b)| *a.max(b)).collect())
+                Node::leaf(account, a.prefix, pairs().map(|(a, b)| *a.max(b)).collect())
             };
         }
         (Content::Halves(ours), Content::Halves(theirs)) if a.level == b.level => {
@@ -138,7 +151,7 @@ fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
         (Content::Times(_), Content::Halves(_)) => unreachable!("`a` has the higher level"),
     };
     let same = [a, b].into_iter().find(|node| node.has_halves(&halves)).cloned();
-    same.unwrap_or_else(|| Node::new(a.prefix, a.level, Content::Halves(halves), 0))
+    same.unwrap_or_else(|| Node::new(account, a.prefix, a.level, Content::Halves(halves), 0))
 }
 
 #[cfg(test)]
@@ -149,13 +162,16 @@ mod tests {
 
     #[test]
     fn joined_clocks_agree_with_a_table_of_times() {
+        let account = Account::open(&crate::check::budget::PROCESS, None, 0);
         let mut random = fastrand::Rng::with_seed(5);
         let mut clocks = vec![(Clock::default(), BTreeMap::new()); 6];
         for _ in 0..400 {
             let (block, warp) = (random.usize(..9) << random.usize(..20), random.usize(..3));
             let times = [(); 32].map(|()| random.u32(..9));
-            let new =
-                (Clock::of_warp(block, warp, &times), BTreeMap::from([((block, warp), times)]));
+            let new = (
+                Clock::of_warp(&account, block, warp, &times),
+                BTreeMap::from([((block, warp), times)]),
+            );
             let (other, other_table) =
                 if random.bool() { new } else { clocks[random.usize(..6)].clone() };
             let (clock, table) = &mut clocks[random.usize(..6)];

@@ -21,10 +21,10 @@ mod record;
 mod report;
 mod shadow;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use clock::Clock;
-use flags::Flag;
+use flags::{Flag, Released};
 use history::Visit;
 pub(super) use order::Knowledge;
 use order::Order;
@@ -33,7 +33,7 @@ use record::{Record, Time};
 use rustc_hash::FxHashMap;
 use shadow::{GlobalShadow, PAGE_CELLS, Page};
 
-use super::budget::Charge;
+use super::budget::{Account, Charge, table_bytes, vec_bytes};
 use super::case::Case;
 use crate::engine::interpreter::{Instruction, Meeting, Pc, Program, Transfer};
 use crate::engine::{Argument, Launch};
@@ -54,25 +54,27 @@ pub(super) struct Races {
     plan: Plan,
     /// For each region.
     global: Vec<Option<GlobalShadow>>,
-    /// What an atomic hands to any thread of the grid that reads its cell.
-    released: Mutex<FxHashMap<Flag, Clock>>,
+    released: Mutex<Released>,
     charge: Charge,
 }
 
 impl Races {
-    pub fn new(program: &Program, launch: &Launch<'_>) -> Self {
+    pub fn new(program: &Program, launch: &Launch<'_>, account: &Arc<Account>) -> Self {
+        let charge = Charge::new(account, 0);
         let plan = Plan::new(program, launch.grid.count());
         let global = program.kernel.regions.iter().zip(&plan.regions).map(|(region, facts)| {
             let Space::Global { param, .. } = region.space else { return None };
             let Argument::Buffer(Some(window)) = &launch.arguments[param] else { return None };
-            Some(GlobalShadow::new((window.len * region.element.size()) >> facts.cell_shift?))
+            Some(GlobalShadow::new(
+                (window.len * region.element.size()) >> facts.cell_shift?,
+                &charge,
+            ))
         });
-        Self {
-            global: global.collect(),
-            plan,
-            released: Mutex::default(),
-            charge: Charge::default(),
-        }
+        Self { global: global.collect(), plan, released: Released::new(account).into(), charge }
+    }
+
+    pub fn account(&self) -> &Arc<Account> {
+        &self.charge.account
     }
 }
 
@@ -87,12 +89,13 @@ pub(super) struct ClusterRaces {
 
 impl ClusterRaces {
     pub fn new(races: &Races, kernel: &Kernel, blocks: usize) -> Self {
+        let charge = Charge::new(races.account(), 0);
         let shadows = kernel.regions.iter().zip(&races.plan.regions).map(|(region, facts)| {
             let shift =
                 facts.cell_shift.filter(|_| matches!(region.space, Space::Remote { .. }))?;
-            Some(GlobalShadow::new((blocks * RANK_STRIDE) >> shift))
+            Some(GlobalShadow::new((blocks * RANK_STRIDE) >> shift, &charge))
         });
-        Self { shadows: shadows.collect(), known: Knowledge::default(), charge: Charge::default() }
+        Self { shadows: shadows.collect(), known: Knowledge::default(), charge }
     }
 }
 
@@ -117,7 +120,7 @@ impl<'a> Detector<'a> {
             races,
             launch,
             epoch: 0,
-            order: Order::new(launch.block.count().div_ceil(32)),
+            order: Order::new(launch.block.count().div_ceil(32), races.account()),
             shared: races.plan.regions.iter().map(|_| Vec::new()).collect(),
             released: FxHashMap::default(),
             grown: 0,
@@ -210,6 +213,12 @@ impl<'a> Detector<'a> {
 
     fn fits_records(&self) -> bool {
         self.races.plan.layout.holds(self.order.block, self.order.now)
+    }
+
+    /// What it keeps beside the histories and the clocks, which are charged as they grow.
+    pub fn bytes(&self) -> usize {
+        let pages: usize = self.shared.iter().map(vec_bytes).sum();
+        pages + self.order.bytes() + table_bytes(&self.released)
     }
 
     pub fn pause(&mut self, kernel: &str) -> Result<(), Error> {

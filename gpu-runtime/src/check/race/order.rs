@@ -6,8 +6,11 @@
 //! that. Barriers and `syncwarp` pass on both what is known and what is published, so one thread
 //! may raise the flag for a block whose threads have all fenced.
 
+use std::sync::Arc;
+
 use super::clock::{Clock, not_after};
 use super::record::Time;
+use crate::check::budget::{Account, vec_bytes};
 use crate::engine::interpreter::lanes_of;
 use crate::ir::Scope;
 
@@ -21,6 +24,7 @@ pub(super) struct Order {
     acquired: Clock,
     /// What any thread had published by then. Here and below, the index is a [`Scope`].
     published: [Clock; 2],
+    account: Arc<Account>,
 }
 
 /// What some blocks or threads had acquired and published, and their own times, when they came to
@@ -63,10 +67,10 @@ fn raise(times: &mut [Time; 32], other: &[Time; 32]) {
 }
 
 impl View {
-    fn add_to(&self, clock: &mut Clock, block: usize, warp: usize) {
-        let mut own = Clock::of_block(block, self.block);
+    fn add_to(&self, clock: &mut Clock, account: &Arc<Account>, block: usize, warp: usize) {
+        let mut own = Clock::of_block(account, block, self.block);
         if self.warp.iter().any(|&time| time > self.block) {
-            own.absorb(&Clock::of_warp(block, warp, &self.warp));
+            own.absorb(&Clock::of_warp(account, block, warp, &self.warp));
         }
         clock.absorb(&self.clock);
         clock.absorb(&own);
@@ -113,7 +117,7 @@ impl WarpOrder {
 }
 
 impl Order {
-    pub fn new(warps: usize) -> Self {
+    pub fn new(warps: usize, account: &Arc<Account>) -> Self {
         let warps = (0..warps).map(|_| WarpOrder::default()).collect();
         Self {
             block: 0,
@@ -122,7 +126,12 @@ impl Order {
             warps,
             acquired: Clock::default(),
             published: Default::default(),
+            account: account.clone(),
         }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.warps.iter().map(|warp| vec_bytes(&warp.seen) + vec_bytes(&warp.lanes)).sum()
     }
 
     pub fn start(&mut self, block: usize) {
@@ -146,7 +155,7 @@ impl Order {
             if let Some(all) = warp.joined(u32::MAX) {
                 self.acquired.absorb(&all.acquired);
                 for (view, clock) in all.published.iter().zip(&mut self.published) {
-                    view.add_to(clock, self.block, index);
+                    view.add_to(clock, &self.account, self.block, index);
                 }
                 warp.lanes.clear();
             }
@@ -156,7 +165,7 @@ impl Order {
     /// Adds what the block knew at its last barrier.
     pub fn tell(&self, all: &mut Knowledge) {
         all.acquired.absorb(&self.acquired);
-        all.acquired.absorb(&Clock::of_block(self.block, self.floor));
+        all.acquired.absorb(&Clock::of_block(&self.account, self.block, self.floor));
         all.published.iter_mut().zip(&self.published).for_each(|(all, own)| all.absorb(own));
     }
 
@@ -171,11 +180,11 @@ impl Order {
         let warp = &self.warps[index];
         let mut times = warp.times_after_meeting(lanes, now);
         raise(&mut times, &[warp.floor; 32]);
-        all.acquired.absorb(&Clock::of_warp(self.block, index, &times));
+        all.acquired.absorb(&Clock::of_warp(&self.account, self.block, index, &times));
         if let Some(own) = warp.joined(lanes) {
             all.acquired.absorb(&own.acquired);
             for (view, clock) in own.published.iter().zip(&mut all.published) {
-                view.add_to(clock, self.block, index);
+                view.add_to(clock, &self.account, self.block, index);
             }
         }
     }
@@ -238,10 +247,9 @@ impl Order {
             if recorded && warp.unfenced[scope] >> lane & 1 == 0 {
                 warp.lane(lane).published[scope].warp[lane] = now;
             }
-            warp.lanes
-                .get(lane)
-                .into_iter()
-                .for_each(|own| own.published[scope].add_to(clock, self.block, index));
+            warp.lanes.get(lane).into_iter().for_each(|own| {
+                own.published[scope].add_to(clock, &self.account, self.block, index)
+            });
         }
         clocks
     }

@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::history::{Lists, Visit};
 use super::record::Record;
+use crate::check::budget::{Charge, vec_bytes};
 use crate::sync::lock;
 
 pub(super) const PAGE_CELLS: usize = 64;
@@ -83,7 +84,9 @@ impl Page {
                 (&mut self.records[rank * width..][..width], Lists::default());
             places.iter().chain([&new]).for_each(|&record| lists.push(record, visit, grown));
             places[..2].copy_from_slice(&[LISTED, Record(self.lists.len() as u64)]);
+            let before = vec_bytes(&self.lists);
             self.lists.push(lists);
+            *grown += vec_bytes(&self.lists) - before;
         }
     }
 
@@ -117,8 +120,10 @@ type Chunk = Box<[Mutex<Page>]>;
 pub(super) type Locked<'a> = Option<(usize, MutexGuard<'a, Page>)>;
 
 impl GlobalShadow {
-    pub fn new(cells: usize) -> Self {
-        Self((0..=cells / (PAGE_CELLS * CHUNK_PAGES)).map(|_| OnceLock::new()).collect())
+    pub fn new(cells: usize, charge: &Charge) -> Self {
+        let chunks = cells / (PAGE_CELLS * CHUNK_PAGES) + 1;
+        charge.add(chunks * size_of::<OnceLock<Chunk>>());
+        Self((0..chunks).map(|_| OnceLock::new()).collect())
     }
 
     #[inline]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use crate::check::budget::{table_bytes, vec_bytes};
 use crate::engine::interpreter::{Action, Instruction, Pc, Program, Step, lanes_of};
 use crate::ir::{Operand, Reg};
 
@@ -50,6 +51,10 @@ impl WarpMarks {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.regs.is_empty() && self.choices.is_empty()
+    }
+
+    pub fn bytes(&self) -> usize {
+        table_bytes(&self.regs) + self.regs.len() * size_of::<Marks>() + vec_bytes(&self.choices)
     }
 
     pub fn clear(&mut self) {

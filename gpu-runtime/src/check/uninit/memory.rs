@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::marks::{Marks, Origin};
+use crate::check::budget::{table_bytes, vec_bytes};
 use crate::engine::interpreter::{Instruction, Pc, Transfer, lanes_of};
 use crate::engine::memory::{Written, spans};
 use crate::engine::{Argument, Launch};
@@ -65,6 +66,14 @@ impl<'a> Contents<'a> {
             Space::Local => Self::Local(FxHashMap::default()),
             // A cluster keeps the contents of a remote region.
             Space::Table(_) | Space::Remote { .. } => Self::Defined,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Shared { defined, origins, .. } => vec_bytes(defined) + table_bytes(origins),
+            Self::Local(origins) => table_bytes(origins),
+            Self::Defined | Self::Global { .. } => 0,
         }
     }
 

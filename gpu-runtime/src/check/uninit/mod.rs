@@ -35,6 +35,10 @@ impl RemoteContents<'_> {
         });
         Self(contents.collect())
     }
+
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(Contents::bytes).sum()
+    }
 }
 
 impl<'a> Tracker<'a> {
@@ -48,6 +52,14 @@ impl<'a> Tracker<'a> {
     pub fn start(&mut self) {
         self.warps.iter_mut().for_each(WarpMarks::clear);
         self.contents.iter_mut().for_each(Contents::start);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.warps
+            .iter()
+            .map(WarpMarks::bytes)
+            .chain(self.contents.iter().map(Contents::bytes))
+            .sum()
     }
 
     /// The lanes in which an operand's value is undefined.

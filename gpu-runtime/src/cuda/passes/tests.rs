@@ -219,6 +219,7 @@ fn run(kernel: &Arc<Kernel>, values: [u64; 4]) -> Result<[u8; WORDS * 8], String
         arguments,
         workers: 1,
         limit,
+        delay: Default::default(),
         output,
     };
     let schedule = Schedule { seed: None, resident_blocks: 1, independent_threads: true };

@@ -140,7 +140,7 @@ impl Simulator {
                 Some(_) => "checks are on",
                 None => "checks are on by default in a debug build",
             };
-            let checks = Checks { findings: checked, follow, shadow_budget };
+            let checks = Checks { findings: checked, follow, shadow_budget, kept: 0 };
             return (Program::Checked(schedule, checks), Engine::Interpreter, reason.into());
         }
         let reason = match self.instruction_set {
@@ -168,6 +168,13 @@ fn memory(storage: &Storage) -> Option<&Arc<Memory>> {
 }
 
 impl Launch {
+    /// Leaves `bytes` of the budget for shadow memory to earlier jobs of its stream.
+    pub(in crate::host) fn leave_room_for(&mut self, bytes: impl FnOnce() -> usize) {
+        if let Program::Checked(_, checks) = &mut self.program {
+            checks.kept = bytes();
+        }
+    }
+
     pub(super) fn run(self) -> Outcome {
         let output = Output::default();
         let Shape { grid, block, cluster, dynamic_shared, .. } = self.shape;
@@ -179,6 +186,7 @@ impl Launch {
             arguments: &self.arguments,
             workers: self.workers,
             limit: self.limit,
+            delay: Default::default(),
             output: &output,
         };
         let mut touched = Vec::new();

@@ -14,6 +14,7 @@ mod point;
 mod race;
 mod timeline;
 mod uses;
+mod waits;
 
 use std::ops::Range;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::{fmt, iter};
 
 use super::Timeline;
+use super::waits::Wait;
 use crate::error::Error;
-use crate::host::invalid;
 
 thread_local! {
     /// On a stream's thread, the jobs that its callbacks are known to follow. When a callback runs
@@ -46,7 +46,8 @@ impl Mark {
         if event.is_none() && !Timeline::in_callback() {
             return before.clone();
         }
-        let mut clock = FOLLOWED.with_borrow(Vec::clone);
+        let mut clock =
+            if Timeline::in_callback() { FOLLOWED.with_borrow(Vec::clone) } else { Vec::new() };
         join(&mut clock, before.iter().chain(event.into_iter().flat_map(Point::marks)));
         clock.retain(|mark| !self.covers(mark));
         clock.into()
@@ -110,14 +111,12 @@ impl Point {
 
     /// Waits on the host's behalf, and prints what the kernels up to here have printed.
     pub fn reach(&self) -> Result<(), Error> {
-        if self.marks().any(|it| it.timeline.is_current() && !it.timeline.has_ended(it.job)) {
-            return Err(invalid("a callback cannot wait for work that is queued after it")
-                .note("that work starts only when the callback has returned"));
-        }
-        self.block();
-        if Timeline::in_callback() {
+        if let Some(waiter) = Timeline::current() {
+            let _wait = Wait::begin(waiter, self.marks().cloned().collect())?;
+            self.block();
             FOLLOWED.with_borrow_mut(|clock| join(clock, self.marks()));
         } else {
+            self.block();
             self.marks().for_each(|mark| mark.timeline.see(mark.job));
         }
         self.marks().for_each(|mark| mark.timeline.print_until(mark.job));

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxBuildHasher;
 
 use super::overlap;
+use super::point::Mark;
 use crate::check::Effect;
 use crate::error::{Error, ErrorKind};
 use crate::host::backend::Touch;
@@ -97,11 +98,17 @@ pub struct Trace {
     footprint: OnceLock<Vec<Touch>>,
     /// The rivals that ended first.
     early: Mutex<Vec<Arc<Trace>>>,
+    job: Mark,
 }
 
 impl Trace {
-    pub fn new(origin: Origin, parameter: Option<Parameter>, layout: (usize, usize)) -> Self {
-        Self { origin, parameter, layout, footprint: OnceLock::new(), early: Mutex::default() }
+    pub fn new(
+        job: Mark,
+        origin: Origin,
+        parameter: Option<Parameter>,
+        layout: (usize, usize),
+    ) -> Self {
+        Self { origin, parameter, layout, footprint: OnceLock::new(), early: Mutex::default(), job }
     }
 
     /// Tells the buffers of a kernel apart.
@@ -125,6 +132,7 @@ impl Trace {
             self.footprint.get_or_init(|| footprint);
             mem::take(&mut *early)
         };
+        self.job.timeline.keep(self.job.job, self.bytes());
         for rival in rivals {
             let mut early = lock(&rival.early);
             match rival.footprint.get() {
@@ -133,6 +141,13 @@ impl Trace {
             }
         }
         ended.iter().find_map(|rival| self.race(rival))
+    }
+
+    /// What it takes once the job has ended. An allocation's list of uses about doubles its size.
+    fn bytes(&self) -> usize {
+        let Some(footprint) = self.footprint.get() else { return 0 };
+        let touches = footprint.iter().map(|touch| size_of_val(touch) + size_of_val(&*touch.bytes));
+        2 * size_of::<Self>() + touches.sum::<usize>()
     }
 
     fn race(&self, other: &Self) -> Option<Error> {
@@ -147,6 +162,12 @@ impl Trace {
     fn path(&self, byte: usize) -> Option<String> {
         let Parameter { region, shape, .. } = self.parameter.as_ref()?;
         Some(region.path_in(byte - self.layout.0, |_| shape.as_deref()))
+    }
+}
+
+impl Drop for Trace {
+    fn drop(&mut self) {
+        self.job.timeline.release(self.job.job, self.bytes());
     }
 }
 

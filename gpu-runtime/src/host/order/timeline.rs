@@ -1,7 +1,7 @@
 //! The progress of one stream, and what its jobs have left for the host.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -9,6 +9,7 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use super::Point;
 use super::point::Mark;
+use super::waits::TimelineId;
 use crate::error::Error;
 use crate::host::backend::Outcome;
 use crate::sync::{lock, unpoisoned};
@@ -18,7 +19,7 @@ const KEPT_FAULTS: usize = 8;
 
 thread_local! {
     /// The timeline that this thread works on, if it is a stream's.
-    static CURRENT: Cell<*const Timeline> = const { Cell::new(ptr::null()) };
+    static CURRENT: Cell<Option<TimelineId>> = const { Cell::new(None) };
 }
 
 /// Jobs are numbered from 1, and end in order.
@@ -45,6 +46,9 @@ struct State {
     printed: VecDeque<(u64, Outcome)>,
     /// Each with the number of later faults that were not kept.
     faults: VecDeque<(u64, Error, usize)>,
+    /// The bytes that the search for races keeps about each job, and their sum.
+    kept: BTreeMap<u64, usize>,
+    kept_bytes: usize,
 }
 
 impl Timeline {
@@ -71,18 +75,57 @@ impl Timeline {
         lock(&self.state).after = Arc::default();
     }
 
+    pub(super) fn id(&self) -> TimelineId {
+        ptr::from_ref(self).addr()
+    }
+
     /// Makes this thread the one that does the jobs.
     pub fn adopt(&self) {
-        CURRENT.set(self);
+        CURRENT.set(Some(self.id()));
+    }
+
+    /// Makes this an ordinary thread again, for the destructors of a callback's thread-locals.
+    pub fn abandon() {
+        CURRENT.set(None);
+    }
+
+    pub(super) fn current() -> Option<TimelineId> {
+        CURRENT.get()
     }
 
     pub fn is_current(&self) -> bool {
-        ptr::eq(CURRENT.get(), self)
+        CURRENT.get() == Some(self.id())
     }
 
     /// Whether this is a stream's thread, where a user's code can only be a callback.
     pub fn in_callback() -> bool {
-        !CURRENT.get().is_null()
+        CURRENT.get().is_some()
+    }
+
+    /// Counts bytes that are kept about `job`, until they are released or the host has seen it.
+    pub(super) fn keep(&self, job: u64, bytes: usize) {
+        let mut state = lock(&self.state);
+        *state.kept.entry(job).or_default() += bytes;
+        state.kept_bytes += bytes;
+    }
+
+    pub(super) fn release(&self, job: u64, bytes: usize) {
+        let state = &mut *lock(&self.state);
+        let Some(left) = state.kept.get_mut(&job) else { return };
+        *left -= bytes;
+        state.kept_bytes -= bytes;
+        if *left == 0 {
+            state.kept.remove(&job);
+        }
+    }
+
+    /// What is kept about jobs that the host has not seen.
+    pub fn kept_bytes(&self) -> usize {
+        let state = &mut *lock(&self.state);
+        while let Some(first) = state.kept.first_entry().filter(|it| self.is_seen(*it.key())) {
+            state.kept_bytes -= first.remove();
+        }
+        state.kept_bytes
     }
 
     /// Keeps what `job` printed and its fault, for the next wait.

@@ -107,8 +107,8 @@ impl DeviceBuilder {
         self
     }
 
-    /// The most bytes that the checks of the whole process may keep about memory accesses
-    /// (`GPU_SHADOW_BUDGET`).
+    /// The most bytes that the checks of one launch may keep (`GPU_SHADOW_BUDGET`). Launches that
+    /// need much of it take turns.
     pub fn shadow_budget(mut self, bytes: usize) -> Self {
         self.settings.shadow_budget = Some(bytes);
         self

@@ -47,7 +47,7 @@ pub(super) fn announce(accesses: &mut [Access], point: &Point, checked: Option<O
         for Access { span, writes, param, trace, rivals } in &mut *accesses {
             *rivals = span.allocation.uses.rivals(point, &span.bytes(), *writes);
             let layout = (span.offset, span.element_bytes);
-            *trace = Some(Arc::new(Trace::new(origin, param.clone(), layout)));
+            *trace = Some(Arc::new(Trace::new(point.own.clone(), origin, param.clone(), layout)));
         }
     }
     for Access { span, writes, trace, .. } in accesses {

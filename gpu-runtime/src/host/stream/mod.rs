@@ -145,7 +145,7 @@ impl Stream {
     /// Queues a function for the stream's own thread. Later work starts when it has returned.
     ///
     /// It may use buffers, devices and other streams. Waiting in it for work that is queued after
-    /// it is an error.
+    /// it is an error, and so is a wait that would make callbacks wait for each other.
     ///
     /// # Errors
     ///
@@ -244,7 +244,7 @@ fn poll(point: Point) -> Result<bool, Error> {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // A callback that owns its stream cannot wait for it: the worker then ends by itself.
+        // A callback cannot wait for a stream that waits for it: the worker then ends by itself.
         let reached = self.timeline.last().reach().is_ok();
         let faults = if reached { self.timeline.take_faults(u64::MAX) } else { Vec::new() };
         lock(&self.context.timelines).retain(|other| !Arc::ptr_eq(other, &self.timeline));

@@ -39,11 +39,10 @@ impl Worker {
         while let Some(Job { point, origin, action, timer }) = self.next(jobs) {
             let number = point.own.job;
             let is_callback = matches!(action, Action::Callback(_));
-            let start = AssertUnwindSafe(|| self.start(&point, origin, action, timer));
-            if let Err(payload) = panic::catch_unwind(start) {
-                let kind = if is_callback { ErrorKind::Panic } else { ErrorKind::Internal };
-                let title = format!("panic in {}: {}", origin.what, message(&*payload));
-                self.leave(number, origin, Err(Error::new(kind, title)).into());
+            let kind = if is_callback { ErrorKind::Panic } else { ErrorKind::Internal };
+            if let Err(error) = contain(kind, origin, || self.start(&point, origin, action, timer))
+            {
+                self.leave(number, origin, Err(error).into());
             }
             self.running = Some((number, origin));
             if is_callback || !self.executor.runs_ahead() || self.timeline.is_awaited(number) {
@@ -51,10 +50,11 @@ impl Worker {
             }
         }
         // Anything that is left belongs to a stream that its own callback dropped.
-        self.timeline.print_until(u64::MAX);
+        Timeline::abandon();
         if let Err(fault) = order::combine(self.timeline.take_faults(u64::MAX)) {
             eprintln!("{}", unseen(&fault));
         }
+        self.timeline.print_until(u64::MAX);
     }
 
     fn next(&mut self, jobs: &Receiver<Job>) -> Option<Job> {
@@ -74,7 +74,10 @@ impl Worker {
     fn start(&mut self, point: &Point, origin: Origin, action: Action, timer: Option<Timer>) {
         let number = point.own.job;
         match action {
-            Action::Work { work, accesses, .. } => {
+            Action::Work { mut work, accesses, .. } => {
+                if let Work::Simulate(launch) = &mut work {
+                    launch.leave_room_for(|| self.timeline.kept_bytes());
+                }
                 self.work(point, origin, work.timed(timer), accesses)
             }
             Action::Mark => drop(timer.map(|timer| self.executor.start(Work::Timed(None, timer)))),
@@ -88,10 +91,10 @@ impl Worker {
             Action::Wait(event) => self.wait(&event),
             Action::Callback(function) => {
                 self.finish();
-                match point.reach_predecessors() {
-                    Ok(()) => function(),
-                    Err(error) => self.leave(number, origin, Err(error).into()),
-                }
+                // Printing runs the user's code too, whose panic must not take the function with it.
+                let reached = contain(ErrorKind::Panic, origin, || point.reach_predecessors());
+                self.leave(number, origin, reached.flatten().into());
+                function();
             }
         }
     }
@@ -149,6 +152,20 @@ impl Worker {
         outcome.error = outcome.error.map(|error| error.note(format!("in {origin}")));
         self.timeline.leave(number, outcome);
     }
+}
+
+/// Runs part of a job, and turns its panic into an error.
+fn contain<T>(kind: ErrorKind, origin: Origin, part: impl FnOnce() -> T) -> Result<T, Error> {
+    panic::catch_unwind(AssertUnwindSafe(part)).map_err(|payload| {
+        let error = Error::new(kind, format!("panic in {}: {}", origin.what, message(&*payload)));
+        let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) else {
+            return error;
+        };
+        let note = format!("dropping the panic's payload panicked too: {}", message(&*second));
+        // Dropping this one could panic in turn, without end.
+        mem::forget(second);
+        error.note(note)
+    })
 }
 
 fn message(payload: &(dyn Any + Send)) -> &str {

@@ -67,6 +67,7 @@ fn outcome(
         arguments,
         workers: 1,
         limit,
+        delay: Default::default(),
         output: &printed,
     };
     run(&launch).map_err(|error| error.to_string())?;
