@@ -84,8 +84,8 @@ fn spreads_undefined_values(rounds: usize, out: &mut [u32]) {
     #[shared]
     let mut unwritten: [u32; 1];
     let mut values = [0; 256];
-    for at in 0..rounds.min(256) {
-        values[at] = unwritten[0];
+    for value in values.iter_mut().take(rounds) {
+        *value = unwritten[0];
     }
     out[threadIdx.x] = values[out[threadIdx.x] as usize + 255];
 }
@@ -94,8 +94,8 @@ fn spreads_undefined_values(rounds: usize, out: &mut [u32]) {
 fn raises_many_flags(rounds: usize, flags: &mut [u32], data: &mut [u32]) {
     data[0] = 1;
     threadfence();
-    for at in 0..rounds {
-        atomic_store(&mut flags[at], 1);
+    for flag in &mut flags[..rounds] {
+        atomic_store(flag, 1);
     }
     data[0] = atomic_load(&flags[0]);
 }
