@@ -50,6 +50,16 @@ fn infallible(out: &mut [f32]) {
     out[threadIdx.x] = sums.elements[0];
 }
 
+/// Between its loads, only the alignment of a tile is tested.
+#[kernel]
+fn two_tiles(start: usize, out: &mut [f32]) {
+    #[shared]
+    let mut tiles: [f16; 1024];
+    let both = &tiles[start..][..512];
+    let (a, b) = (MatrixA::<f16, 16, 16>::load(both, 16), MatrixB::load(&both[256..], 16));
+    out[threadIdx.x] = mma_sync(a, b, Accumulator::fill(0.0)).elements[0];
+}
+
 #[test]
 fn a_warp_votes_between_a_check_and_the_next_matrix_instruction_and_nowhere_else() {
     let (steps, mut out) = (checked().zeros(0).unwrap(), checked().zeros(0).unwrap());
@@ -68,6 +78,8 @@ fn a_warp_votes_between_a_check_and_the_next_matrix_instruction_and_nowhere_else
     }
     assert_eq!(products, 4, "{source}");
     assert!(!infallible(&mut out).cuda_source().contains("__ballot_sync"));
+    let source = two_tiles(0, &mut out).cuda_source();
+    assert_eq!(source.matches("__ballot_sync").count(), 1, "{source}");
 }
 
 #[kernel]

@@ -9,11 +9,13 @@
 
 use std::mem;
 
+use rustc_hash::FxHashSet;
+
 use super::helpers::Helpers;
 use crate::cuda::passes::Waiting;
 use crate::ir::{
-    Body, Compare, Const, Inst, Kernel, Op, Operand, Reg, RegInfo, Scalar, Scope, SiteId, Stmt,
-    UnitOp, WarpOp, walk,
+    Body, Compare, Const, FaultKind, Inst, Kernel, Op, Operand, Reg, RegInfo, Scalar, Scope,
+    SiteId, Stmt, UnitOp, WarpOp, walk,
 };
 
 const COPIES: &str = "\
@@ -56,7 +58,7 @@ impl Leaving {
                 bulk_copies |= call.op == UnitOp::Copy { bulk: true };
             }
         });
-        bulk_copies &= can_leave(&kernel.body, waiting);
+        bulk_copies &= any(&kernel.body, |inst| is_early_exit(inst, waiting));
         Self { copies, bulk_copies, remote_stores: kernel.has_remote() }
     }
 
@@ -87,29 +89,40 @@ impl Leaving {
     }
 }
 
-fn can_leave(body: &[Inst], waiting: &Waiting) -> bool {
+fn any(body: &[Inst], test: impl Fn(&Inst) -> bool) -> bool {
     let mut found = false;
-    walk(body, &mut |inst| {
-        found |= match &inst.stmt {
-            Stmt::Bounds { .. } | Stmt::Fault { .. } => true,
-            Stmt::Loop { label, .. } => waiting.polling.contains(label),
-            _ => false,
-        };
-    });
+    walk(body, &mut |inst| found |= test(inst));
     found
+}
+
+fn is_early_exit(inst: &Inst, waiting: &Waiting) -> bool {
+    match &inst.stmt {
+        Stmt::Bounds { .. } | Stmt::Fault { .. } => true,
+        Stmt::Loop { label, .. } => waiting.polling.contains(label),
+        _ => false,
+    }
 }
 
 /// Makes a warp leave as a whole, before an instruction that needs a lane which has left.
 pub(super) fn keep_warps_whole(kernel: &mut Kernel, waiting: &Waiting) {
     let mut body = mem::take(&mut kernel.body);
     let fences = kernel.has_remote();
-    Votes { regs: &mut kernel.regs, waiting, fences }.insert(&mut body, false);
+    let mut tile_loads = FxHashSet::default();
+    walk(&body, &mut |inst| {
+        if let Stmt::Unit(call) = &inst.stmt
+            && let UnitOp::LoadTile { .. } = call.op
+        {
+            tile_loads.insert(inst.site);
+        }
+    });
+    Votes { regs: &mut kernel.regs, waiting, tile_loads, fences }.insert(&mut body, false);
     kernel.body = body;
 }
 
 struct Votes<'a> {
     regs: &'a mut Vec<RegInfo>,
     waiting: &'a Waiting,
+    tile_loads: FxHashSet<SiteId>,
     /// Lanes that leave must first complete their stores to other blocks.
     fences: bool,
 }
@@ -128,7 +141,7 @@ impl Votes<'_> {
                 in_doubt = self.insert(then, in_doubt) | self.insert(otherwise, in_doubt);
             } else {
                 let before = in_doubt;
-                in_doubt |= can_leave(std::slice::from_ref(&inst), self.waiting);
+                in_doubt |= any(std::slice::from_ref(&inst), |inst| self.can_split_warp(inst));
                 match &mut inst.stmt {
                     Stmt::Loop { body, .. } => _ = self.insert(body, in_doubt),
                     Stmt::Block { body, .. } => _ = self.insert(body, before),
@@ -138,6 +151,14 @@ impl Votes<'_> {
             body.push(inst);
         }
         in_doubt
+    }
+
+    /// All lanes give a load the same tile, so they all pass the test of its alignment, or none does.
+    /// NVRTC mostly drops that test, and could not drop a vote.
+    fn can_split_warp(&self, inst: &Inst) -> bool {
+        let tests_alignment = matches!(inst.stmt, Stmt::Fault { kind: FaultKind::Misaligned, .. });
+        is_early_exit(inst, self.waiting)
+            && !(tests_alignment && self.tile_loads.contains(&inst.site))
     }
 
     /// A ballot waits for the lanes that have not exited, and has a 0 for each of the others.
