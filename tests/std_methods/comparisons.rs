@@ -123,6 +123,7 @@ table! {
     functions_and_ranges_compare_as_std_does,
     for case in 0..200, let [a, b, c, ..] = fickle(case);
     (cmp::min(a, b), cmp::max(a, b), a.clamp(b, c));
+    (Ord::max(a, b), <Fickle as Ord>::cmp(&a, &b), (PartialEq::ne(&a, &b), Iterator::max([a, b].iter()).copied()));
     [a.eq(&b), a.ne(&b), a.lt(&b), a.le(&b), a.gt(&b), a.ge(&b)];
     [(a..b).contains(&c), (a..=b).contains(&c), (a..b).is_empty(), (a..=b).is_empty()];
 }
@@ -143,6 +144,29 @@ table! {
     (all[..len].sort_by(|a, b| log.note(a).cmp(b)), all[len..].sort_unstable_by(|a, b| log.note(a).cmp(b)), (all, log.0));
     (all[..len].sort_by_key(|a| *log.note(a)), all[len..].sort_unstable_by_key(|a| *log.note(a)), (all, log.0));
     all.into_iter().peekable().next_if_eq(&key);
+}
+
+/// Panics when a 2 is its left operand.
+#[device]
+#[derive(Clone, Copy, PartialEq)]
+struct Touchy(u8);
+
+#[device]
+impl PartialOrd for Touchy {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        assert!(self.0 != 2);
+        self.0.partial_cmp(&other.0)
+    }
+}
+
+table! {
+    is_sorted_reads_as_far_as_std_does,
+    for case in 0..6 * 6 * 6, let [len, disorder, trap] = [1, 6, 36].map(|unit| [0, 5, 31, 32, 33, 64][case / unit % 6]);
+    {
+        let mut all = [Touchy(0); 67];
+        (all[disorder], all[trap]) = (Touchy(1), Touchy(2));
+        all[..len + 2].is_sorted()
+    };
 }
 
 table! {

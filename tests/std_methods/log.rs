@@ -2,7 +2,6 @@
 
 use std::array::TryFromSliceError;
 use std::cmp::Ordering;
-use std::num::TryFromIntError;
 
 use gpu_runtime::prelude::*;
 
@@ -55,7 +54,6 @@ digests! {
     [] f16: |value| value.to_f32().digest();
     [] bf16: |value| value.to_f32().digest();
     [] (): |_| 0;
-    [] TryFromIntError: |_| 0;
     [] TryFromSliceError: |_| 0;
     [T: Digest + ?Sized] &T: |value| (**value).digest();
     [T: Digest + ?Sized] &mut T: |value| (**value).digest();

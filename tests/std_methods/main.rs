@@ -2,7 +2,7 @@
 //! value or a panic, after the same calls of the user's closures and methods.
 
 // The rows are written to call each method by name, not to be idiomatic.
-#![allow(clippy::style, clippy::complexity, clippy::perf)]
+#![allow(clippy::style, clippy::complexity, clippy::perf, dropping_references, dropping_copy_types)]
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -10,5 +10,12 @@ mod support;
 #[macro_use]
 mod table;
 mod log;
+mod spy;
 
 mod comparisons;
+mod coverage;
+mod floats;
+mod integers;
+mod iterators;
+mod options;
+mod slices;

@@ -20,7 +20,7 @@ pub trait Row {
 macro_rules! table {
     ($name:ident, for $case:ident in 0..$cases:expr, let $operands:pat = $values:expr; $($row:expr;)*) => {
         #[test]
-        #[allow(unused_variables, unused_mut)]
+        #[allow(unused_variables, unused_mut, unused_parens)]
         fn $name() {
             use $crate::log::Digest;
             $crate::table::check($cases, &[$({
@@ -30,7 +30,7 @@ macro_rules! table {
                 impl $crate::table::Row for This {
                     fn outcome($case: usize) -> u64 {
                         let $operands = $values;
-                        let digest = $row.digest();
+                        let digest = ($row).digest();
                         digest
                     }
                 }

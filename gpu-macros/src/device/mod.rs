@@ -88,7 +88,10 @@ pub fn implementation(cx: &Context, options: &DeviceOptions, mut item: ItemImpl)
     };
     if let Some(mirror) = bounds::mirror(cx, path) {
         let iterator = (names::last(path) == "IntoIterator").then(|| mirrored_iterator(&item));
-        let beside = beside(quote!(#mirror for #ty), iterator.into_token_stream());
+        // No mirrored trait of `std` has a constant, so those of the runtime's impls are the mirror's.
+        let is_mirrors = |member: &mut _| options.library && matches!(member, ImplItem::Const(_));
+        let constants: Vec<_> = item.items.extract_if(.., is_mirrors).collect();
+        let beside = beside(quote!(#mirror for #ty), quote!(#iterator #(#constants)*));
         return if options.mirror { beside } else { quote!(#item #beside) };
     }
     item.generics = generics.clone();

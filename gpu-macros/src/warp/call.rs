@@ -236,8 +236,11 @@ fn owner(cx: &Context, path: &ExprPath) -> TokenStream {
     owner.path.segments.pop();
     let mut trait_path = owner.path.clone();
     trait_path.segments.pop_punct();
+    // These have methods of the same names, such as `max` and `eq`.
+    let (name, namesakes) =
+        (names::last(&trait_path), ["PartialEq", "PartialOrd", "Ord", "Iterator"]);
     if let Some(mirror) = bounds::mirror(cx, &trait_path)
-        && operator_methods::is_trait(&names::last(&trait_path))
+        && (operator_methods::is_trait(&name) || namesakes.contains(&name.as_str()))
     {
         return match &path.qself {
             Some(syn::QSelf { ty, .. }) => quote!(<#ty as #mirror>::),

@@ -13,14 +13,19 @@ use crate::{Plain, device};
 pub trait Subscript<T>: Sized {
     type Found: ?Sized;
 
-    fn find<'a>(self, slice: &[T]) -> Option<&'a mut Self::Found>;
+    fn find_in<'a>(self, slice: &[T]) -> Option<&'a mut Self::Found>;
+
+    /// The same where `std` takes any range by its bounds, and not as an index.
+    fn find_by_bounds<'a>(self, slice: &[T]) -> Option<&'a mut Self::Found> {
+        self.find_in(slice)
+    }
 }
 
 #[device(__model)]
 impl<T> Subscript<T> for usize {
     type Found = T;
 
-    fn find<'a>(self, slice: &[T]) -> Option<&'a mut T> {
+    fn find_in<'a>(self, slice: &[T]) -> Option<&'a mut T> {
         if self < slice.len() { Some(element(slice, self)) } else { None }
     }
 }
@@ -61,16 +66,18 @@ fn inclusive_bounds(range: &RangeInclusive<usize>) -> (usize, usize) {
 
 /// Each row gives a range's start and end. An inclusive end that saturates is out of bounds.
 macro_rules! ranges {
-    ($($ty:ty: |$range:pat_param, $len:pat_param| $bounds:expr;)*) => {$(
+    ($($ty:ty: |$range:pat_param, $len:pat_param| $bounds:expr $(, { $($more:tt)* })?;)*) => {$(
         #[device(__model)]
         impl<T> Subscript<T> for $ty {
             type Found = [T];
 
-            fn find<'a>(self, slice: &[T]) -> Option<&'a mut [T]> {
+            fn find_in<'a>(self, slice: &[T]) -> Option<&'a mut [T]> {
                 let ($range, $len) = (self, slice.len());
                 let (start, end): (usize, usize) = $bounds;
                 if start <= end && end <= slice.len() { Some(part(slice, start, end - start)) } else { None }
             }
+
+            $($($more)*)?
         }
 
         #[device(__mirror)]
@@ -97,7 +104,11 @@ ranges! {
     RangeFrom<usize>: |range, len| (range.start, len);
     RangeTo<usize>: |range, _| (0, range.end);
     RangeFull: |_, len| (0, len);
-    RangeInclusive<usize>: |range, _| inclusive_bounds(&range);
+    RangeInclusive<usize>: |range, _| inclusive_bounds(&range), {
+        fn find_by_bounds<'a>(self, slice: &[T]) -> Option<&'a mut [T]> {
+            if is_exhausted(&self) { (*self.start()..*self.end()).find_by_bounds(slice) } else { self.find_in(slice) }
+        }
+    };
     RangeToInclusive<usize>: |range, _| (0, range.end.saturating_add(1));
 }
 
@@ -112,11 +123,11 @@ impl<T> [T] {
     }
 
     fn get<I: Subscript<T>>(&self, index: I) -> Option<&I::Found> {
-        Some(&*index.find(self)?)
+        Some(&*index.find_in(self)?)
     }
 
     fn get_mut<I: Subscript<T>>(&mut self, index: I) -> Option<&mut I::Found> {
-        index.find(self)
+        index.find_in(self)
     }
 
     fn first(&self) -> Option<&T> {
@@ -239,7 +250,8 @@ impl<T> [T] {
     where
         T: Copy,
     {
-        let source = source.find(self).expect("the source of `copy_within` is out of bounds");
+        let source =
+            source.find_by_bounds(self).expect("the source of `copy_within` is out of bounds");
         let len = source.len();
         let target = &mut self[to..][..len];
         // Where the two overlap, each element is read before it is overwritten.
@@ -283,7 +295,15 @@ impl<T> [T] {
     where
         T: PartialOrd,
     {
-        self.windows(2).all(|pair| pair[0] <= pair[1])
+        // As in `std`, a disorder in one of the leading groups of 32 pairs shows at the group's end.
+        let (grouped, mut is_sorted) = (self.len().saturating_sub(2) / 32 * 32, true);
+        for at in 1..self.len() {
+            is_sorted &= *element(self, at - 1) <= *element(self, at);
+            if !is_sorted && (at % 32 == 0 || at > grouped) {
+                break;
+            }
+        }
+        is_sorted
     }
 
     fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {

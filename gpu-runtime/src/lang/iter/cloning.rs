@@ -2,14 +2,14 @@
 
 use std::ops::{Range, RangeFrom, RangeInclusive};
 
-use super::adaptors::{
-    Chain, Copied, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take,
-    TakeWhile, Zip,
-};
+use super::counting::{Enumerate, Skip, StepBy, Take};
+use super::flatten::Flatten;
+use super::itemwise::{Cloned, Copied, Filter, FilterMap, Inspect, Map, Rev};
+use super::joined::{Chain, Zip};
 use super::ranges::GridStride;
 use super::sequences::{Chunks, Items, Owned};
 use super::sources::{Repeat, Successors};
-use super::stateful::{Cycle, Flatten, Fuse, Inspect, MapWhile, Peekable, Scan};
+use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
 use crate::device;
 
 /// Its clone is a copy of its fields: it holds nothing whose `Clone` a user could have written.
@@ -29,7 +29,8 @@ duplicable! {
     [T: Copy] Range<T>, RangeInclusive<T>, RangeFrom<T>, Items<T>, Chunks<T>, Repeat<T>;
     [T: Copy, const N: usize] Owned<T, N>;
     [T: Copy, F: Copy] Successors<T, F>;
-    [I: Duplicable] Enumerate<I>, Rev<I>, StepBy<I>, Skip<I>, Take<I>, Copied<I>, Fuse<I>, Cycle<I>;
+    [I: Duplicable] Enumerate<I>, Rev<I>, StepBy<I>, Skip<I>, Take<I>;
+    [I: Duplicable] Copied<I>, Cloned<I>, Fuse<I>, Cycle<I>;
     [I: Duplicable, F: Copy] Map<I, F>, Filter<I, F>, FilterMap<I, F>, TakeWhile<I, F>, SkipWhile<I, F>;
     [A: Duplicable, B: Duplicable] Zip<A, B>, Chain<A, B>, Flatten<A, B>;
     [I: Duplicable, T: Copy] Peekable<I, T>, MapWhile<I, T>, Inspect<I, T>;

@@ -7,6 +7,7 @@ use std::iter::{
 };
 use std::ops::{Range, RangeFrom, RangeInclusive};
 
+use super::markers::Markers;
 use crate::device;
 use crate::lang::builtins::{blockDim, blockIdx, gridDim, threadIdx};
 use crate::lang::integer::Integer;
@@ -44,6 +45,12 @@ impl<T: Integer> Iterator for Range<T>
 where
     Self: HostIterator<Item = T>,
 {
+    const MARKERS: Markers = Markers::INDEXED;
+
+    fn item_of_indexed(&mut self, index: usize) -> T {
+        self.start.wrapping_add(convert(index))
+    }
+
     fn next(&mut self) -> Option<T> {
         let value = self.start;
         if value >= self.end {
@@ -90,6 +97,8 @@ impl<T: Integer> Iterator for RangeInclusive<T>
 where
     Self: HostIterator<Item = T>,
 {
+    const MARKERS: Markers = Markers::TRUSTED_LEN;
+
     fn next(&mut self) -> Option<T> {
         self.nth(0)
     }
@@ -151,10 +160,21 @@ impl<T: Integer> Iterator for RangeFrom<T>
 where
     Self: HostIterator<Item = T>,
 {
+    const MARKERS: Markers = Markers::TRUSTED_LEN;
+
     fn next(&mut self) -> Option<T> {
         let value = self.start;
         self.start = value + T::ONE;
         Some(value)
+    }
+
+    fn nth(&mut self, n: usize) -> Option<T> {
+        if n > distance(self.start, T::MAX) {
+            // It wraps, and this lets the checker see that.
+            let _ = T::MAX + T::ONE;
+        }
+        self.start = self.start.wrapping_add(convert(n));
+        self.next()
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -224,6 +244,8 @@ pub fn grid_stride(len: usize) -> GridStride {
 #[device(__library)]
 impl Iterator for GridStride {
     type Item = usize;
+
+    const MARKERS: Markers = Markers::NO_EFFECTS;
 
     fn next(&mut self) -> Option<usize> {
         let index = self.start;

@@ -1,6 +1,7 @@
 //! Iterators over slices, arrays and options.
 
-use super::adaptors::iterators;
+use super::markers::Markers;
+use super::models::iterators;
 use crate::device;
 use crate::lang::option::Borrowed;
 use crate::lang::primitives::{element, part, reinterpret};
@@ -80,9 +81,11 @@ impl<T, const N: usize> Owned<T, N> {
 
 /// Implements the iterator traits for types that have `front`, `back` and `at`.
 macro_rules! indexed {
-    ($($generics:tt $ty:ty: $item:ty;)*) => {
+    ($($generics:tt $ty:ty: $item:ty, $markers:expr;)*) => {
         iterators! {$(
             $generics $ty: $item {
+                const MARKERS: Markers = $markers;
+
                 fn next(&mut self) -> Option<$item> {
                     let index = self.front;
                     if index >= self.back {
@@ -95,6 +98,10 @@ macro_rules! indexed {
                 fn nth(&mut self, n: usize) -> Option<$item> {
                     self.front += n.min(self.back - self.front);
                     self.next()
+                }
+
+                fn item_of_indexed(&mut self, index: usize) -> $item {
+                    self.at(self.front.wrapping_add(index))
                 }
 
                 fn size_hint(&self) -> (usize, Option<usize>) {
@@ -120,21 +127,25 @@ macro_rules! indexed {
                     self.back - self.front
                 }
             }
+            fused []
         )*}
     };
 }
 
 indexed! {
-    [R: Borrowed<Target: Sized>] Items<R>: R;
-    [T, R: Borrowed<Target = [T]>] Chunks<R>: R;
-    [T, const N: usize] Owned<T, N>: T;
+    [R: Borrowed<Target: Sized>] Items<R>: R, Markers::INDEXED;
+    [T, R: Borrowed<Target = [T]>] Chunks<R>: R, Markers::INDEXED;
+    [T, const N: usize] Owned<T, N>: T,
+        Markers { is_indexed_in_folds: N != 1, has_at_most_one: N <= 1, ..Markers::TRUSTED_LEN };
 }
 
 macro_rules! borrowed {
-    ($([$($generics:tt)*] $ty:ty: $item:ty;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty: $item:ty, $len:expr;)*) => {$(
         #[device(__mirror)]
         impl<'a, T, $($generics)*> IntoIterator for $ty {
             type IntoIter = Items<$item>;
+
+            const LEN_IF_ARRAY: Option<usize> = $len;
 
             fn into_iter(self) -> Items<$item> {
                 Items::of(self)
@@ -144,15 +155,17 @@ macro_rules! borrowed {
 }
 
 borrowed! {
-    [] &'a [T]: &'a T;
-    [] &'a mut [T]: &'a mut T;
-    [const N: usize] &'a [T; N]: &'a T;
-    [const N: usize] &'a mut [T; N]: &'a mut T;
+    [] &'a [T]: &'a T, None;
+    [] &'a mut [T]: &'a mut T, None;
+    [const N: usize] &'a [T; N]: &'a T, Some(N);
+    [const N: usize] &'a mut [T; N]: &'a mut T, Some(N);
 }
 
 #[device(__mirror)]
 impl<T, const N: usize> IntoIterator for [T; N] {
     type IntoIter = Owned<T, N>;
+
+    const LEN_IF_ARRAY: Option<usize> = Some(N);
 
     fn into_iter(self) -> Owned<T, N> {
         Owned { array: self, front: 0, back: N }

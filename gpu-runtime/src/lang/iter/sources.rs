@@ -3,7 +3,10 @@
 use std::iter;
 
 use super::IntoIterator;
-use super::adaptors::{Take, Zip, adaptors, iterators};
+use super::counting::Take;
+use super::joined::{Zip, zipped};
+use super::markers::Markers;
+use super::models::{adaptors, iterators};
 use super::sequences::Owned;
 use crate::device;
 use crate::form::Models;
@@ -36,6 +39,7 @@ iterators! {
             if self.next.is_some() { (1, None) } else { (0, Some(0)) }
         }
     }
+    fused []
 
     [T, F: FnMut() -> Option<T>] FromFn<F>: T {
         fn next(&mut self) -> Option<T> {
@@ -44,6 +48,12 @@ iterators! {
     }
 
     [T: Copy] Repeat<T>: T {
+        const MARKERS: Markers = Markers::TRUSTED_LEN;
+
+        fn nth(&mut self, _: usize) -> Option<T> {
+            Some(self.item)
+        }
+
         fn next(&mut self) -> Option<T> {
             Some(self.item)
         }
@@ -52,8 +62,11 @@ iterators! {
             (usize::MAX, None)
         }
     }
+    fused []
 
     [T, F: FnMut() -> T] RepeatWith<F>: T {
+        const MARKERS: Markers = Markers::TRUSTED_LEN.with_effects();
+
         fn next(&mut self) -> Option<T> {
             Some((self.f)())
         }
@@ -62,11 +75,12 @@ iterators! {
             (usize::MAX, None)
         }
     }
+    fused []
 }
 
 #[device(__model)]
 pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::Iter, B::Iter> {
-    a.into_iter().zip(b)
+    zipped(a.into_iter(), b.into_iter())
 }
 
 #[device(__model)]

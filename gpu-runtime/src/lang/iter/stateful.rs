@@ -1,86 +1,21 @@
-//! The models of the adaptors that keep items or a state of their own.
+//! The adaptors that keep items or a state of their own.
 
-use super::IntoIterator;
-use super::adaptors::{adaptors, iterators, sum_of_hints};
+use std::iter::FusedIterator;
+
+use super::markers::{IsFused, Markers};
+use super::models::{adaptors, host_traits, iterators, sum_of_hints};
+use super::walks::Walk;
 use crate::device;
 
 adaptors! {
-    Flatten<I, J> { inner: I, front: Open<J>, back: Open<J> }
-    Open<J> { items: J, is_open: bool }
     Peekable<I, T> { inner: I, peeked: Option<Option<T>> }
-    Scan<I, S, F> { inner: I, state: S, f: F }
+    TakeWhile<I, F> { inner: I, f: F, done: bool }
+    SkipWhile<I, F> { inner: I, f: F, done: bool }
     MapWhile<I, F> { inner: I, f: F }
-    Inspect<I, F> { inner: I, f: F }
-    Fuse<I> { inner: I, done: bool }
+    Scan<I, S, F> { inner: I, state: S, f: F }
     Cycle<I> { whole: I, rest: I }
+    Fuse<I> { inner: I, done: bool }
 }
-
-/// All zeros, of the type that `make` would give. It is not called.
-///
-/// An inner iterator may hold closures, whose types only a value shows. So `None` cannot stand in
-/// until the first one is made.
-#[device(__model)]
-fn blank<T, F: FnOnce() -> T>(make: F) -> T {
-    intrinsic!(Blank)
-}
-
-#[device(__model)]
-pub(super) fn flattened<U: IntoIterator, I: Iterator<Item = U>>(
-    mut inner: I,
-) -> Flatten<I, U::Iter> {
-    let items = blank(|| {
-        for first in &mut inner {
-            return first.into_iter();
-        }
-        unreachable!()
-    });
-    let closed = Open { items, is_open: false };
-    Flatten { inner, front: closed, back: closed }
-}
-
-#[device(__model)]
-impl<J: Iterator> Open<J> {
-    fn hint(&self) -> (usize, Option<usize>) {
-        if self.is_open { self.items.size_hint() } else { (0, Some(0)) }
-    }
-}
-
-/// Takes the next item at the end `near`, and at last from what the other end has opened.
-macro_rules! flatten {
-    ($trait:ident $next:ident $near:ident $far:ident { $($rest:tt)* }) => {
-        #[device(__model)]
-        impl<J: $trait, U: IntoIterator<Iter = J>, I: $trait<Item = U>> $trait for Flatten<I, J> {
-            $($rest)*
-
-            fn $next(&mut self) -> Option<J::Item> {
-                'opened: loop {
-                    if self.$near.is_open {
-                        if let Some(item) = self.$near.items.$next() {
-                            return Some(item);
-                        }
-                        self.$near.is_open = false;
-                    }
-                    // An `if let` would need the type of a `None`, which lacks the closures.
-                    while let Some(items) = self.inner.$next() {
-                        self.$near = Open { items: items.into_iter(), is_open: true };
-                        continue 'opened;
-                    }
-                    return if self.$far.is_open { self.$far.items.$next() } else { None };
-                }
-            }
-        }
-    };
-}
-
-flatten!(Iterator next front back {
-    type Item = J::Item;
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let (least, most) = sum_of_hints(self.front.hint(), self.back.hint());
-        (least, most.filter(|_| self.inner.size_hint().1 == Some(0)))
-    }
-});
-flatten!(DoubleEndedIterator next_back back front {});
 
 #[device(__model)]
 impl<T, I: Iterator<Item = T>> Peekable<I, T> {
@@ -106,8 +41,20 @@ impl<T, I: Iterator<Item = T>> Peekable<I, T> {
 
 iterators! {
     [T, I: Iterator<Item = T>] Peekable<I, T>: T {
-        fn next(&mut self) -> Option<T> {
-            self.peeked.take().unwrap_or_else(|| self.inner.next())
+        const MARKERS: Markers = I::MARKERS.only_effects_and_len();
+
+        fn next_in_walk(&mut self, walk: Walk) -> Option<T> {
+            self.peeked.take().unwrap_or_else(|| self.inner.next_in_walk(walk))
+        }
+
+        fn nth(&mut self, mut n: usize) -> Option<T> {
+            if let Some(peeked) = self.peeked.take() {
+                if n == 0 || peeked.is_none() {
+                    return peeked;
+                }
+                n -= 1;
+            }
+            self.inner.nth(n)
         }
 
         fn size_hint(&self) -> (usize, Option<usize>) {
@@ -117,23 +64,73 @@ iterators! {
                 None => self.inner.size_hint(),
             }
         }
+
+        fn fold<A, G: FnMut(A, T) -> A>(self, init: A, mut g: G) -> A {
+            let folded = match self.peeked {
+                Some(None) => return init,
+                Some(Some(item)) => g(init, item),
+                None => init,
+            };
+            self.inner.fold(folded, &mut g)
+        }
+
+        fn count(self) -> usize {
+            if let Some(None) = self.peeked { 0 } else { self.peeked.is_some() as usize + self.inner.count() }
+        }
+
+        fn last(self) -> Option<T> {
+            if let Some(None) = self.peeked { None } else { self.inner.last().or(self.peeked.flatten()) }
+        }
     }
     len [I: ExactSizeIterator] {}
+    fused [I: FusedIterator]
 
-    [B, S, I: Iterator, F: FnMut(&mut S, I::Item) -> Option<B>] Scan<I, S, F>: B {
-        fn next(&mut self) -> Option<B> {
-            let item = self.inner.next()?;
-            (self.f)(&mut self.state, item)
+    [I: Iterator, F: FnMut(&I::Item) -> bool] TakeWhile<I, F>: I::Item {
+        fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+            if self.done {
+                return None;
+            }
+            let item = self.inner.next_in_walk(walk)?;
+            self.done = !(self.f)(&item);
+            if self.done { None } else { Some(item) }
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (0, if self.done { Some(0) } else { self.inner.size_hint().1 })
+        }
+    }
+    fused [I: FusedIterator]
+
+    [I: Iterator, F: FnMut(&I::Item) -> bool] SkipWhile<I, F>: I::Item {
+        fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+            if matches!(walk, Walk::Search) && self.done {
+                return self.inner.next_in_walk(walk);
+            }
+            let (f, done) = (&mut self.f, &mut self.done);
+            self.inner.find(|item| {
+                *done = *done || !f(item);
+                *done
+            })
         }
 
         fn size_hint(&self) -> (usize, Option<usize>) {
             (0, self.inner.size_hint().1)
         }
+
+        fn fold<A, G: FnMut(A, I::Item) -> A>(mut self, init: A, mut g: G) -> A {
+            let mut folded = init;
+            if !self.done {
+                let Some(first) = self.next() else { return folded };
+                folded = g(folded, first);
+            }
+            self.inner.fold(folded, &mut g)
+        }
     }
+    fused [I: FusedIterator]
 
     [B, I: Iterator, F: FnMut(I::Item) -> Option<B>] MapWhile<I, F>: B {
-        fn next(&mut self) -> Option<B> {
-            let item = self.inner.next()?;
+        fn next_in_walk(&mut self, walk: Walk) -> Option<B> {
+            let item = self.inner.next_in_walk(walk)?;
             (self.f)(item)
         }
 
@@ -142,23 +139,14 @@ iterators! {
         }
     }
 
-    [I: Iterator, F: FnMut(&I::Item)] Inspect<I, F>: I::Item {
-        fn next(&mut self) -> Option<I::Item> {
-            self.inner.next().inspect(&mut self.f)
+    [B, S, I: Iterator, F: FnMut(&mut S, I::Item) -> Option<B>] Scan<I, S, F>: B {
+        fn next_in_walk(&mut self, walk: Walk) -> Option<B> {
+            let item = self.inner.next_in_walk(walk)?;
+            (self.f)(&mut self.state, item)
         }
 
         fn size_hint(&self) -> (usize, Option<usize>) {
-            self.inner.size_hint()
-        }
-    }
-    back [I: DoubleEndedIterator] {
-        fn next_back(&mut self) -> Option<I::Item> {
-            self.inner.next_back().inspect(&mut self.f)
-        }
-    }
-    len [I: ExactSizeIterator] {
-        fn len(&self) -> usize {
-            self.inner.len()
+            (0, self.inner.size_hint().1)
         }
     }
 
@@ -177,16 +165,77 @@ iterators! {
             }
         }
     }
+    fused []
+}
 
-    [I: Iterator] Fuse<I>: I::Item {
-        fn next(&mut self) -> Option<I::Item> {
-            let item = if self.done { None } else { self.inner.next() };
-            self.done = item.is_none();
-            item
-        }
+#[device(__model)]
+impl<I: Iterator> Fuse<I> {
+    /// After a `None`. An iterator that claims to be fused is believed, and is asked again.
+    fn ended<T>(&mut self) -> Option<T> {
+        self.done = !IsFused::<I>::default().0;
+        None
+    }
+}
 
-        fn size_hint(&self) -> (usize, Option<usize>) {
-            if self.done { (0, Some(0)) } else { self.inner.size_hint() }
+host_traits! {
+    [I: Iterator] Fuse<I>: I::Item, back [I: DoubleEndedIterator], len [I: ExactSizeIterator], fused []
+}
+
+/// The methods for one end. With `while let`, an item may hold closures.
+macro_rules! fuse {
+    ($trait:ident: $next_in_walk:ident $nth:ident $find:ident $fold:ident { $($rest:tt)* }) => {
+        #[device(__mirror)]
+        impl<I: $trait> $trait for Fuse<I> {
+            $($rest)*
+
+            fn $next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+                if !self.done {
+                    while let Some(item) = self.inner.$next_in_walk(walk) {
+                        return Some(item);
+                    }
+                }
+                self.ended()
+            }
+
+            fn $nth(&mut self, n: usize) -> Option<I::Item> {
+                if !self.done && let Some(item) = self.inner.$nth(n) { Some(item) } else { self.ended() }
+            }
+
+            fn $find<G: FnMut(&I::Item) -> bool>(&mut self, g: G) -> Option<I::Item> {
+                if !self.done && let Some(item) = self.inner.$find(g) { Some(item) } else { self.ended() }
+            }
+
+            fn $fold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
+                if self.done { init } else { self.inner.$fold(init, g) }
+            }
         }
+    };
+}
+
+fuse!(Iterator: next_in_walk nth find fold {
+    const MARKERS: Markers = Markers { has_at_most_one: false, ..I::MARKERS };
+
+    fn item_of_indexed(&mut self, index: usize) -> I::Item {
+        self.inner.item_of_indexed(index)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        if self.done { (0, Some(0)) } else { self.inner.size_hint() }
+    }
+
+    fn count(self) -> usize {
+        if self.done { 0 } else { self.inner.count() }
+    }
+
+    fn last(self) -> Option<I::Item> {
+        if self.done { None } else { self.inner.last() }
+    }
+});
+fuse!(DoubleEndedIterator: next_back_in_walk nth_back rfind rfold {});
+
+#[device(__mirror)]
+impl<I: ExactSizeIterator> ExactSizeIterator for Fuse<I> {
+    fn len(&self) -> usize {
+        if self.done { 0 } else { self.inner.len() }
     }
 }

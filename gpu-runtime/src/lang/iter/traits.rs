@@ -3,12 +3,14 @@
 use std::cmp::Ordering;
 use std::iter;
 
-use super::adaptors::{
-    Chain, Copied, Enumerate, Filter, FilterMap, Map, Rev, Skip, SkipWhile, StepBy, Take,
-    TakeWhile, Zip,
-};
 use super::cloning::Duplicable;
-use super::stateful::{Cycle, Flatten, Fuse, Inspect, MapWhile, Peekable, Scan, flattened};
+use super::counting::{Enumerate, Skip, StepBy, Take};
+use super::flatten::{Flatten, flattened};
+use super::itemwise::{Cloned, Copied, Filter, FilterMap, Inspect, Map, Rev};
+use super::joined::{Chain, Zip, zipped};
+use super::markers::Markers;
+use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
+use super::walks::{Walk, fold_each, lexical_order, search, search_map, search_position, step_to};
 use crate::form::Value;
 use crate::lang::mirror::Ord;
 use crate::{Number, device};
@@ -20,17 +22,38 @@ use crate::{Number, device};
             own `impl Iterator`"
 )]
 pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
-    fn next(&mut self) -> Option<Self::Item>;
+    const MARKERS: Markers = Markers::UNKNOWN;
+
+    /// An impl has this or `next_in_walk`.
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_in_walk(Walk::Next)
+    }
+
+    fn next_in_walk(&mut self, _: Walk) -> Option<Self::Item> {
+        self.next()
+    }
+
+    /// Drops `n` items without a call of `nth`, and says how many of them were missing.
+    fn pass_without_nth(&mut self, n: usize) -> usize {
+        for passed in 0..n {
+            if self.next_in_walk(Walk::Search).is_none() {
+                return n - passed;
+            }
+        }
+        0
+    }
+
+    /// Of an iterator that is indexed, and for an index below its length.
+    fn item_of_indexed(&mut self, _: usize) -> Self::Item {
+        unreachable!()
+    }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         (0, None)
     }
 
     fn nth(&mut self, n: usize) -> Option<Self::Item> {
-        for _ in 0..n {
-            self.next()?;
-        }
-        self.next()
+        step_to(self, n)
     }
 
     fn by_ref(&mut self) -> &mut Self {
@@ -72,7 +95,7 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         self,
         f: F,
     ) -> Flatten<Map<Self, F>, U::Iter> {
-        flattened(self.map(f))
+        flattened(Map { inner: self, f })
     }
 
     fn flatten(self) -> Flatten<Self, <Self::Item as IntoIterator>::Iter>
@@ -106,11 +129,11 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
     }
 
     fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::Iter> {
-        Zip { a: self, b: other.into_iter() }
+        zipped(self, other.into_iter())
     }
 
     fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::Iter> {
-        Chain { a: self, b: other.into_iter(), in_first: true }
+        Chain { a: self, b: other.into_iter(), has_a: true, has_b: true }
     }
 
     fn rev(self) -> Rev<Self> {
@@ -134,16 +157,12 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         Copied { inner: self }
     }
 
-    fn cloned(self) -> Copied<Self> {
-        Copied { inner: self }
+    fn cloned(self) -> Cloned<Self> {
+        Cloned { inner: self }
     }
 
-    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut f: F) -> B {
-        let mut folded = init;
-        for item in self {
-            folded = f(folded, item);
-        }
-        folded
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B {
+        fold_each(self, init, f)
     }
 
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(
@@ -155,9 +174,7 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
     }
 
     fn for_each<F: FnMut(Self::Item)>(self, mut f: F) {
-        for item in self {
-            f(item);
-        }
+        self.fold((), |(), item| f(item));
     }
 
     fn count(self) -> usize {
@@ -165,7 +182,7 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
     }
 
     fn last(self) -> Option<Self::Item> {
-        self.reduce(|_, item| item)
+        self.fold(None, |_, item| Some(item))
     }
 
     /// As in `std`, floats start from -0, and `half`'s types add up as `f32`.
@@ -184,45 +201,32 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         self.fold(P::ONE, |product, item| product * P::of(item))
     }
 
-    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, mut f: F) -> Option<B> {
-        loop {
-            if let Some(found) = f(self.next()?) {
-                return Some(found);
-            }
-        }
+    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, f: F) -> Option<B> {
+        search_map(self, f)
     }
 
-    fn find<F: FnMut(&Self::Item) -> bool>(&mut self, mut f: F) -> Option<Self::Item> {
-        loop {
-            let item = self.next()?;
-            if f(&item) {
-                return Some(item);
-            }
-        }
+    fn find<F: FnMut(&Self::Item) -> bool>(&mut self, f: F) -> Option<Self::Item> {
+        search(self, f)
     }
 
-    fn position<F: FnMut(Self::Item) -> bool>(&mut self, mut f: F) -> Option<usize> {
-        let mut at = 0;
-        while !f(self.next()?) {
-            at += 1;
-        }
-        Some(at)
+    fn position<F: FnMut(Self::Item) -> bool>(&mut self, f: F) -> Option<usize> {
+        search_position(self, f)
     }
 
     fn rposition<F: FnMut(Self::Item) -> bool>(&mut self, f: F) -> Option<usize>
     where
         Self: DoubleEndedIterator + ExactSizeIterator,
     {
-        let len = self.len();
-        self.rev().position(f).map(|from_end| len - 1 - from_end)
+        let len = (*self).len();
+        Some(len - search_position(&mut Rev { inner: self }, f)? - 1)
     }
 
     fn any<F: FnMut(Self::Item) -> bool>(&mut self, f: F) -> bool {
-        self.position(f).is_some()
+        search_position(self, f).is_some()
     }
 
     fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut f: F) -> bool {
-        !self.any(|item| !f(item))
+        search_position(self, |item| !f(item)).is_none()
     }
 
     /// Of equal items, the first.
@@ -262,11 +266,89 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
     {
         self.max_by(|a, b| (*a).cmp(b))
     }
+
+    fn eq<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialEq<U::Item>,
+    {
+        let other = other.into_iter();
+        let are_lens_known = Self::MARKERS.has_trusted_len && <U::Iter>::MARKERS.has_trusted_len;
+        if are_lens_known && self.size_hint().1 != other.size_hint().1 {
+            return false;
+        }
+        lexical_order(self, other, |a, b| (a == b).then_some(Ordering::Equal))
+            .is_some_and(Ordering::is_eq)
+    }
+
+    fn ne<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialEq<U::Item>,
+    {
+        !self.eq(other)
+    }
+
+    fn cmp<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Ordering
+    where
+        Self::Item: Ord,
+    {
+        lexical_order(self, other.into_iter(), |a, b| Some(a.cmp(&b))).unwrap_or(Ordering::Equal)
+    }
+
+    fn partial_cmp<U: IntoIterator>(self, other: U) -> Option<Ordering>
+    where
+        Self::Item: PartialOrd<U::Item>,
+    {
+        lexical_order(self, other.into_iter(), |a, b| a.partial_cmp(&b))
+    }
+
+    fn lt<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialOrd<U::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_lt)
+    }
+
+    fn le<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialOrd<U::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_le)
+    }
+
+    fn gt<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialOrd<U::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_gt)
+    }
+
+    fn ge<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialOrd<U::Item>,
+    {
+        self.partial_cmp(other).is_some_and(Ordering::is_ge)
+    }
 }
 
 #[device(__mirror)]
 pub trait DoubleEndedIterator: iter::DoubleEndedIterator + Iterator {
-    fn next_back(&mut self) -> Option<Self::Item>;
+    /// An impl has this or `next_back_in_walk`.
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.next_back_in_walk(Walk::Next)
+    }
+
+    fn next_back_in_walk(&mut self, _: Walk) -> Option<Self::Item> {
+        self.next_back()
+    }
+
+    fn pass_back_without_nth(&mut self, n: usize) -> usize {
+        for passed in 0..n {
+            if self.next_back().is_none() {
+                return n - passed;
+            }
+        }
+        0
+    }
 
     fn nth_back(&mut self, n: usize) -> Option<Self::Item> {
         for _ in 0..n {
@@ -276,11 +358,11 @@ pub trait DoubleEndedIterator: iter::DoubleEndedIterator + Iterator {
     }
 
     fn rfind<F: FnMut(&Self::Item) -> bool>(&mut self, f: F) -> Option<Self::Item> {
-        self.rev().find(f)
+        search(&mut Rev { inner: self }, f)
     }
 
     fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B {
-        self.rev().fold(init, f)
+        fold_each(Rev { inner: self }, init, f)
     }
 }
 
@@ -302,6 +384,9 @@ pub trait ExactSizeIterator: iter::ExactSizeIterator + Iterator {
 pub trait IntoIterator: iter::IntoIterator<Item: Value> + Value + Sized {
     type Iter: Iterator<Item = Self::Item>;
 
+    /// The length, if this is an array or a reference to one.
+    const LEN_IF_ARRAY: Option<usize> = None;
+
     fn into_iter(self) -> Self::Iter;
 }
 
@@ -311,31 +396,6 @@ impl<I: Iterator> IntoIterator for I {
 
     fn into_iter(self) -> I {
         self
-    }
-}
-
-#[device(__mirror)]
-impl<'a, I: Iterator> Iterator for &'a mut I {
-    fn next(&mut self) -> Option<I::Item> {
-        (**self).next()
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (**self).size_hint()
-    }
-}
-
-#[device(__mirror)]
-impl<'a, I: DoubleEndedIterator> DoubleEndedIterator for &'a mut I {
-    fn next_back(&mut self) -> Option<I::Item> {
-        (**self).next_back()
-    }
-}
-
-#[device(__mirror)]
-impl<'a, I: ExactSizeIterator> ExactSizeIterator for &'a mut I {
-    fn len(&self) -> usize {
-        (**self).len()
     }
 }
 
