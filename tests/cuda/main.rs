@@ -7,6 +7,7 @@ mod support;
 mod compiler;
 mod faults;
 mod hoisting;
+mod indices;
 mod names;
 mod operations;
 mod scalar;

@@ -61,7 +61,7 @@ fn the_interpreter_sees_at_once_that_a_loop_cannot_end() {
         for barrier in [false, true] {
             let (flag, mut out) = (gpu.zeros(1).unwrap(), gpu.zeros(96).unwrap());
             let result = gpu.launch(5000, 96, forgetful(&flag, barrier, &mut out));
-            let parts = ["block (0, 0, 0)", "while flag[0] == 0", "can never end"];
+            let parts = ["block (0, 0, 0)", "while flag[0] == 0", "may never end", "can never end"];
             assert_error(result, ErrorKind::Timeout, &parts);
         }
     }
@@ -89,18 +89,5 @@ fn a_fault_cancels_a_higher_block_that_would_never_end() {
     }
     each_simulated(|gpu| {
         assert_error(gpu.launch(8, 32, fault_first(2)), ErrorKind::Panic, &["block (0, 0, 0)"]);
-    });
-}
-
-#[test]
-#[ignore = "takes several seconds on each engine, in an optimised build"]
-fn the_default_limit_stops_a_loop_that_keeps_counting() {
-    each_simulated(|gpu| {
-        let result = gpu.launch(4, 64, count_in_twos(1, &mut gpu.zeros(4 * 64).unwrap()));
-        assert_error(
-            result,
-            ErrorKind::Timeout,
-            &["block (0, 0, 0)", "default limit", "GPU_TIMEOUT"],
-        );
     });
 }

@@ -1,11 +1,21 @@
-//! What a kernel asks of a card, read from its IR.
+//! What a kernel's IR says: what it asks of a card, and which of its loops end or wait.
 
 mod features;
 mod liveness;
 mod registers;
+mod slice;
+mod symbolic;
+mod termination;
+#[cfg(test)]
+mod tests;
+mod waiting;
 
 pub(crate) use features::Feature;
 use registers::Estimate;
+pub(crate) use slice::Slice;
+pub(crate) use symbolic::LaunchValues;
+pub(crate) use termination::{counted_loops, finite_loops};
+pub(crate) use waiting::Polls;
 
 use crate::ir::{Kernel, ParamKind, SiteId, Space};
 

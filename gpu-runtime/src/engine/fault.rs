@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
+use super::budget::BUDGET;
 use crate::Dim3;
 use crate::error::{Error, ErrorKind, Finding, Place};
 use crate::ir::{Builtin, FaultKind, Kernel, MessageId, Op, Operand, Reg, SiteId, Stmt, walk};
@@ -16,8 +17,10 @@ pub(crate) enum Fault {
     /// The lowest thread at the barrier, and the lowest that went around it.
     BarrierDivergence { site: SiteId, waiting: usize, absent: usize },
     /// `site` is a loop that `thread` was in, or the kernel's own if the time ran out between
-    /// blocks. `limit` is `None` for the default one.
-    Timeout { site: SiteId, thread: usize, limit: Option<Duration> },
+    /// blocks.
+    Timeout { site: SiteId, thread: usize, limit: Duration },
+    /// The loop at `site`, which `thread` is in, has used up the default budget.
+    Endless { site: SiteId, thread: usize },
     /// One that the engine has put into words itself.
     Described(Error),
 }
@@ -42,7 +45,16 @@ impl Fault {
             Self::BarrierDivergence { site, waiting, absent } => {
                 scene.divergence(at, (site, waiting), (None, absent))
             }
-            Self::Timeout { site, thread, limit } => scene.timeout(site, at, thread, limit),
+            Self::Timeout { site, thread, limit } => scene
+                .timeout(site, at, thread, "")
+                .note(format!("the launch ran for longer than {limit:?}"))
+                .help(Scene::MORE_TIME),
+            Self::Endless { site, thread } => scene
+                .timeout(site, at, thread, ", which may never end")
+                .note(format!(
+                    "the default limit is {BUDGET:?} of CPU time for a loop that is not known to end"
+                ))
+                .help(Scene::MORE_TIME),
             Self::Described(error) => return error,
         }
         .into()
@@ -174,30 +186,17 @@ impl Scene<'_> {
             )
     }
 
-    fn timeout(
-        &self,
-        site: SiteId,
-        block: usize,
-        thread: usize,
-        limit: Option<Duration>,
-    ) -> Finding {
+    const MORE_TIME: &'static str =
+        "if it only needs more time, set `timeout` on the device's builder, or `GPU_TIMEOUT`";
+
+    /// `remark` is about the loop.
+    fn timeout(&self, site: SiteId, block: usize, thread: usize, remark: &str) -> Finding {
         let place = if site == self.kernel.site {
-            Place::of_site(self.kernel, site, "still running".to_owned())
+            Place::of_site(self.kernel, site, format!("still running{remark}"))
         } else {
-            self.place(
-                site,
-                block,
-                thread,
-                format!("{} is still in this loop", self.thread(thread)),
-            )
+            let label = format!("{} is still in this loop{remark}", self.thread(thread));
+            self.place(site, block, thread, label)
         };
-        let finding = self.finding(ErrorKind::Timeout, "timeout", block).at(place);
-        match limit {
-            Some(limit) => finding.note(format!("the launch ran for longer than {limit:?}")),
-            None => {
-                finding.note("the block made more loop iterations than the default limit allows")
-            }
-        }
-        .help("if it only needs more time, set `timeout` on the device's builder, or `GPU_TIMEOUT`")
+        self.finding(ErrorKind::Timeout, "timeout", block).at(place)
     }
 }

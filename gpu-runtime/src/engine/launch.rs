@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::Output;
 use super::memory::Memory;
+use super::{Limit, Output};
 use crate::Dim3;
-use crate::ir::Region;
+use crate::analysis::LaunchValues;
+use crate::ir::{Kernel, ParamKind, Region, Scalar};
 use crate::sync::lock;
 
 /// A launch that has passed the device's checks.
@@ -28,6 +29,10 @@ pub(crate) struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    pub fn values(&self, kernel: &Kernel) -> LaunchValues {
+        launch_values(kernel, self.grid, self.block, self.arguments)
+    }
+
     /// How the user would name the scalar at a byte offset of a region.
     pub fn path(&self, region: &Region, offset: usize) -> String {
         region.path_in(offset, |param| match &self.arguments[param] {
@@ -81,12 +86,35 @@ pub(crate) struct Window<M = Memory> {
     pub len: usize,
 }
 
-/// When to give up on a kernel.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Limit {
-    /// A generous count of loop iterations for each block.
-    Default,
-    WallClock(Duration),
+/// What a launch fixes for all of its threads.
+pub(super) fn launch_values(
+    kernel: &Kernel,
+    grid: Dim3,
+    block: Dim3,
+    arguments: &[Argument],
+) -> LaunchValues {
+    let mut params = Vec::new();
+    for (param, argument) in kernel.params.iter().zip(arguments) {
+        match (&param.kind, argument) {
+            (ParamKind::Value { scalars, .. }, Argument::Value(bytes)) => {
+                let value =
+                    |&(at, reg): &(usize, _)| (reg, from_bytes(&bytes[at..], kernel.ty(reg)));
+                params.extend(scalars.iter().map(value));
+            }
+            (ParamKind::Buffer { len, present, .. }, Argument::Buffer(window)) => {
+                params.push((*len, window.as_ref().map_or(0, |window| window.len as u64)));
+                params.extend(present.map(|present| (present, window.is_some().into())));
+            }
+            _ => {}
+        }
+    }
+    LaunchValues { grid: grid.to_array(), block: block.to_array(), params }
+}
+
+/// The scalar at the start of these bytes.
+pub(super) fn from_bytes(bytes: &[u8], ty: Scalar) -> u64 {
+    let bits = bytes[..ty.bytes()].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    if ty == Scalar::Bool { bits.min(1) } else { bits }
 }
 
 /// The time that a launch has waited for other launches, which counts against no limit.

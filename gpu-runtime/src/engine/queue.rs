@@ -1,15 +1,22 @@
 //! How workers share a grid's blocks, and when they give up on one.
 
+use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, Once, OnceLock};
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashSet;
+
 use super::{Fault, Launch, Limit};
+use crate::analysis::finite_loops;
 use crate::error::Error;
-use crate::ir::Kernel;
+use crate::ir::{Kernel, Label};
 use crate::sync::{lock, unpoisoned};
+
+/// A launch that has run for this long says so.
+const LONG: Duration = Duration::from_secs(10);
 
 /// Hands out blocks in rising order, and keeps the fault of the lowest one that has any.
 ///
@@ -24,6 +31,9 @@ pub(crate) struct Queue<'a> {
     /// No block from this one on is wanted.
     end: AtomicUsize,
     fault: Mutex<Option<(usize, Fault)>>,
+    finished: AtomicUsize,
+    notice: Once,
+    finite_loops: OnceLock<FxHashSet<Label>>,
 }
 
 /// Why a block that is still running has to stop.
@@ -32,13 +42,22 @@ pub(crate) enum Stop {
     /// A lower block has failed. Abandon this one, and report nothing.
     Cancelled,
     /// Report [`Fault::Timeout`] with this limit.
-    Timeout(Option<Duration>),
+    Timeout(Duration),
 }
 
 impl<'a> Queue<'a> {
     pub fn new(kernel: &'a Kernel, launch: &'a Launch<'a>) -> Self {
-        let (next, end) = (AtomicUsize::new(0), launch.grid.count().into());
-        Self { kernel, launch, started: Instant::now(), next, end, fault: Mutex::new(None) }
+        Self {
+            kernel,
+            launch,
+            started: Instant::now(),
+            next: 0.into(),
+            end: launch.grid.count().into(),
+            fault: Mutex::new(None),
+            finished: 0.into(),
+            notice: Once::new(),
+            finite_loops: OnceLock::new(),
+        }
     }
 
     /// The next blocks to run, in order: at most `most`, and fewer towards the end of the grid so
@@ -49,7 +68,7 @@ impl<'a> Queue<'a> {
         let advance = |next| (next < end).then(|| next + size(next));
         let first = self.next.fetch_update(Relaxed, Relaxed, advance).ok()?;
         // A huge grid can outlast the clock without any loop.
-        if let Err(Stop::Timeout(limit)) = self.poll(first, false) {
+        if let Err(Stop::Timeout(limit)) = self.poll(first) {
             self.fail(first, Fault::Timeout { site: self.kernel.site, thread: 0, limit });
             return None;
         }
@@ -67,13 +86,29 @@ impl<'a> Queue<'a> {
         block < self.end.load(Relaxed)
     }
 
-    /// For a block in a loop to call about once a millisecond. `exhausted` says that it has made
-    /// more iterations than its engine allows by default, which a wall-clock limit overrides.
-    pub fn poll(&self, block: usize, exhausted: bool) -> Result<(), Stop> {
+    pub fn count_finished(&self, blocks: usize) {
+        self.finished.fetch_add(blocks, Relaxed);
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// The loops that surely end in this launch. The first call takes a while.
+    pub fn finite_loops(&self) -> &FxHashSet<Label> {
+        let prove = || finite_loops(self.kernel, Some(&self.launch.values(self.kernel)));
+        self.finite_loops.get_or_init(prove)
+    }
+
+    /// For a block in a loop to call about once a millisecond.
+    pub fn poll(&self, block: usize) -> Result<(), Stop> {
+        // Not `eprintln!`, which a test would hold back until it has ended.
+        let terminal = || Some(io::stderr()).filter(IsTerminal::is_terminal);
+        let elapsed = self.elapsed();
+        self.tell_if_long(elapsed, terminal);
         match self.launch.limit {
             _ if !self.wants(block) => Err(Stop::Cancelled),
-            Limit::Default if exhausted => Err(Stop::Timeout(None)),
-            Limit::WallClock(limit) if self.has_outlasted(limit) => Err(Stop::Timeout(Some(limit))),
+            Limit::WallClock(limit) if self.has_outlasted(limit) => Err(Stop::Timeout(limit)),
             _ => Ok(()),
         }
     }
@@ -81,6 +116,23 @@ impl<'a> Queue<'a> {
     fn has_outlasted(&self, limit: Duration) -> bool {
         let elapsed = self.started.elapsed();
         elapsed > limit && elapsed.saturating_sub(self.launch.delay.total()) > limit
+    }
+
+    pub(super) fn tell_if_long<W: Write>(&self, elapsed: Duration, to: impl FnOnce() -> Option<W>) {
+        if elapsed < LONG {
+            return;
+        }
+        self.notice.call_once(|| {
+            let Some(mut terminal) = to() else { return };
+            let (name, seconds) = (self.kernel.name, elapsed.as_secs());
+            let (finished, all) = (self.finished.load(Relaxed), self.launch.grid.count());
+            let text = format!(
+                "note: kernel `{name}` is still running after {seconds} s; \
+                 {finished} of {all} blocks have finished\n"
+            );
+            // A terminal that has gone away must not fail the launch.
+            let _ = terminal.write_all(text.as_bytes());
+        });
     }
 
     pub fn fail(&self, block: usize, fault: Fault) {

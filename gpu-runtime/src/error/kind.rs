@@ -31,7 +31,7 @@ pub enum ErrorKind {
     AbsentBlock,
     /// Threads wait for something that no thread can bring about.
     Deadlock,
-    /// A launch ran for too long, or holds a loop that cannot end.
+    /// A launch ran for too long, or holds a loop that may never end.
     Timeout,
     /// Two threads accessed the same memory with nothing to order them, and one of them wrote.
     DataRace,

@@ -3,6 +3,7 @@
 mod affine;
 mod carried;
 mod hoist;
+mod indexing;
 mod prelude;
 mod ranges;
 mod sink;
@@ -11,6 +12,7 @@ mod tests;
 mod waiting;
 
 pub(super) use carried::carried;
+pub(super) use indexing::indexing_regions;
 pub(super) use waiting::Waiting;
 
 use crate::ir::{Inst, Kernel, Reg, Stmt, walk};

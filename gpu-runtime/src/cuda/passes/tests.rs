@@ -210,7 +210,7 @@ fn run(kernel: &Arc<Kernel>, values: [u64; 4]) -> Result<[u8; WORDS * 8], String
         |offset| Argument::Buffer(Some(Window { memory: memory.clone(), offset, len: WORDS / 2 }));
     let arguments =
         &[half(0), half(WORDS * 4), Argument::Value(bytemuck::bytes_of(&values).into())];
-    let (one, output, limit) = (1.into(), &Output::default(), Limit::Default);
+    let (one, output, limit) = (1.into(), &Output::default(), Limit::default());
     let launch = Launch {
         grid: one,
         block: one,

@@ -10,6 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::{contains, reads};
+use crate::analysis::Polls;
 use crate::ir::{Inst, Kernel, Label, Reach, Reg, RegionId, Space, Stmt, UnitCall, UnitOp, walk};
 
 #[derive(Debug, Default)]
@@ -32,16 +33,15 @@ impl Waiting {
         let warp_operations = has(|stmt| matches!(stmt, Stmt::Warp { .. }));
         let can_be_missed = fails && (barriers || warp_operations || has(is_atomic));
 
-        let taint = Taint::of(kernel);
+        let (taint, polls) = (Taint::of(kernel), Polls::of(kernel));
         let mut polling = FxHashSet::default();
         walk(&kernel.body, &mut |inst| {
             if let Stmt::Loop { label, body, .. } = &inst.stmt {
                 let mut exits = Exits::default();
                 exits.find(&taint, body, &mut Vec::new(), false);
-                let spins = exits.foreign && contains(body, is_atomic);
                 // C++ lets a compiler assume that a loop without effects ends.
                 let endless = !exits.foreign && !exits.own;
-                if spins || endless || (can_be_missed && !exits.own) {
+                if polls.contains(*label) || endless || (can_be_missed && !exits.own) {
                     polling.insert(*label);
                 }
             }

@@ -21,7 +21,7 @@ use self::leaving::Leaving;
 use self::names::Namer;
 use self::tree::Tree;
 use self::types::Types;
-use super::passes::{Waiting, lighten_checks};
+use super::passes::{Waiting, indexing_regions, lighten_checks};
 use super::status::Layout;
 use crate::ir::{Builtin, Element, Kernel, Op, ParamKind, Space, Stmt, walk};
 
@@ -165,6 +165,7 @@ impl File<'_> {
     fn entry(&mut self, name: &str, bound: Option<usize>, used: &[bool]) -> String {
         let kernel = self.kernel;
         let scope = self.names.enter();
+        let indexing = indexing_regions(kernel);
         let (mut params, mut inputs) = (Vec::new(), Vec::new());
         for param in &kernel.params {
             let mut parts = Vec::new();
@@ -176,12 +177,17 @@ impl File<'_> {
                 ParamKind::Buffer { region, len, present, .. } => {
                     let declared = &mut self.regions[region.index()];
                     declared.name = self.names.local(&param.name);
-                    // A writable slice is not `__restrict__`: other threads write it too.
                     let writable = matches!(
                         kernel.region(*region).space,
                         Space::Global { writable: true, .. }
                     );
-                    parts.push(self.types.pointer(&declared.element, writable, &declared.name));
+                    let Declared { name, element } = &*declared;
+                    parts.push(self.types.pointer(
+                        element,
+                        writable,
+                        indexing.contains(region),
+                        name,
+                    ));
                     let present = present.map(|reg| (reg, format!("{}_is_some", param.name)));
                     Vec::from_iter(
                         [(*len, format!("{}_len", param.name))].into_iter().chain(present),

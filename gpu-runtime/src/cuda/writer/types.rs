@@ -186,8 +186,10 @@ impl Types {
         }
     }
 
-    pub fn pointer(&self, element: &Element, writable: bool, name: &str) -> String {
-        let (constant, restrict) = if writable { ("", "") } else { ("const ", "__restrict__ ") };
+    pub fn pointer(&self, element: &Element, writable: bool, indexing: bool, name: &str) -> String {
+        let constant = if writable { "" } else { "const " };
+        // Other threads write a writable slice too, and an index must be loaded only once.
+        let restrict = if writable || indexing { "" } else { "__restrict__ " };
         let declarator = match element {
             Element::Array(..) => self.declarator(element, &format!("(*{restrict}{name})")),
             _ => format!("{}* {restrict}{name}", self.declarator(element, "").trim_end()),

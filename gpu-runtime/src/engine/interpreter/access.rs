@@ -7,17 +7,12 @@ use super::observer::Transfer;
 use super::program::Pc;
 use super::registers::{Registers, Write};
 use super::setup::Home;
+use crate::engine::launch::from_bytes;
 use crate::ir::{Access, Address, AtomicOp, Operand, RANK_STRIDE, Reg, Scalar};
 
 /// The bits of a scalar as memory holds them. A `Bool` takes a whole byte there.
 fn width_mask(ty: Scalar) -> u64 {
     ty.unsigned().mask()
-}
-
-/// The scalar at the start of these bytes.
-pub(super) fn from_bytes(bytes: &[u8], ty: Scalar) -> u64 {
-    let bits = bytes[..ty.bytes()].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    if ty == Scalar::Bool { bits.min(1) } else { bits }
 }
 
 /// Gives the byte offset if it is the same for all lanes, and otherwise leaves it in `offsets`.

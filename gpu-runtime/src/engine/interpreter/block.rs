@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::account::Account;
 use super::execute::Turn;
 use super::observer::{Observer, Watcher};
 use super::position::Position;
@@ -49,8 +50,8 @@ pub(super) struct Common<'a> {
     /// The cost of all steps so far.
     pub time: u64,
     pub paused_at: u64,
-    /// The resident blocks have used up a budget between them, and none has finished.
-    pub grid_exhausted: bool,
+    /// During its turn, that of its cluster.
+    pub account: Account,
     /// Counts instructions that changed any memory.
     pub changes: u64,
     /// Counts those that changed global memory, until the scheduler takes the count.
@@ -118,7 +119,6 @@ impl<'s, 'a> Block<'s, 'a> {
     pub fn start(&mut self, index: usize) -> Result<(), Halt> {
         let (setup, common) = (self.setup, &mut self.common);
         (common.index, common.position) = (index, setup.launch.grid.position(index).to_array());
-        common.grid_exhausted = false;
         self.outcome = Outcome::Yielded;
         let words = setup.own_bytes / 8;
         common.own.clear();

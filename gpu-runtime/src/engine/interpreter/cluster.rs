@@ -4,6 +4,7 @@
 
 use std::mem::swap;
 
+use super::account::Account;
 use super::block::{Block, Halt, Outcome, ROUNDS};
 use super::observer::Observer;
 use super::setup::Setup;
@@ -13,6 +14,7 @@ use crate::ir::Reach;
 pub(super) struct Cluster<'s, 'a> {
     /// By rank.
     pub blocks: Vec<Block<'s, 'a>>,
+    pub account: Account,
     /// Empty, except while it lends the others' memory to the block that runs.
     memories: Vec<Vec<u64>>,
 }
@@ -24,7 +26,7 @@ impl<'s, 'a> Cluster<'s, 'a> {
     pub fn new(setup: &'s Setup<'a>, observers: &[&'a dyn Observer]) -> Self {
         let size = setup.launch.cluster.count();
         let blocks = (0..size).map(|_| Block::new(setup, observers)).collect();
-        Self { blocks, memories: vec![Vec::new(); size] }
+        Self { blocks, account: Account::default(), memories: vec![Vec::new(); size] }
     }
 
     /// The linear number of its lowest block.
@@ -32,12 +34,8 @@ impl<'s, 'a> Cluster<'s, 'a> {
         self.blocks[0].common.index
     }
 
-    /// The cost of all its steps so far.
-    pub fn time(&self) -> u64 {
-        self.blocks.iter().map(|block| block.common.time).sum()
-    }
-
     pub fn start(&mut self, number: usize, observers: &[&dyn Observer]) -> Result<(), Failure> {
+        self.account = Account::default();
         let mut leader = None;
         for (rank, block) in self.blocks.iter_mut().enumerate() {
             let index = block.setup.launch.block_of(number, rank);
@@ -53,6 +51,13 @@ impl<'s, 'a> Cluster<'s, 'a> {
 
     /// Runs until all blocks have ended, or wait for something outside the cluster.
     pub fn turn(&mut self) -> Result<Outcome, Failure> {
+        self.account.start_turn(self.blocks[0].setup);
+        let outcome = self.take_turns();
+        self.account.end_turn();
+        outcome
+    }
+
+    fn take_turns(&mut self) -> Result<Outcome, Failure> {
         let mut rounds = 0;
         loop {
             let size = self.blocks.len();
@@ -80,7 +85,12 @@ impl<'s, 'a> Cluster<'s, 'a> {
         self.swap_others(rank);
         let block = &mut self.blocks[rank];
         swap(&mut block.common.others, &mut self.memories);
+        swap(&mut block.common.account, &mut self.account);
         let outcome = block.turn();
+        swap(&mut block.common.account, &mut self.account);
+        if matches!(outcome, Ok(Outcome::Finished)) {
+            block.setup.queue.count_finished(1);
+        }
         swap(&mut block.common.others, &mut self.memories);
         self.swap_others(rank);
         self.blocks[rank].outcome = outcome?;

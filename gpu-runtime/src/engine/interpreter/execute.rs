@@ -16,9 +16,6 @@ use crate::ir::{FaultKind, MessageId, Operand, Stmt};
 /// The cost of the steps between two looks at the clock, the budget and the block's progress.
 const SLICE: u64 = 1 << 12;
 
-/// The cost of the steps that a block may run, unless the launch has a wall-clock limit.
-pub(super) const BUDGET: u64 = 1 << 29;
-
 /// The iterations of a waiting loop after which its lanes let others run.
 const SPINS: u32 = 4;
 
@@ -103,6 +100,7 @@ impl Turn<'_, '_> {
                 Action::Jump { to, .. } => to,
                 Action::Enter(index) => {
                     self.count_iteration(index, lanes, true);
+                    self.block.account.enter(self.setup, index);
                     pc + 1
                 }
                 Action::Repeat(index) => {
@@ -221,13 +219,15 @@ impl Turn<'_, '_> {
         let repeat = &self.setup.program.loops[index];
         self.block.paused_at = self.block.time;
         self.block.pause(false)?;
-        let exhausted = self.block.time > BUDGET || self.block.grid_exhausted;
-        self.setup.queue.poll(self.block.leader, exhausted).map_err(|stop| match stop {
+        let thread = self.warp.thread(lanes);
+        self.setup.queue.poll(self.block.leader).map_err(|stop| match stop {
             Stop::Cancelled => Halt::Cancelled,
-            Stop::Timeout(limit) => {
-                Fault::Timeout { site: repeat.site, thread: self.warp.thread(lanes), limit }.into()
-            }
+            Stop::Timeout(limit) => Fault::Timeout { site: repeat.site, thread, limit }.into(),
         })?;
+        if let Some(culprit) = self.block.account.charge(self.setup, index) {
+            let site = self.setup.program.loops[culprit].site;
+            return Err(Fault::Endless { site, thread }.into());
+        }
         let mut cycle = self.warp.cycle;
         let running = Some((repeat.steps.start, lanes));
         let stuck = cycle.closes(self.block.changes, self.block.time, |since| {

@@ -6,18 +6,15 @@
 
 use std::sync::Mutex;
 
+use super::account::{Activity, Standstill};
 use super::block::{Block, Halt, Outcome};
 use super::cluster::{Cluster, Failure};
-use super::execute::BUDGET;
 use super::observer::Observer;
 use super::permutation::Permutation;
 use super::setup::Setup;
 use super::{barrier, stall};
 use crate::engine::{Fault, Stop, pool};
 use crate::sync::lock;
-
-/// How many budgets the blocks of a grid share between them, if they meet at barriers.
-const GRID_BUDGETS: u64 = 16;
 
 pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
     let mut card = Card {
@@ -28,8 +25,7 @@ pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
         spare: None,
         drawn: 0,
         changes: 0,
-        spent: 0,
-        outlasted: false,
+        standstill: Standstill::default(),
     };
     card.in_parallel(&|held| start_clusters(setup, observers, held));
     card.run();
@@ -98,16 +94,15 @@ struct Card<'s, 'a> {
     drawn: usize,
     /// Counts changes to global memory.
     changes: u64,
-    /// What waiting blocks have run since a block last finished.
-    spent: u64,
-    /// A grid that meets at barriers has used up its budgets.
-    outlasted: bool,
+    standstill: Standstill,
 }
 
 struct Resident<'s, 'a> {
     cluster: Cluster<'s, 'a>,
     /// The card's count of changes after its last turn.
     seen: u64,
+    /// And its count of advances.
+    advances: u64,
     stalled: bool,
 }
 
@@ -128,22 +123,36 @@ impl<'s, 'a> Card<'s, 'a> {
     }
 
     fn hold(&mut self, clusters: &mut Vec<Cluster<'s, 'a>>) {
-        let resident = |cluster| Resident { cluster, seen: u64::MAX, stalled: false };
-        self.waiting.extend(clusters.drain(..).map(resident));
+        for mut cluster in clusters.drain(..) {
+            self.standstill.note(cluster.account.take_activity());
+            let advances = self.standstill.advances;
+            self.waiting.push(Resident { cluster, seen: u64::MAX, advances, stalled: false });
+        }
     }
 
     fn run(&mut self) {
         let room = (self.setup.schedule.resident_blocks / self.setup.launch.cluster.count()).max(1);
         loop {
-            let mut active = false;
+            let (mut active, mut overdue) = (false, None);
             for resident in std::mem::take(&mut self.waiting) {
-                if resident.stalled && resident.seen == self.changes {
+                let is_asleep = resident.stalled && resident.seen == self.changes;
+                if is_asleep || overdue.is_some() {
                     self.waiting.push(resident);
                 } else {
                     active = true;
                     self.turn(resident);
+                    overdue = self.standstill.overdue(self.setup);
                 }
             }
+            if let Some(activity) = overdue {
+                // After a fault, blocks that wait are its victims.
+                match self.suspect(activity) {
+                    _ if self.has_failed() => return,
+                    Some((block, fault)) => return self.setup.queue.fail(block, fault),
+                    None => self.standstill.note(Activity::Advancing),
+                }
+            }
+            self.standstill.sweeps += u32::from(active);
             // New blocks get as many turns as the waiting ones, so that neither holds the other up.
             let mut turns = self.waiting.len().max(1);
             while turns > 0 && self.waiting.len() < room {
@@ -156,8 +165,9 @@ impl<'s, 'a> Card<'s, 'a> {
                 active = true;
                 match cluster.start(number, self.observers) {
                     Ok(()) => {
-                        let left =
-                            self.turn(Resident { cluster, seen: self.changes, stalled: false });
+                        self.standstill.note(Activity::Advancing);
+                        let (seen, advances) = (self.changes, self.standstill.advances);
+                        let left = self.turn(Resident { cluster, seen, advances, stalled: false });
                         turns -= usize::from(left);
                     }
                     Err(failure) => halt(self.setup, failure),
@@ -170,13 +180,14 @@ impl<'s, 'a> Card<'s, 'a> {
     }
 
     /// Says whether the cluster needs no more turns, unless it is after a grid barrier.
-    fn turn(&mut self, Resident { mut cluster, seen, .. }: Resident<'s, 'a>) -> bool {
-        let (first, before) = (cluster.first(), cluster.time());
-        for block in &mut cluster.blocks {
-            block.common.grid_exhausted = self.spent > BUDGET || self.outlasted;
-            if seen != self.changes {
-                block.wake();
-            }
+    fn turn(&mut self, Resident { mut cluster, seen, advances, .. }: Resident<'s, 'a>) -> bool {
+        let first = cluster.first();
+        let has_waited = cluster.blocks.iter().any(|block| block.common.time > 0);
+        if seen != self.changes {
+            cluster.blocks.iter_mut().for_each(Block::wake);
+        }
+        if advances != self.standstill.advances {
+            cluster.account.excuse();
         }
         let outcome = if self.setup.queue.wants(first) {
             cluster.turn()
@@ -186,9 +197,16 @@ impl<'s, 'a> Card<'s, 'a> {
         for block in &mut cluster.blocks {
             self.changes += std::mem::take(&mut block.common.global_changes);
         }
+        self.standstill.note(cluster.account.take_activity());
         match outcome {
-            Ok(Outcome::Finished | Outcome::Gathered(_)) => {
-                self.spent = 0;
+            Ok(outcome @ (Outcome::Finished | Outcome::Gathered(_))) => {
+                // With a grid barrier, a block that has finished comes by again and again.
+                let has_left = outcome == Outcome::Finished && !self.setup.program.has_grid_barrier;
+                self.standstill.note(if has_left {
+                    Activity::Advancing
+                } else {
+                    Activity::Circling
+                });
                 if self.setup.program.has_grid_barrier {
                     self.gathered.push(cluster);
                     return true;
@@ -198,18 +216,38 @@ impl<'s, 'a> Card<'s, 'a> {
                 self.report_stall(cluster.blocks.iter(), 0);
             }
             Ok(outcome) => {
-                self.spent += cluster.time() - before;
+                let (seen, advances) = (self.changes, self.standstill.advances);
                 let stalled = outcome == Outcome::Stalled;
-                self.waiting.push(Resident { cluster, seen: self.changes, stalled });
+                self.waiting.push(Resident { cluster, seen, advances, stalled });
                 return false;
             }
             // It may have been waiting for the block that failed.
             Err((_, Halt::Fault(fault)))
-                if matches!(*fault, Fault::Timeout { .. }) && before > 0 && self.has_failed() => {}
+                if matches!(*fault, Fault::Timeout { .. } | Fault::Endless { .. })
+                    && has_waited
+                    && self.has_failed() => {}
             Err(failure) => halt(self.setup, failure),
         }
         self.spare = Some(cluster);
         true
+    }
+
+    /// The lowest block that keeps running in a loop that may never end, with its fault.
+    fn suspect(&self, activity: Activity) -> Option<(usize, Fault)> {
+        let (program, suspects) = (self.setup.program, self.setup.suspects.get()?);
+        let running = self.waiting.iter().filter(|it| !it.stalled).map(|it| &it.cluster);
+        let blocks = running.chain(&self.gathered).flat_map(|cluster| &cluster.blocks);
+        let faults = blocks.filter_map(|block| {
+            let mut paths =
+                block.warps.iter().flat_map(|it| it.paths.iter().map(move |path| (it, path)));
+            paths.find_map(|(warp, path)| {
+                let mut nest = suspects.around(program, program.steps[path.pc].inside);
+                let index = if activity == Activity::Spinning { nest.next() } else { nest.last() }?;
+                let (site, thread) = (program.loops[index].site, warp.thread(path.lanes));
+                Some((block.common.index, Fault::Endless { site, thread }))
+            })
+        });
+        faults.min_by_key(|&(block, _)| block)
     }
 
     /// For when no block can run. Says whether the grid has passed a barrier.
@@ -218,10 +256,7 @@ impl<'s, 'a> Card<'s, 'a> {
             return false;
         }
         self.gathered.sort_by_key(Cluster::first);
-        self.outlasted =
-            self.gathered.iter().map(Cluster::time).sum::<u64>() > GRID_BUDGETS * BUDGET;
         let mut blocks: Vec<_> = self.gathered.iter_mut().flat_map(|it| &mut it.blocks).collect();
-        blocks.iter_mut().for_each(|block| block.common.grid_exhausted = self.outlasted);
         if barrier::release(&mut blocks).map_err(|failure| halt(self.setup, failure)) != Ok(true) {
             return false;
         }
@@ -253,14 +288,14 @@ impl<'s, 'a> Card<'s, 'a> {
         if self.has_failed() {
             // Only lower blocks still matter, and in a huge grid the shuffle would never get to
             // them. Once the time is up, the fault that is known says more than a timeout.
-            let lower = || queue.poll(0, false).ok().and_then(|()| take(self.setup));
+            let lower = || queue.poll(0).ok().and_then(|()| take(self.setup));
             return std::iter::from_fn(lower)
                 .find(|&number| order.position_of(number) >= self.drawn);
         }
         let number = order.number_at(self.drawn);
         let first = launch.block_of(number, 0);
         self.drawn += 1;
-        if let Err(Stop::Timeout(limit)) = queue.poll(first, false) {
+        if let Err(Stop::Timeout(limit)) = queue.poll(first) {
             queue.fail(first, Fault::Timeout { site: kernel.site, thread: 0, limit });
             return None;
         }

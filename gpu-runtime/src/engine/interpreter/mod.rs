@@ -3,6 +3,7 @@
 //! `docs/interpreter.md` explains how it schedules threads, and how to observe it.
 
 mod access;
+mod account;
 mod analysis;
 mod barrier;
 mod block;
@@ -30,7 +31,8 @@ pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
 pub(crate) use program::{Action, Pc, Program, Step};
 pub(crate) use unit::Source;
 
-use super::Launch;
+use super::launch::launch_values;
+use super::{Argument, Launch};
 use crate::Dim3;
 use crate::error::Error;
 use crate::ir::Kernel;
@@ -69,9 +71,16 @@ pub(crate) fn observe(
     setup.queue.finish()
 }
 
-/// Why running all lanes in lockstep could give a wrong result for this kernel, if it could.
-pub(crate) fn required(kernel: &Arc<Kernel>, block: Dim3) -> Option<&'static str> {
+/// Why running all lanes in lockstep could give a wrong result for this launch, if it could.
+pub(crate) fn required(
+    kernel: &Arc<Kernel>,
+    (grid, block): (Dim3, Dim3),
+    arguments: &[Argument],
+) -> Option<&'static str> {
     let program = Program::of(kernel);
-    let mut verdicts = lock(&program.verdicts);
-    *verdicts.entry(block).or_insert_with(|| analysis::obstacle(&program, block))
+    let obstacle = || analysis::obstacle(&program, block);
+    let obstacle = *lock(&program.verdicts).entry(block).or_insert_with(obstacle);
+    let waiting = || program.polls.waiting(kernel, &launch_values(kernel, grid, block, arguments));
+    let waits = || !program.polls.is_empty() && !waiting().is_empty();
+    obstacle.or_else(|| waits().then_some("a loop waits for another thread"))
 }

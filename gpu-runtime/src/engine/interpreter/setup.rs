@@ -1,13 +1,15 @@
 //! What all blocks of a launch have in common.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
 use super::Schedule;
+use super::account::Suspects;
 use super::lanes::{Lanes, Value};
 use super::program::Program;
 use crate::engine::memory::Cells;
 use crate::engine::{Argument, Launch, Queue, Scene};
-use crate::ir::{Builtin, Kernel, ParamKind, Reg, Space};
+use crate::ir::{Builtin, Kernel, Space};
 
 pub(super) struct Setup<'a> {
     pub program: &'a Program,
@@ -21,8 +23,12 @@ pub(super) struct Setup<'a> {
     pub initial: Vec<u64>,
     /// A block's own memory holds its shared bytes, and then the locals of each thread.
     pub own_bytes: usize,
+    /// For each loop, whether it may go round until another thread does something.
+    pub waits: Vec<bool>,
     /// For each loop, whether lanes in it let others run: it waits, or a warp has been stuck in it.
     pub yielding: Vec<AtomicBool>,
+    /// Only once the launch has run for a while on the default limit.
+    pub suspects: OnceLock<Suspects>,
     /// For each warp, the three parts of `threadIdx`.
     thread_indices: Vec<[Lanes; 3]>,
 }
@@ -91,6 +97,12 @@ impl<'a> Setup<'a> {
                 lanes[thread % 32] = index as u64;
             }
         }
+        let (values, mut initial) = (launch.values(kernel), vec![0; program.slots.private]);
+        for &(reg, bits) in &values.params {
+            initial[program.slots.of[reg.index()] as usize] = bits;
+        }
+        let waiting = program.polls.waiting(kernel, &values);
+        let waits = Vec::from_iter(program.loops.iter().map(|it| waiting.contains(&it.label)));
         Self {
             program,
             kernel,
@@ -98,9 +110,11 @@ impl<'a> Setup<'a> {
             schedule,
             queue: Queue::new(kernel, launch),
             homes: homes.collect(),
-            initial: initial_values(program, launch.arguments),
+            initial,
             own_bytes: locals.saturating_add(stride.saturating_mul(threads)),
-            yielding: program.loops.iter().map(|repeat| repeat.waits.into()).collect(),
+            yielding: waits.iter().map(|&waits| waits.into()).collect(),
+            waits,
+            suspects: OnceLock::new(),
             thread_indices,
         }
     }
@@ -144,25 +158,4 @@ impl<'a> Setup<'a> {
             },
         } as u64)
     }
-}
-
-fn initial_values(program: &Program, arguments: &[Argument]) -> Vec<u64> {
-    let mut values = vec![0; program.slots.private];
-    let mut set = |reg: Reg, bits: u64| values[program.slots.of[reg.index()] as usize] = bits;
-    for (param, argument) in program.kernel.params.iter().zip(arguments) {
-        match (&param.kind, argument) {
-            (ParamKind::Value { scalars, .. }, Argument::Value(bytes)) => {
-                for &(offset, reg) in scalars {
-                    let ty = program.kernel.ty(reg);
-                    set(reg, super::access::from_bytes(&bytes[offset..], ty));
-                }
-            }
-            (ParamKind::Buffer { len, present, .. }, Argument::Buffer(Some(window))) => {
-                set(*len, window.len as u64);
-                present.iter().for_each(|&present| set(present, 1));
-            }
-            _ => {}
-        }
-    }
-    values
 }

@@ -80,13 +80,15 @@ fn loops<'b>(block: &'b Block<'_, '_>) -> impl Iterator<Item = usize> + 'b {
 
 /// Whether a thread is in a loop that may go round until another does something.
 pub(super) fn is_waiting(block: &Block<'_, '_>) -> bool {
-    loops(block).any(|index| block.setup.program.loops[index].waits)
+    loops(block).any(|index| block.setup.waits[index])
 }
 
 /// Whether another block could end a stall.
 pub(super) fn can_be_woken(block: &Block<'_, '_>) -> bool {
     loops(block).any(|index| block.setup.program.loop_state(index).sees_other_blocks)
 }
+
+const IN_LOOP: &str = "in this loop";
 
 /// Threads that wait at one place.
 struct Crowd {
@@ -105,7 +107,7 @@ fn crowds(program: &Program, blocks: &[&Block<'_, '_>]) -> Vec<Crowd> {
         {
             let here = program.steps[path.pc].site;
             let (site, what) = match path.state {
-                State::Yielded(index) => (program.loops[index].site, "in this loop"),
+                State::Yielded(index) => (program.loops[index].site, IN_LOOP),
                 State::AtBarrier => (here, "at this barrier"),
                 State::AtWarpOp => (here, "here for the other lanes of the mask"),
                 State::AtTile | State::Ready | State::Deferred { .. } => {
@@ -122,7 +124,7 @@ fn crowds(program: &Program, blocks: &[&Block<'_, '_>]) -> Vec<Crowd> {
             }
         }
     }
-    crowds.sort_by_key(|crowd| (crowd.what != "in this loop", crowd.first));
+    crowds.sort_by_key(|crowd| (crowd.what != IN_LOOP, crowd.first));
     crowds
 }
 
@@ -130,8 +132,7 @@ fn crowds(program: &Program, blocks: &[&Block<'_, '_>]) -> Vec<Crowd> {
 /// room on the card.
 pub(super) fn report(setup: &Setup<'_>, blocks: &[&Block<'_, '_>], unstarted: usize) -> Finding {
     let (program, scene, lowest) = (setup.program, setup.scene(), blocks[0].common.index);
-    let waits =
-        blocks.iter().any(|block| loops(block).any(|index| program.loop_state(index).polls));
+    let waits = blocks.iter().any(|block| is_waiting(block));
     let mut finding = if waits {
         scene.finding(ErrorKind::Deadlock, "deadlock", lowest)
     } else {
@@ -143,10 +144,12 @@ pub(super) fn report(setup: &Setup<'_>, blocks: &[&Block<'_, '_>], unstarted: us
             1 => format!("{who} waits {what}"),
             _ => format!("{who} and {} more wait {what}", threads - 1),
         };
-        finding = finding.at(scene.place(site, block, thread, label));
+        let remark = if !waits && what == IN_LOOP { ", which may never end" } else { "" };
+        finding = finding.at(scene.place(site, block, thread, label + remark));
     }
     if !waits {
-        return finding.note("the loop can never end: nothing that it depends on changes any more");
+        return finding
+            .note("in fact it can never end: nothing that it depends on changes any more");
     }
     finding = finding.note("no thread that can run changes memory, so the wait can never end");
     if blocks.iter().any(|block| block.warps.iter().any(Warp::can_run)) {

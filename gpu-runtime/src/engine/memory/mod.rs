@@ -37,6 +37,15 @@ impl Memory {
         Some(Self { words, first, len: bytes, written: Written::new(bytes, initialized)? })
     }
 
+    /// With a guard page just past the margin at its end, or else at its start.
+    #[cfg(all(test, unix))]
+    pub fn guarded(bytes: usize, at_end: bool) -> Self {
+        let count = (bytes.next_multiple_of(MARGIN) + 2 * MARGIN) / 8;
+        let words = Words::guarded(count);
+        let first = MARGIN / 8 + if at_end { words.len() - count } else { 0 };
+        Self { words, first, len: bytes, written: Written::new(bytes, true).unwrap() }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

@@ -18,11 +18,18 @@ use memmap2::{MmapMut, MmapRaw};
 /// From this size on, storage comes straight from the system, which zeroes a page at first touch.
 const MAPPED_BYTES: usize = 2 << 20;
 
+/// A multiple of every system's page size.
+#[cfg(all(test, unix))]
+const GUARD_BYTES: usize = 1 << 16;
+
 pub(crate) struct Words(Storage);
 
 enum Storage {
     Heap(Box<[AtomicU64]>),
     Mapped(MmapRaw),
+    /// With [`GUARD_BYTES`] on each side that no access survives.
+    #[cfg(all(test, unix))]
+    Guarded(MmapRaw),
 }
 
 impl Words {
@@ -47,6 +54,21 @@ impl Words {
     }
 }
 
+#[cfg(all(test, unix))]
+impl Words {
+    /// At least `count` words, between pages that must not be touched.
+    pub fn guarded(count: usize) -> Self {
+        let bytes = (8 * count).next_multiple_of(GUARD_BYTES);
+        let map = MmapRaw::from(MmapMut::map_anon(bytes + 2 * GUARD_BYTES).unwrap());
+        for start in [0, GUARD_BYTES + bytes] {
+            let guard = map.as_mut_ptr().wrapping_add(start).cast();
+            // SAFETY: these are whole pages of the mapping, and nothing refers to them.
+            assert_eq!(unsafe { libc::mprotect(guard, GUARD_BYTES, libc::PROT_NONE) }, 0);
+        }
+        Self(Storage::Guarded(map))
+    }
+}
+
 impl Deref for Words {
     type Target = [AtomicU64];
 
@@ -58,6 +80,12 @@ impl Deref for Words {
             // long as `self`, and nothing refers to it with another type.
             Storage::Mapped(map) => unsafe {
                 slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8)
+            },
+            #[cfg(all(test, unix))]
+            // SAFETY: the same holds for what lies between the guards.
+            Storage::Guarded(map) => unsafe {
+                let start = map.as_mut_ptr().add(GUARD_BYTES);
+                slice::from_raw_parts(start.cast(), (map.len() - 2 * GUARD_BYTES) / 8)
             },
         }
     }

@@ -2,16 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::backend::FUEL;
 use super::frame::{self, Place};
 use super::plan::DIVERGENCE;
 use super::worker::Worker;
-use crate::engine::{Fault, Stop};
-use crate::ir::{self, Binary, FaultKind, MessageId, SiteId, Unary, WarpOp};
-
-/// How often a block may use up its fuel when the user has set no time limit. A unit of fuel is
-/// about one statement in eight lanes.
-const DEFAULT_REFUELS: u64 = (1 << 34) / FUEL as u64;
+use crate::engine::{Fault, Stop, budget};
+use crate::ir::{self, Binary, FaultKind, Label, MessageId, SiteId, Unary, WarpOp};
 
 #[derive(Debug)]
 pub(super) struct Service {
@@ -30,8 +25,18 @@ pub(super) enum Task {
         message: MessageId,
         to_stderr: bool,
     },
-    /// In the loop at this site, the fuel has run out.
-    Poll(SiteId),
+    /// In the loop at this site, the fuel has run out. It is, or lies in, these loops; the outermost
+    /// comes first.
+    Poll(SiteId, Vec<Suspect>),
+}
+
+/// A loop that may never end.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Suspect {
+    pub label: Label,
+    pub site: SiteId,
+    /// The cell of the frame that the code sets when it enters the loop.
+    pub entered: usize,
 }
 
 impl Task {
@@ -118,7 +123,9 @@ impl Worker<'_> {
                 self.raise(raise, first + lane, values(lane).into_vec());
                 return !raise.deferred;
             }
-            Task::Poll(site) => return self.poll(*site, first + lanes.trailing_zeros() as usize),
+            Task::Poll(site, suspects) => {
+                return self.poll(*site, suspects, first + lanes.trailing_zeros() as usize);
+            }
         }
         false
     }
@@ -143,20 +150,44 @@ impl Worker<'_> {
         self.frame.set(frame::FAULTED, 1);
     }
 
-    fn poll(&mut self, site: SiteId, thread: usize) -> bool {
-        let block = self.block();
-        let (counted, refuels) = self.refuels;
-        self.refuels = (block, if counted == block { refuels + 1 } else { 1 });
-        let verdict = self.queue.poll(block, self.refuels.1 > DEFAULT_REFUELS);
-        if let (Err(Stop::Timeout(limit)), None) = (verdict, &self.raised) {
-            self.raised =
-                Some(Raised { time: Vec::new(), fault: Fault::Timeout { site, thread, limit } });
+    fn poll(&mut self, site: SiteId, suspects: &[Suspect], thread: usize) -> bool {
+        self.count_finished(self.block());
+        let verdict = self.queue.poll(self.block());
+        let fault = match verdict {
+            Ok(()) => self.overdue(suspects).map(|site| Fault::Endless { site, thread }),
+            Err(Stop::Timeout(limit)) => Some(Fault::Timeout { site, thread, limit }),
+            Err(Stop::Cancelled) => None,
+        };
+        let must_stop = verdict.is_err() || fault.is_some();
+        if self.raised.is_none() {
+            self.raised = fault.map(|fault| Raised { time: Vec::new(), fault });
         }
         // Only the warp that has faulted can still do so earlier.
         let past_fault =
             self.raised.as_ref().is_some_and(|it| it.time.first() < Some(&(thread as u64 / 32)));
-        self.stopped = verdict.is_err() || past_fault;
+        self.stopped = must_stop || past_fault;
         self.stopped
+    }
+
+    /// The one of these loops, if any, that has used up the default budget since it was entered.
+    fn overdue(&mut self, suspects: &[Suspect]) -> Option<SiteId> {
+        let budget = self.launch.limit.budget().filter(|_| !suspects.is_empty())?;
+        let now = budget::cpu_time();
+        self.entered_at.resize(self.entered_at.len().max(suspects.len()), now);
+        for (suspect, entered_at) in suspects.iter().zip(&mut self.entered_at) {
+            if self.frame.get(suspect.entered) != 0 {
+                self.frame.set(suspect.entered, 0);
+                *entered_at = now;
+            }
+        }
+        // The launch's own values may yet show that a loop ends, but that takes time to find out.
+        let finite = (now - self.entered_at[0] > budget).then(|| self.queue.finite_loops())?;
+        let spans = suspects.iter().zip(&self.entered_at);
+        let spans = spans.filter(|(suspect, _)| !finite.contains(&suspect.label));
+        budget::culprit(
+            budget,
+            spans.map(|(suspect, &entered_at)| (suspect.site, now - entered_at)),
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! One thread's share of a launch.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::frame::{self, ALIGN, Frame, Input, OVERHANG};
 use super::program::Program;
@@ -16,8 +17,10 @@ pub(super) struct Worker<'a> {
     pub raised: Option<Raised>,
     /// A poll has ended the block.
     pub stopped: bool,
-    /// The block that last ran out of fuel, and how often it has.
-    pub refuels: (usize, u64),
+    /// For each depth of loops that may never end, the CPU time at the first poll inside.
+    pub entered_at: Vec<Duration>,
+    /// The first of its blocks that the queue does not know to have finished.
+    unfinished: usize,
     /// The linear number of the first block in the row that is running.
     row: usize,
 }
@@ -58,7 +61,8 @@ impl<'a> Worker<'a> {
             frame,
             raised: None,
             stopped: false,
-            refuels: (0, 0),
+            entered_at: Vec::new(),
+            unfinished: 0,
             row: 0,
         }
     }
@@ -71,6 +75,7 @@ impl<'a> Worker<'a> {
     /// Gives whether all of them ran to their end. If not, this worker must run no more.
     pub fn run(&mut self, mut blocks: Range<usize>) -> bool {
         let (grid, program) = (self.launch.grid, self.program);
+        self.unfinished = blocks.start;
         while !blocks.is_empty() {
             let first = grid.position(blocks.start);
             let count = blocks.len().min(grid.x - first.x);
@@ -89,7 +94,15 @@ impl<'a> Worker<'a> {
             }
             blocks.start += count;
         }
+        self.count_finished(blocks.end);
         true
+    }
+
+    /// Tells the queue that this worker has got as far as the start of `block`.
+    pub fn count_finished(&mut self, block: usize) {
+        if block > self.unfinished {
+            self.queue.count_finished(block - std::mem::replace(&mut self.unfinished, block));
+        }
     }
 }
 

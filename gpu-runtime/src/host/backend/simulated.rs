@@ -107,14 +107,15 @@ impl Simulator {
             self.has_checked.store(true, Relaxed);
         }
         let kernel = request.def.ir(flavor)?;
-        let (program, engine, reason) = self.choose(request, &kernel, checked, follow);
+        let arguments: Vec<_> = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
+        let (program, engine, reason) = self.choose(request, &kernel, &arguments, checked, follow);
         let launch = Launch {
             kernel,
             program,
             shape: request.shape,
-            arguments: request.arguments.iter().map(|it| it.for_engine(memory)).collect(),
+            arguments,
             workers: self.workers,
-            limit: self.settings.timeout.map_or(Limit::Default, Limit::WallClock),
+            limit: self.settings.timeout.map_or_else(Limit::default, Limit::WallClock),
             records_touches: checked && request.queued,
             subject: request.subject.clone(),
         };
@@ -125,6 +126,7 @@ impl Simulator {
         &self,
         request: &Request<'_>,
         kernel: &Arc<Kernel>,
+        arguments: &[engine::Argument],
         checked: bool,
         follow: Option<(Dim3, Dim3)>,
     ) -> (Program, Engine, Cow<'static, str>) {
@@ -143,14 +145,15 @@ impl Simulator {
             let checks = Checks { findings: checked, follow, shadow_budget, kept: 0 };
             return (Program::Checked(schedule, checks), Engine::Interpreter, reason.into());
         }
+        let Shape { grid, block, .. } = request.shape;
         let reason = match self.instruction_set {
             _ if self.settings.engine == Some(Engine::Interpreter) => "it was asked for".into(),
             _ if request.subject.is_some() => "profiling is on".into(),
             _ if seed.is_some() => "a seed shuffles the schedule".into(),
             None => "this CPU has neither AVX2 nor NEON".into(),
-            Some(set) => match interpreter::required(kernel, request.shape.block) {
+            Some(set) => match interpreter::required(kernel, (grid, block), arguments) {
                 Some(reason) => reason.into(),
-                None => match native::compile(kernel, request.shape.block, set) {
+                None => match native::compile(kernel, block, set) {
                     Ok(code) => {
                         let reason = "nothing needs the interpreter".into();
                         return (Program::Native(code), Engine::Native(set), reason);

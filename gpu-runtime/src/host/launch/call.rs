@@ -144,3 +144,10 @@ impl fmt::Debug for Call<'_> {
             .finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+impl Call<'_> {
+    pub(crate) fn ir(&self, flavor: crate::lower::Flavor) -> std::sync::Arc<crate::ir::Kernel> {
+        self.def.ir(flavor).unwrap()
+    }
+}

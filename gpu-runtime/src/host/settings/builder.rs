@@ -80,8 +80,8 @@ impl DeviceBuilder {
         self
     }
 
-    /// Ends a launch that runs for longer (`GPU_TIMEOUT`). By default the simulator limits each
-    /// block's loop iterations instead, and a real GPU has no limit.
+    /// Ends a launch that runs for longer (`GPU_TIMEOUT`). By default the simulator limits only
+    /// the loops that may never end, and a real GPU has no limit.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.settings.timeout = Some(limit);
         self

@@ -14,8 +14,6 @@ use crate::ir::{Op, Operand, Reach, Stmt, UnitOp, WarpOp};
 pub(crate) fn obstacle(program: &Program, block: Dim3) -> Option<&'static str> {
     if let Some(reason) = program.steps.iter().find_map(|step| feature(program, step.stmt()?)) {
         Some(reason)
-    } else if program.loops.iter().any(|repeat| repeat.waits) {
-        Some("a loop waits for another thread")
     } else if warp_operations_meet(program, block) {
         Some("warp operations in different branches could meet")
     } else if return_comes_too_late(program, block) {

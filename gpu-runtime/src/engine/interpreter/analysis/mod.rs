@@ -2,9 +2,9 @@
 
 mod divergence;
 mod lockstep;
-mod slice;
-mod waiting;
+mod loops;
+mod order;
 
 pub(super) use lockstep::{obstacle, pairs};
-pub(super) use slice::LoopState;
-pub(super) use waiting::{order_matters, spins, waits};
+pub(super) use loops::{LoopState, spins};
+pub(super) use order::order_matters;

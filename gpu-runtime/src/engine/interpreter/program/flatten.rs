@@ -111,11 +111,11 @@ impl Flattener<'_> {
         let start = self.push(site, Action::Enter(index)) + 1;
         self.flat.loops.push(Loop {
             site,
+            label,
             steps: start..start,
             parent,
             depth: parent.map_or(0, |parent| self.flat.loops[parent].depth + 1),
             counted: false,
-            waits: false,
             state: OnceLock::new(),
         });
         self.inside = Some(index);

@@ -16,7 +16,8 @@ pub(super) use slots::Slots;
 
 use super::analysis::{self, LoopState};
 use crate::Dim3;
-use crate::ir::{Kernel, Operand, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
+use crate::analysis::Polls;
+use crate::ir::{Kernel, Label, Operand, Reach, Reg, Region, Scalar, SiteId, Space, Stmt};
 use crate::per_kernel::PerKernel;
 
 /// The position of a step.
@@ -27,6 +28,7 @@ pub(crate) struct Program {
     pub kernel: Arc<Kernel>,
     pub steps: Vec<Step>,
     pub(super) loops: Vec<Loop>,
+    pub(super) polls: Polls,
     pub(super) slots: Slots,
     pub(super) has_barrier: bool,
     pub(super) has_grid_barrier: bool,
@@ -42,7 +44,7 @@ pub(crate) struct Step {
     pub action: Action,
     /// The type of the value that it moves, or else of its first operand.
     pub ty: Scalar,
-    /// Its share of a block's budget.
+    /// Roughly how long it takes, which paces the block's pauses.
     pub(super) cost: u8,
     /// The innermost loop that holds it.
     pub(super) inside: Option<usize>,
@@ -79,14 +81,13 @@ pub(crate) enum Action {
 #[derive(Debug)]
 pub(super) struct Loop {
     pub site: SiteId,
+    pub label: Label,
     pub steps: Range<Pc>,
     pub parent: Option<usize>,
     /// The number of loops around it.
     pub depth: usize,
     /// It holds a barrier or a step of a tensor core, so threads count their iterations.
     pub counted: bool,
-    /// It may go round until another thread does something.
-    pub waits: bool,
     state: OnceLock<LoopState>,
 }
 
@@ -106,14 +107,12 @@ impl Program {
             has_grid_barrier: kernel.grid_barrier().is_some(),
             steps: flat.steps,
             loops: flat.loops,
+            polls: Polls::of(kernel),
             slots,
             order_matters: false,
             verdicts: Mutex::default(),
         };
         program.order_matters = analysis::order_matters(&program);
-        for index in 0..program.loops.len() {
-            program.loops[index].waits = analysis::waits(&program, index);
-        }
         program.mark_stretches();
         program
     }

@@ -67,7 +67,10 @@ pub(crate) enum Op {
     AtomicSwapIf(Width, At),
     /// Of any address: it never faults.
     Prefetch(At),
+    /// Orders all accesses before it with all after it.
     Fence,
+    /// Orders the loads before it with all accesses after it.
+    Acquire,
     /// Runs a service, which keeps all registers. If it says so, the function returns.
     Call(u32),
     /// Fills the fuel that [`End::Spend`](super::End::Spend) takes from.
@@ -91,6 +94,7 @@ impl Op {
                 | Self::AtomicSwapIf(..)
                 | Self::Prefetch(_)
                 | Self::Fence
+                | Self::Acquire
                 | Self::Call(_)
                 | Self::Refuel
         )

@@ -13,7 +13,7 @@ pub(crate) type Regs = BTreeSet<Reg>;
 /// Registers that are never assigned, or that have a recipe, are never live.
 #[derive(Debug, Default)]
 pub(crate) struct Liveness {
-    /// After each statement with a body or an atomic, and after the last one of each body.
+    /// After each statement with a body, each atomic and barrier, and the last one of each body.
     after: FxHashMap<Id, Rc<Regs>>,
     /// At the start of the body of each loop and block.
     starts: FxHashMap<Label, Rc<Regs>>,
@@ -51,7 +51,8 @@ impl Liveness {
     fn body(&mut self, body: &[Inst], mut live: Regs) -> Regs {
         for (from_end, inst) in body.iter().rev().enumerate() {
             let holds_bodies = inst.stmt.bodies().next().is_some();
-            if from_end == 0 || holds_bodies || matches!(inst.stmt, Stmt::Atomic { .. }) {
+            let is_asked = matches!(inst.stmt, Stmt::Atomic { .. } | Stmt::Barrier { .. });
+            if from_end == 0 || holds_bodies || is_asked {
                 self.after.insert(inst, Rc::new(live.clone()));
             }
             match &inst.stmt {

@@ -4,6 +4,7 @@
 //! uniform over the block. Among them stand *phases*: labelled blocks that every gang of lanes
 //! runs in turn.
 
+mod block_loads;
 mod liveness;
 mod notes;
 mod split;
@@ -29,6 +30,10 @@ pub(super) struct Plan {
     pub phases: FxHashSet<Label>,
     /// For each register, whether it is the same in all threads of a block.
     pub uniform: Vec<bool>,
+    /// Whether it is the same in the lanes of a gang, as what they load from one address is.
+    pub scalar: Vec<bool>,
+    /// The loops that are known to end.
+    pub counted: FxHashSet<Label>,
     /// Registers that are cheap functions of the thread's position and the parameters. They are
     /// computed where they are used, and never kept.
     pub recipes: FxHashMap<Reg, Op>,

@@ -6,8 +6,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::block_loads::{self, loads_from_buffer};
 use super::uniformity::Uniformity;
 use super::{DIVERGENCE, Liveness, Notes, Plan};
+use crate::analysis::counted_loops;
 use crate::ir::{
     Axis, BarrierOp, Binary, Body, Builtin, Compare, Element, FaultKind, Inst, Kernel, Label, Op,
     Operand, Reg, Region, RegionId, RegionKind, Scalar, SiteId, Space, Stmt, walk, walk_mut,
@@ -17,11 +19,14 @@ use crate::ir::{
 const THREADS: u64 = 1 << 20;
 
 pub(super) fn split(kernel: &Kernel, recipes: FxHashMap<Reg, Op>) -> Plan {
-    let uniformity = Uniformity::of(kernel);
+    let alike = Uniformity::of(kernel, None);
+    let block_loads = block_loads::choose(kernel, &recipes, &alike);
+    let uniformity = Uniformity::of(kernel, Some(&block_loads));
     let (notes, liveness) =
         (Notes::of(&kernel.body), Liveness::of(kernel, &recipes, &uniformity.regs));
     let (uniform, phases) = (uniformity.regs.clone(), FxHashSet::default());
-    let mut plan = Plan { kernel: kernel.clone(), phases, uniform, recipes };
+    let (scalar, counted) = (alike.regs, counted_loops(kernel));
+    let mut plan = Plan { kernel: kernel.clone(), phases, uniform, scalar, counted, recipes };
     let cells = RegionId(kernel.regions.len() as u32);
     plan.kernel.regions.push(Region {
         name: "votes".to_owned(),
@@ -91,8 +96,7 @@ impl Splitter<'_> {
         let mut sorted = Sorted::default();
         for inst in body {
             let divergent = self.uniformity.is_divergent(inst);
-            if self.barriers && (self.notes.get(inst).barrier || self.jumps(inst, &mut Vec::new()))
-            {
+            if self.barriers && self.ends_phase(inst) {
                 self.outer(inst, divergent, &mut sorted);
                 continue;
             }
@@ -106,6 +110,17 @@ impl Splitter<'_> {
         }
         self.flush(&mut sorted, block);
         sorted.done
+    }
+
+    fn ends_phase(&self, inst: &Inst) -> bool {
+        let mut loads_for_block = false;
+        walk(std::slice::from_ref(inst), &mut |inner| loads_for_block |= self.is_block_load(inner));
+        self.notes.get(inst).barrier || loads_for_block || self.jumps(inst, &mut Vec::new())
+    }
+
+    fn is_block_load(&self, inst: &Inst) -> bool {
+        loads_from_buffer(&self.plan.kernel, inst)
+            && inst.stmt.dsts().any(|dst| self.uniformity.regs[dst.index()])
     }
 
     /// Whether all threads together can leave this statement by a `Break` or a `Return`.
@@ -122,7 +137,8 @@ impl Splitter<'_> {
         inst.stmt.bodies().flatten().any(|inst| self.jumps(inst, inner))
     }
 
-    /// The part of a statement that is uniform and has no effect but on registers.
+    /// The part of a statement that is uniform and has no effect but on registers. It gives what the
+    /// phase has computed and checked, since the only loads that it can hold are from tables.
     fn echo(&self, inst: &Inst) -> Option<Inst> {
         let is_uniform = |reg: &Reg| self.uniformity.regs[reg.index()];
         let each = |body: &Body| body.iter().filter_map(|inst| self.echo(inst)).collect::<Body>();
@@ -201,7 +217,11 @@ impl Splitter<'_> {
         let mut fresh = FxHashMap::default();
         walk_mut(body, &mut |inst| match &mut inst.stmt {
             Stmt::Loop { label, .. } | Stmt::Block { label, .. } => {
-                *label = *fresh.entry(*label).or_insert_with(|| self.label());
+                let own = self.label();
+                if self.plan.counted.contains(label) {
+                    self.plan.counted.insert(own);
+                }
+                fresh.insert(std::mem::replace(label, own), own);
             }
             Stmt::Break(label, _) => *label = *fresh.get(label).unwrap_or(label),
             _ => {}

@@ -14,6 +14,8 @@ const RECIPE_SIZE: u32 = 24;
 #[derive(Debug)]
 pub(super) struct Uniformity<'a> {
     kernel: &'a Kernel,
+    /// The loads from read-only buffers that give all threads the same value; `None` for all.
+    loads: Option<&'a FxHashSet<Id>>,
     pub regs: Vec<bool>,
     /// Statements that some threads of a block may run without the others.
     divergent: FxHashSet<Id>,
@@ -25,10 +27,10 @@ pub(super) struct Uniformity<'a> {
 }
 
 impl<'a> Uniformity<'a> {
-    pub fn of(kernel: &'a Kernel) -> Self {
+    pub fn of(kernel: &'a Kernel, loads: Option<&'a FxHashSet<Id>>) -> Self {
         let regs = vec![true; kernel.regs.len()];
         let (divergent, ragged, awaited) = Default::default();
-        let mut this = Self { kernel, regs, divergent, ragged, awaited, changed: true };
+        let mut this = Self { kernel, loads, regs, divergent, ragged, awaited, changed: true };
         while std::mem::take(&mut this.changed) {
             this.visit(&kernel.body, false);
         }
@@ -67,7 +69,7 @@ impl<'a> Uniformity<'a> {
                     self.awaited.retain(|awaited| awaited != label);
                 }
                 Stmt::Break(label, _) if divergent => self.awaited.push(*label),
-                stmt if divergent || !self.gives_uniform(stmt) => {
+                stmt if divergent || !self.gives_uniform(inst) => {
                     for dst in stmt.dsts() {
                         self.changed |= std::mem::replace(&mut self.regs[dst.index()], false);
                     }
@@ -77,17 +79,20 @@ impl<'a> Uniformity<'a> {
         }
     }
 
-    fn gives_uniform(&self, stmt: &Stmt) -> bool {
+    fn gives_uniform(&self, inst: &Inst) -> bool {
+        let stmt = &inst.stmt;
         let mut uniform = match stmt {
             Stmt::Barrier { .. } => return true,
             Stmt::Assign { op, .. } => {
                 !matches!(op, Op::Builtin(Builtin::ThreadIdx(_) | Builtin::LaneId))
             }
-            // Other memory could change between one gang's read and the next one's.
-            Stmt::Load { access, .. } => matches!(
-                self.kernel.region(access.address.region).space,
-                Space::Global { writable: false, .. } | Space::Table(_)
-            ),
+            Stmt::Load { access, .. } => match self.kernel.region(access.address.region).space {
+                Space::Table(_) => true,
+                Space::Global { writable: false, .. } => {
+                    self.loads.is_none_or(|loads| loads.contains(&(inst as Id)))
+                }
+                _ => false,
+            },
             _ => false,
         };
         stmt.operands(|&operand| uniform &= self.operand(operand));

@@ -1,6 +1,6 @@
 //! Writes a random kernel's control flow.
 
-use super::values::{TYPES, Writer};
+use super::values::{INDICES, TYPES, Writer};
 use crate::ir::{Binary, Body, Compare, FaultKind, Label, MessageId, Op, Operand, Scalar, Stmt};
 
 impl Writer {
@@ -24,10 +24,14 @@ impl Writer {
     /// A number below 4. If it is `shared`, all threads of a block have the same one, although the
     /// compiler cannot always tell.
     fn count(&mut self, shared: bool) -> Operand {
-        let number = match self.random.u8(..4) {
+        let number = match self.random.u8(..5) {
             0 => Operand::usize(self.random.usize(..4)),
             _ if !shared => self.expression(Scalar::U64, 1),
             1 => crate::ir::Reg(2).into(),
+            2 => {
+                let which = Operand::usize(self.random.usize(..INDICES));
+                self.load_index(which)
+            }
             _ => {
                 let first = self.binary(Binary::Sub, self.global, self.thread);
                 self.binary(Binary::Rem, first, Operand::usize(7))
@@ -50,7 +54,7 @@ impl Writer {
             let shared = together && (self.barriers || self.warps) && self.random.u8(..3) > 0;
             // Threads must not leave by themselves for a label that the others reach together.
             let outer = (together && !shared).then(|| std::mem::take(&mut self.labels));
-            match self.random.u8(..20) {
+            match self.random.u8(..23) {
                 0..3 if depth > 0 => self.branch(depth, shared),
                 3..5 if depth > 0 => self.repeat(depth, shared),
                 5 if depth > 0 => {
@@ -64,6 +68,7 @@ impl Writer {
                 8..10 if together && self.barriers => self.exchange(),
                 10..12 if self.warps => self.warp(together),
                 12..15 => self.access(),
+                15..18 => self.follow_index(),
                 _ => self.assign(),
             }
             if let Some(outer) = outer {

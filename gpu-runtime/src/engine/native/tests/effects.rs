@@ -3,11 +3,12 @@
 use smallvec::smallvec;
 
 use super::values::{
-    INPUT, INPUT_BYTES, LOCAL, LOCAL_BYTES, OUTPUT, SHARED, SLOTS, TABLE, TYPES, Writer,
+    INDEX_LIMIT, INDICES, INPUT, INPUT_BYTES, LOCAL, LOCAL_BYTES, OUTPUT, SHARED, SLOTS, TABLE,
+    TYPES, Writer,
 };
 use crate::ir::{
-    Access, Address, AtomicOp, BarrierOp, Binary, Compare, MessageId, Op, Operand, Reach, RegionId,
-    Scalar, Scope, Shuffle, Stmt, Term, WarpOp,
+    Access, Address, AtomicOp, BarrierOp, Binary, Compare, MessageId, Op, Operand, Reach, Reg,
+    RegionId, Scalar, Scope, Shuffle, Stmt, Term, WarpOp,
 };
 
 use Scalar::{Bool, F32, F64, I32, I64, U32, U64};
@@ -66,6 +67,41 @@ impl Writer {
     fn index_below(&mut self, len: usize) -> Operand {
         let index = self.expression(U64, 1);
         self.binary(Binary::Rem, index, Operand::usize(len))
+    }
+
+    /// The input's index with this number.
+    pub fn load_index(&mut self, which: Operand) -> Operand {
+        let dst = self.reg(U32);
+        self.push(Stmt::Load { dsts: smallvec![dst], access: at(INPUT, which, 4, 0) });
+        self.define(U64, Op::Cast(dst.into()))
+    }
+
+    /// Reads at an index from the input: a new one, or one that was checked some time ago.
+    pub fn follow_index(&mut self) {
+        self.checked.retain(|index| self.visible.contains(index));
+        if self.checked.is_empty() || self.random.bool() {
+            let which = match self.random.u8(..4) {
+                0 => self.index_below(INDICES),
+                _ => Operand::usize(self.random.usize(..INDICES)),
+            };
+            let (index, len) = (self.load_index(which), Operand::usize(INDEX_LIMIT));
+            self.push(Stmt::Bounds { index, len, message: MessageId(0) });
+            self.checked.extend(index.as_reg());
+            self.visible.extend(index.as_reg());
+            // If the input lies at the end of the output, the block's last thread spoils the index.
+            let last = Operand::usize(self.block_threads - 1);
+            let is_last = self.compare(Compare::Eq, self.thread, last);
+            let wild = Operand::constant(U32, INPUT_BYTES as u64);
+            let access = at(OUTPUT, which, 4, SLOTS * 16 * self.threads);
+            self.when(is_last, |this| this.push(Stmt::Store { values: smallvec![wild], access }));
+        }
+        let index = self.pick(&self.checked.clone());
+        self.read_at(index);
+    }
+
+    pub fn read_at(&mut self, index: Reg) {
+        let region = self.pick(&[INPUT, INPUT, TABLE]);
+        self.read(U32, 1, at(region, index.into(), 4, 0));
     }
 
     pub fn access(&mut self) {

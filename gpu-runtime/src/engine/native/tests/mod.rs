@@ -5,18 +5,22 @@
 
 mod control;
 mod effects;
+mod ordering;
+#[cfg(unix)]
+mod races;
 mod values;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use self::values::{INPUT_BYTES, Writer};
-use super::{InstructionSet, Program, Target, compile};
+use self::values::{INDEX_LIMIT, INDICES, INPUT_BYTES, Writer};
+use super::{Compiled, InstructionSet, Program, Target, compile};
 use crate::Dim3;
 use crate::engine::interpreter::{self, Schedule};
 use crate::engine::memory::Memory;
 use crate::engine::{Argument, Launch, Limit, Output, Window};
 use crate::error::Error;
+use crate::ir::Kernel;
 
 const BLOCKS: [(usize, usize, usize); 12] = [
     (32, 1, 1),
@@ -39,72 +43,104 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-/// The output's bytes, or the error's text.
-fn outcome(
+const SCHEDULE: Schedule = Schedule { seed: None, resident_blocks: 1, independent_threads: true };
+
+/// A random kernel, with its launch.
+struct Case {
     seed: u64,
-    (grid, block): (Dim3, Dim3),
+    kernel: Arc<Kernel>,
+    grid: Dim3,
+    block: Dim3,
     output_bytes: usize,
-    run: impl FnOnce(&Launch<'_>) -> Result<(), Error>,
-) -> Result<Vec<u8>, String> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let [input, output] =
-        [INPUT_BYTES, output_bytes].map(|n| Arc::new(Memory::new(n, true).unwrap()));
-    let word = |_| {
-        [random.u32(..), random.u32(..40), 0, (random.f32() * 9.0).to_bits()][random.usize(..4)]
-    };
-    input.write(0, bytemuck::cast_slice(&(0..INPUT_BYTES / 4).map(word).collect::<Vec<_>>()));
-    let window = |memory: &Arc<Memory>| {
-        Argument::Buffer(Some(Window { memory: Arc::clone(memory), offset: 0, len: memory.len() }))
-    };
-    let number = Argument::Value(random.u64(..200).to_le_bytes().to_vec());
-    let arguments = &[window(&input), window(&output), number];
-    let (limit, printed) = (Limit::Default, Output::default());
-    let launch = Launch {
-        grid,
-        block,
-        cluster: 1.into(),
-        dynamic_shared: 0,
-        arguments,
-        workers: 1,
-        limit,
-        delay: Default::default(),
-        output: &printed,
-    };
-    run(&launch).map_err(|error| error.to_string())?;
-    let mut bytes = vec![0; output_bytes];
-    output.read(0, &mut bytes);
-    Ok(bytes)
+}
+
+/// The tests share the kernels, and so their code.
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| seeds().filter_map(Case::new).collect());
+
+impl Case {
+    /// `None` if it needs the interpreter.
+    fn new(seed: u64) -> Option<Self> {
+        let (grid, block) = (Dim3::from((2, 2)), Dim3::from(BLOCKS[seed as usize % BLOCKS.len()]));
+        let (kernel, output_bytes) = Writer::kernel(seed, grid, block);
+        let kernel = Arc::new(kernel);
+        let is_native = interpreter::required(&kernel, (grid, block), &[]).is_none();
+        is_native.then_some(Self { seed, kernel, grid, block, output_bytes })
+    }
+
+    fn compile(&self, set: InstructionSet) -> Arc<Compiled> {
+        let Self { seed, ref kernel, block, .. } = *self;
+        if seed % 7 == 0 {
+            let target = Target { set, block, large: true };
+            let usual = Program::compile(kernel, target).unwrap();
+            return Arc::new(Compiled::new(kernel, target, usual));
+        }
+        compile(kernel, block, set).unwrap_or_else(|why| panic!("seed {seed}: {why}"))
+    }
+
+    fn interpret(&self, launch: &Launch<'_>) -> Result<(), Error> {
+        interpreter::run(&self.kernel, launch, SCHEDULE)
+    }
+
+    fn input(&self) -> Vec<u8> {
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        let word = |at| {
+            let index = random.u32(..INDEX_LIMIT as u32);
+            let others = [random.u32(..), index, 0, (random.f32() * 9.0).to_bits()];
+            if at < INDICES { index } else { others[random.usize(..4)] }
+        };
+        (0..INPUT_BYTES / 4).map(word).flat_map(u32::to_le_bytes).collect()
+    }
+
+    /// `buffers` are the input and the output.
+    fn launch(&self, buffers: [Window; 2], run: Engine<'_>) -> Result<(), Error> {
+        let number = fastrand::Rng::with_seed(self.seed).u64(..200);
+        let [input, output] = buffers.map(|window| Argument::Buffer(Some(window)));
+        run(&Launch {
+            grid: self.grid,
+            block: self.block,
+            cluster: 1.into(),
+            dynamic_shared: 0,
+            arguments: &[input, output, Argument::Value(number.to_le_bytes().to_vec())],
+            workers: 1,
+            limit: Limit::default(),
+            delay: Default::default(),
+            output: &Output::default(),
+        })
+    }
+
+    /// The output's bytes, or the error's text.
+    fn outcome(&self, run: Engine<'_>) -> Result<Vec<u8>, String> {
+        let [input, output] =
+            [INPUT_BYTES, self.output_bytes].map(|n| Arc::new(Memory::new(n, true).unwrap()));
+        input.write(0, &self.input());
+        self.launch([&input, &output].map(whole), run).map_err(|error| error.to_string())?;
+        let mut bytes = vec![0; self.output_bytes];
+        output.read(0, &mut bytes);
+        Ok(bytes)
+    }
+}
+
+type Engine<'a> = &'a dyn Fn(&Launch<'_>) -> Result<(), Error>;
+
+fn whole(memory: &Arc<Memory>) -> Window {
+    Window { memory: Arc::clone(memory), offset: 0, len: memory.len() }
 }
 
 #[test]
 fn random_kernels_give_what_the_interpreter_gives() {
     let (mut compared, mut mismatches) = (0, Vec::new());
-    for seed in seeds() {
-        let shape = (Dim3::from((2, 2)), Dim3::from(BLOCKS[seed as usize % BLOCKS.len()]));
-        let (kernel, output_bytes) = Writer::kernel(seed, shape.0, shape.1);
-        let kernel = Arc::new(kernel);
-        if interpreter::required(&kernel, shape.1).is_some() {
-            continue;
-        }
-        let schedule = Schedule { seed: None, resident_blocks: 1, independent_threads: true };
-        let expected = outcome(seed, shape, output_bytes, |it| {
-            interpreter::observe(&interpreter::Program::of(&kernel), it, schedule, &[])
-        });
+    for case in &*CASES {
+        let Case { seed, ref kernel, block, output_bytes, .. } = *case;
+        let expected = case.outcome(&|launch| case.interpret(launch));
         for set in InstructionSet::available() {
-            let mut compiled =
-                compile(&kernel, shape.1, set).unwrap_or_else(|why| panic!("seed {seed}: {why}"));
-            if seed % 7 == 0 {
-                let target = Target { large: true, ..compiled.target };
-                let usual = Program::compile(&kernel, target).unwrap();
-                compiled = Arc::new(super::Compiled::new(&kernel, target, usual));
-            }
-            let found = outcome(seed, shape, output_bytes, |launch| compiled.run(launch));
+            let compiled = case.compile(set);
+            let found = case.outcome(&|launch| compiled.run(launch));
             compared += usize::from(found.is_ok());
             let difference = match (&expected, &found) {
                 _ if expected == found => continue,
                 (Ok(expected), Ok(found)) => {
                     let at = expected.iter().zip(found).position(|(a, b)| a != b).unwrap() & !7;
-                    let slot = at / (output_bytes / values::SLOTS);
+                    let slot = at / ((output_bytes - INPUT_BYTES) / values::SLOTS);
                     format!(
                         "slot {slot}, byte {at}: {:?}, not {:?}",
                         &found[at..at + 8],
@@ -114,7 +150,7 @@ fn random_kernels_give_what_the_interpreter_gives() {
                 _ => format!("{:?}\nnot {:?}", found.as_ref().err(), expected.as_ref().err()),
             };
             let text = if seeds().count() == 1 { kernel.to_string() } else { String::new() };
-            mismatches.push(format!("{text}seed {seed}, {set:?}, block {}: {difference}", shape.1));
+            mismatches.push(format!("{text}seed {seed}, {set:?}, block {block}: {difference}"));
         }
     }
     assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));

@@ -14,7 +14,10 @@ use Scalar::{Bool, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
 pub const TYPES: [Scalar; 16] =
     [Bool, Bool, I8, I16, I32, I32, I64, U8, U16, U32, U32, U64, U64, U64, F32, F64];
 pub const INPUT_BYTES: usize = 4096;
-/// The output has this many arrays, with 16 bytes for each thread.
+/// The input starts with this many words that are less than [`INDEX_LIMIT`].
+pub const INDICES: usize = 64;
+pub const INDEX_LIMIT: usize = 40;
+/// The output has this many arrays, with 16 bytes for each thread, and then room for the input.
 pub const SLOTS: usize = 96;
 pub const INPUT: RegionId = RegionId(0);
 pub const OUTPUT: RegionId = RegionId(1);
@@ -31,9 +34,12 @@ pub struct Writer {
     /// Registers that hold a value here, and those of them that may be assigned again.
     pub visible: Vec<Reg>,
     pub variables: Vec<Reg>,
+    /// Indices from the input that have passed their check, where they are visible.
+    pub checked: Vec<Reg>,
     pub labels: Vec<Label>,
     pub slots: usize,
     pub threads: usize,
+    pub block_threads: usize,
     /// The thread's number in its block, and in the grid.
     pub thread: Operand,
     pub global: Operand,
@@ -97,9 +103,11 @@ impl Writer {
             body,
             visible,
             variables,
+            checked: Vec::new(),
             labels,
             slots: 1,
             threads,
+            block_threads: block.count(),
             thread: zero,
             global: zero,
             barriers,
@@ -121,9 +129,11 @@ impl Writer {
             this.visible.push(variable);
         }
         this.statements(16, 3, true);
+        this.checked.retain(|index| this.visible.contains(index));
+        this.checked.clone().into_iter().for_each(|index| this.read_at(index));
         this.variables.clone().into_iter().for_each(|variable| this.record(&[variable.into()]));
         this.kernel.body = this.body;
-        (this.kernel, SLOTS * 16 * threads)
+        (this.kernel, SLOTS * 16 * threads + INPUT_BYTES)
     }
 
     fn linear(

@@ -3,8 +3,8 @@
 use super::Emitter;
 use super::exchange::Length;
 use super::value::{Val, is_wide};
-use crate::engine::native::lir::{Cond, Int, Read, Value, Width, Write};
-use crate::ir::{Address, AtomicOp, Binary, Compare, Scalar};
+use crate::engine::native::lir::{Cond, Int, Op, Read, Value, Width, Write};
+use crate::ir::{Address, AtomicOp, Binary, Compare, RegionId, Scalar};
 
 impl Emitter<'_> {
     /// The operands are the value and the expected one. Gives the old values if they are `wanted`.
@@ -48,6 +48,13 @@ impl Emitter<'_> {
         let length = if simple { Length::Short } else { Length::Long };
         let operands = [&self.short_offset(&span), &value, &expected];
         self.each_lane(self.state.mask, length, &operands, wanted.then_some(ty), &update)
+    }
+
+    /// After an atomic whose result is used: it may have announced another worker's writes.
+    pub fn acquire(&self, region: RegionId) {
+        if !self.plan.kernel.region(region).space.is_shared() {
+            self.b.effect(Op::Acquire);
+        }
     }
 
     /// One atomic on uniform operands. Gives the old value.

@@ -7,10 +7,9 @@ use std::rc::Rc;
 use super::scopes::{Env, Parked, State};
 use super::value::Shape;
 use super::{AMPLE, Emitter};
-use crate::engine::native::lir::{BlockId, Op, Value};
+use crate::engine::native::lir::{BlockId, Value};
 use crate::engine::native::plan::Regs;
-use crate::engine::native::services::Task;
-use crate::ir::{Inst, Label, Reg, Stmt, walk};
+use crate::ir::{Inst, Label, Reg, walk};
 
 const UNROLLED_ITERATIONS: i64 = 32;
 /// How far a gang looks ahead. For a loop around phases, one iteration takes long enough.
@@ -48,7 +47,10 @@ impl Emitter<'_> {
         let may_unroll = !self.lessons.rolled.contains(&label) && self.b.size() < AMPLE;
         if !(may_unroll && self.unroll(inst, body)) {
             self.lessons.rolled.insert(label);
+            let outer = self.suspects.len();
+            self.note_entry(inst, label);
             self.roll(inst, label, body);
+            self.suspects.truncate(outer);
         }
         self.close_scope(false)
     }
@@ -214,28 +216,4 @@ impl Emitter<'_> {
         }
         *carried == before
     }
-
-    /// Ends an iteration. Once in a while it asks whether the block should stop.
-    fn go_round(&mut self, inst: &Inst, body: &[Inst], next: &[Value]) {
-        let b = self.b;
-        let lanes = self.gang.floor.map_or(self.target.block.count(), |_| self.gangs.lanes);
-        let [fuelled, dry] = b.spend((statements(body) * lanes / 8).clamp(1, 4095) as u16);
-        b.switch(fuelled);
-        b.repeat(next);
-        b.switch(dry);
-        self.serve(Task::Poll(inst.site), &[], None);
-        b.effect(Op::Refuel);
-        b.repeat(next);
-    }
-}
-
-/// About the fewest statements that an iteration runs.
-fn statements(body: &[Inst]) -> usize {
-    let each = |inst: &Inst| match &inst.stmt {
-        Stmt::Block { body, .. } => statements(body),
-        // It takes as long as many others.
-        Stmt::Atomic { .. } | Stmt::Print { .. } => 16,
-        _ => 1,
-    };
-    body.iter().map(each).sum::<usize>().max(1)
 }

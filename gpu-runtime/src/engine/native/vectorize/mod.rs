@@ -12,6 +12,7 @@ mod compare;
 mod exchange;
 mod fields;
 mod floats;
+mod fuel;
 mod gangs;
 mod integers;
 mod lines;
@@ -38,7 +39,7 @@ use super::Target;
 use super::frame::{self, Input, Layout};
 use super::lir::{BlockId, Builder, Cond, Function, Known, Op, Value};
 use super::plan::{Liveness, Notes, Plan};
-use super::services::Service;
+use super::services::{Service, Suspect};
 use crate::ir::{self, Inst, Label, ParamKind, Reg, Stmt};
 
 /// Past this many instructions, code is no longer copied to make it faster.
@@ -60,7 +61,7 @@ pub(super) fn vectorize(
     tables: &[usize],
 ) -> Result<Vectorized, String> {
     let (notes, liveness) =
-        (Notes::of(&plan.kernel.body), Liveness::of(&plan.kernel, &plan.recipes, &plan.uniform));
+        (Notes::of(&plan.kernel.body), Liveness::of(&plan.kernel, &plan.recipes, &plan.scalar));
     let gangs = Gangs::choose(plan, &liveness, target);
     let (inputs, cells) = inputs(&plan.kernel);
     let mut lessons = Lessons::default();
@@ -88,6 +89,7 @@ pub(super) fn vectorize(
             state: State::new(builder.constant(1)),
             scopes: Vec::new(),
             iterations: Vec::new(),
+            suspects: Vec::new(),
             exits: Vec::new(),
             versions: Some(0),
             alive: None,
@@ -164,6 +166,8 @@ struct Emitter<'a> {
     scopes: Vec<Scope>,
     /// The position of each loop around the current statement, and the number of its iteration.
     iterations: Vec<(u32, Value)>,
+    /// Those of the loops that may never end.
+    suspects: Vec<Suspect>,
     /// Blocks after which the gang (outside a phase, the whole block) has nothing more to do.
     exits: Vec<BlockId>,
     /// How many fast versions hold the current statement; `None` in a general one.
@@ -239,6 +243,7 @@ impl Emitter<'_> {
                 let operands = [value, expected].map(|operand| self.operand(operand));
                 if let Some(old) = self.atomic(op, self.ty(dst), &access.address, operands, wanted)
                 {
+                    self.acquire(access.address.region);
                     self.set(dst, old);
                 }
             }

@@ -182,6 +182,8 @@ impl Assembler for Arm {
             Op::Prefetch(_) => self.transfer(Transfer::LoadSigned, 8, 2, args[0].mem()),
             // dmb ish
             Op::Fence => self.put(0xD503_3BBF),
+            // dmb ishld
+            Op::Acquire => self.put(0xD503_39BF),
             Op::Refuel => self.mov(FUEL_LEFT, Arg::Imm(FUEL.into())),
             Op::Call(service) => {
                 self.mov(X17, Arg::Imm(service.into()));

@@ -151,6 +151,8 @@ impl Assembler for X86 {
             }
             Op::Prefetch(_) => self.plain(false, &[0x0F, 0x18], 2, args[0]),
             Op::Fence => self.put(&[0x0F, 0xAE, 0xF0]),
+            // Every load acquires.
+            Op::Acquire => {}
             Op::Refuel => self.mov(FUEL_LEFT, Arg::Imm(FUEL.into())),
             Op::Call(service) => {
                 self.mov(RAX, Arg::Imm(service.into()));

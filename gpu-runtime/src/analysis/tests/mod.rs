@@ -1,0 +1,4 @@
+//! Which loops are known to end.
+
+mod random;
+mod written;
