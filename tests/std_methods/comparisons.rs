@@ -101,7 +101,7 @@ fn totally<T: Ord + Copy>(a: T, b: T) -> (Verdicts, Ordering, [Option<T>; 3]) {
 }
 
 table! {
-    compound_types_call_the_methods_of_their_parts,
+    compound_types_call_the_methods_of_their_parts, in blocks of 1,
     for case in 0..200, let [mut a, mut b, c, d, e, f, g, h] = fickle(case);
     totally(a, b);
     totally(&a, &b);

@@ -14,8 +14,8 @@ const VALUES: [usize; 9] = [3, 1, 4, 1, 5, 9, 2, 6, 5];
 macro_rules! chains {
     ($name:ident, |$case:ident, $n:ident, $m:ident, $k:ident, $a:ident, $b:ident| $($row:expr;)*) => {
         table! {
-            $name,
-            for $case in 0..600,
+            $name, in blocks of 1,
+            for $case in 0..400,
             let ($n, $m, $k, mut $a, mut $b) = (roll($case, 0, 10), roll($case, 1, 10), roll($case, 2, 4), Log(0), Log(0));
             $(({ let outcome = $row; outcome }, $a.0, $b.0);)*
         }

@@ -17,8 +17,15 @@ pub trait Row {
 
 /// Defines a test. Each row is an expression of the operands, which the `let` makes for each case.
 /// Each is a function of its own, because rustc checks many short ones sooner than one long one.
+///
+/// Rows with many nested loops run in blocks of 1, for which the native engine compiles them several
+/// times sooner. The random kernels try such code with lanes that diverge.
 macro_rules! table {
-    ($name:ident, for $case:ident in 0..$cases:expr, let $operands:pat = $values:expr; $($row:expr;)*) => {
+    ($name:ident, for $($rest:tt)*) => { table!($name, in blocks of 32, for $($rest)*); };
+    (
+        $name:ident, in blocks of $threads:literal,
+        for $case:ident in 0..$cases:expr, let $operands:pat = $values:expr; $($row:expr;)*
+    ) => {
         #[test]
         #[allow(unused_variables, unused_mut, unused_parens)]
         fn $name() {
@@ -35,7 +42,7 @@ macro_rules! table {
                     }
                 }
 
-                $crate::table::Entry::of::<This>(stringify!($row))
+                $crate::table::Entry::of::<This>(stringify!($row), $threads)
             }),*]);
         }
     };
@@ -43,13 +50,15 @@ macro_rules! table {
 
 #[kernel]
 fn run<R: Row>(cases: &[usize], out: &mut [u64]) {
-    for at in grid_stride(cases.len()) {
-        out[at] = R::outcome(cases[at]);
+    let at = blockIdx.x * blockDim.x + threadIdx.x;
+    if let Some(&case) = cases.get(at) {
+        out[at] = R::outcome(case);
     }
 }
 
 pub struct Entry {
     text: &'static str,
+    threads: usize,
     host: fn(usize) -> u64,
     kernel: for<'a> fn(&'a Buffer<usize>, &'a mut Buffer<u64>) -> Call<'a>,
 }
@@ -65,8 +74,8 @@ struct Expected {
 }
 
 impl Entry {
-    pub fn of<R: Row>(text: &'static str) -> Self {
-        Self { text, host: R::outcome, kernel: run::<R> }
+    pub fn of<R: Row>(text: &'static str, threads: usize) -> Self {
+        Self { text, threads, host: R::outcome, kernel: run::<R> }
     }
 
     fn expected(&self, cases: usize) -> Expected {
@@ -86,7 +95,11 @@ impl Entry {
 
     fn launch(&self, gpu: &Gpu, cases: &[usize]) -> Result<Vec<u64>, gpu_runtime::Error> {
         let (cases, mut out) = (gpu.upload(cases)?, gpu.zeros(cases.len())?);
-        gpu.launch(1, 64, (self.kernel)(&cases, &mut out))?;
+        gpu.launch(
+            cases.len().div_ceil(self.threads),
+            self.threads,
+            (self.kernel)(&cases, &mut out),
+        )?;
         out.to_vec()
     }
 
