@@ -19,6 +19,8 @@ const ATTEMPT: usize = 1500;
 const ALL_ATTEMPTS: usize = 30_000;
 /// The most terms that are searched for the registers that decide a loop.
 const REACH: usize = 2000;
+/// How many facts at each end of a long iteration, and just before its loop, count as its own tests.
+const OWN_TESTS: usize = 4;
 /// The most limits that a register is compared with, in search of an invariant.
 const LIMITS: usize = 6;
 
@@ -106,8 +108,9 @@ impl Proof<'_> {
     fn decisive(&self, index: usize) -> Decisive {
         let (Iteration { entry, repeat, .. }, terms) = (&self.loops[index], &self.execution.terms);
         let mut pending = self.execution.facts_since(*entry, *repeat);
+        let reach = pending.len() + REACH;
         let (mut seen, mut found, mut next) = (FxHashSet::default(), Decisive::default(), 0);
-        while let Some(&term) = pending.get(next).filter(|_| seen.len() < REACH) {
+        while let Some(&term) = pending.get(next).filter(|_| seen.len() < reach) {
             next += 1;
             if !seen.insert(term) {
                 continue;
@@ -127,7 +130,25 @@ impl Proof<'_> {
     }
 
     fn has_ranking(&mut self, index: usize) -> bool {
-        let facts = self.execution.facts(self.loops[index].repeat);
+        let Iteration { entry, repeat, .. } = self.loops[index];
+        let (before, inside) =
+            (self.execution.facts(entry), self.execution.facts_since(entry, repeat));
+        // Among many facts, a proof could overlook those that a counted loop makes itself.
+        if before.len() + inside.len() > 4 * OWN_TESTS {
+            let ends = before.iter().rev().take(OWN_TESTS).chain(inside.iter().take(OWN_TESTS));
+            let tests = Vec::from_iter(ends.chain(inside.iter().rev().take(OWN_TESTS)).copied());
+            let fuel = self.prover.fuel;
+            self.prover.fuel = GLANCE;
+            let suffice = self.has_ranking_by(index, &tests);
+            self.prover.fuel = fuel;
+            if suffice {
+                return true;
+            }
+        }
+        self.has_ranking_by(index, &[before, inside].concat())
+    }
+
+    fn has_ranking_by(&mut self, index: usize, facts: &[Term]) -> bool {
         let mut candidates = self.decisive(index).variables;
         candidates.retain(|&(owner, it)| owner == index && it.next != it.now);
         let (terms, prover) = (&mut self.execution.terms, &mut self.prover);
@@ -138,10 +159,10 @@ impl Proof<'_> {
                 for (low, high) in [(now, next), (next, now)] {
                     let [stays, turns] = [terms.at_most(high, low), terms.less(high, low)]
                         .map(|claim| [&[claim], &unmoved[..]].concat());
-                    if prover.refutes(terms, &stays, &facts) {
+                    if prover.refutes(terms, &stays, facts) {
                         return true;
                     }
-                    if prover.refutes(terms, &turns, &facts) {
+                    if prover.refutes(terms, &turns, facts) {
                         unmoved.push(terms.equal(now, next));
                         candidates.remove(at);
                         continue 'ranking;

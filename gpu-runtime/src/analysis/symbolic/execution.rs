@@ -128,15 +128,21 @@ impl<'a> Execution<'a> {
 
     /// The latest facts of a path, the earliest of them first.
     pub fn facts(&self, path: Path) -> Vec<Term> {
-        self.facts_since(Path(0), path)
-    }
-
-    pub fn facts_since(&self, start: Path, path: Path) -> Vec<Term> {
-        let paths = std::iter::successors(Some(path), |path| Some(self.facts[path.0].1));
-        let paths = paths.take_while(|&path| path > start).take(RECENT_FACTS);
-        let mut facts = Vec::from_iter(paths.map(|path| self.facts[path.0].0));
+        let mut facts = Vec::from_iter(self.backwards(path, Path(0)).take(RECENT_FACTS));
         facts.reverse();
         facts
+    }
+
+    /// All facts that a path has gained since `start`, in order.
+    pub fn facts_since(&self, start: Path, path: Path) -> Vec<Term> {
+        let mut facts = Vec::from_iter(self.backwards(path, start));
+        facts.reverse();
+        facts
+    }
+
+    fn backwards(&self, from: Path, to: Path) -> impl Iterator<Item = Term> {
+        let paths = std::iter::successors(Some(from), |path| Some(self.facts[path.0].1));
+        paths.take_while(move |&path| path > to).map(|path| self.facts[path.0].0)
     }
 
     fn assume(&mut self, mut state: State, fact: Term) -> Option<State> {

@@ -77,6 +77,7 @@ fn loops_that_count_are_plain_to_see() {
         { let mut i = threadIdx.x; while i < a.len() { *x ^= i; i += blockDim.x * gridDim.x } }
         { let mut s = n; while s > 0 { *x ^= s; s >>= 1 } }
         { let mut s = n as i32; while s > 0 { *x += 1; s /= 2 } }
+        { for i in (0..n).rev().step_by(k) { #[unroll] for j in 0..600 { *x ^= a[a[i ^ j]] } } }
         { let mut i = 0; while a[i] != 0 { i += 1 } *x = i }
     }
 }
