@@ -32,6 +32,13 @@ pub fn is_callable(bounds: &Bounds) -> bool {
     bounds.iter().any(|b| matches!(b, TypeParamBound::Trait(b) if names::is_fn_trait(&b.path)))
 }
 
+/// Whether any of `generics` says that `param` is `?Sized`.
+pub fn may_be_unsized(param: &syn::TypeParam, generics: [&Generics; 2]) -> bool {
+    let is_maybe = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if !matches!(bound.modifier, syn::TraitBoundModifier::None));
+    let mut all = generics.into_iter().flat_map(predicates);
+    all.any(|(ty, bounds)| param.ident == ty.to_string() && bounds.iter().any(is_maybe))
+}
+
 /// The type parameters that stand for closures or functions. The runtime has no description of
 /// those types; it learns their shape from their values.
 pub fn callables(generics: &Generics) -> Vec<Ident> {
@@ -57,6 +64,13 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
 /// The mirror of a trait of `std`, with the same type arguments.
 pub fn mirror(cx: &Context, path: &Path) -> Option<Path> {
     let mut name = path.segments.last().filter(|_| names::is_mirrored(path))?.clone();
+    keep_type_arguments(&mut name)?;
+    let runtime = cx.runtime_at(name.ident.span());
+    Some(parse_quote!(#runtime::mirror::#name))
+}
+
+/// Drops what a bound says of associated types. `None` for one such as `Fn(T)`.
+pub fn keep_type_arguments(name: &mut syn::PathSegment) -> Option<()> {
     match &mut name.arguments {
         PathArguments::AngleBracketed(list) => {
             let arguments = std::mem::take(&mut list.args).into_iter();
@@ -65,8 +79,7 @@ pub fn mirror(cx: &Context, path: &Path) -> Option<Path> {
         PathArguments::Parenthesized(_) => return None,
         PathArguments::None => {}
     }
-    let runtime = cx.runtime_at(name.ident.span());
-    Some(parse_quote!(#runtime::mirror::#name))
+    Some(())
 }
 
 pub fn mirrors(cx: &Context, bounds: &Bounds) -> Bounds {

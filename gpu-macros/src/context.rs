@@ -1,6 +1,6 @@
 //! What one expansion shares: the path to the runtime, and the errors found so far.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
 use proc_macro_crate::{FoundCrate, crate_name};
@@ -13,6 +13,8 @@ pub struct Context {
     crate_name: String,
     pub files: Files,
     errors: RefCell<Vec<syn::Error>>,
+    /// Where the item uses an option that is only for the runtime.
+    hidden_option: Cell<Option<Span>>,
 }
 
 impl Context {
@@ -23,10 +25,25 @@ impl Context {
             // The runtime knows itself by this name too.
             Ok(FoundCrate::Itself) | Err(_) => "gpu_runtime".to_owned(),
         };
-        let cx = Self { crate_name, files: Files::default(), errors: RefCell::default() };
+        let cx = Self {
+            crate_name,
+            files: Files::default(),
+            errors: RefCell::default(),
+            hidden_option: Cell::new(None),
+        };
         let items = expand(&cx).unwrap_or_else(syn::Error::into_compile_error);
         let errors = cx.errors.take().into_iter().map(syn::Error::into_compile_error);
-        quote!(#(#errors)* #items)
+        // A crate's name proves nothing, so rustc's rules of privacy decide.
+        let privilege = cx.hidden_option.get().map(|span| {
+            let runtime = cx.runtime_at(span);
+            quote_spanned!(span=> const _: () = #runtime::OPTION_OF_THE_RUNTIME_ONLY;)
+        });
+        quote!(#(#errors)* #privilege #items)
+    }
+
+    /// Makes the expansion an error in any crate but the runtime.
+    pub fn use_hidden_option(&self, span: Span) {
+        self.hidden_option.set(Some(span));
     }
 
     /// The hidden module through which generated code reaches the runtime.

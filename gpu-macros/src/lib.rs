@@ -14,6 +14,7 @@ mod function;
 #[cfg(test)]
 mod fuzz;
 mod groups;
+mod hiding;
 mod kernel;
 mod names;
 mod nesting;
@@ -53,7 +54,8 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// the code, which panics there if it uses an intrinsic. A free function also takes its name in
 /// the type namespace.
 ///
-/// On a struct or an enum, it lets threads hold that type as a local, references and all.
+/// On a struct or an enum, it lets threads hold that type as a local, references and all, and gives
+/// them the comparisons that are derived below it.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     Context::expand(|cx| device::expand(cx, options.into(), item.into())).into()

@@ -52,6 +52,11 @@ pub fn describe(name: &Ident) -> Ident {
     format_ident!("warp_form_of_{}", name.unraw(), span = name.span())
 }
 
+/// The constant that says that the inherent method `name` is a device method.
+pub fn marker(name: &Ident) -> Ident {
+    format_ident!("device_marker_of_{}", name.unraw())
+}
+
 /// What a free function is called on the struct that has its name.
 pub fn free_function() -> Ident {
     Ident::new("call", Span::call_site())
@@ -91,6 +96,17 @@ pub fn is_iterator_source(path: &Path) -> bool {
     let (name, module) = (last(path), path.segments.iter().rev().nth(1));
     ITERATOR_SOURCES.contains(&name.as_str())
         || (name == "from_fn" && module.is_some_and(|module| module.ident == "iter"))
+}
+
+/// Whether the path is one name, or a name after those of modules. Then it may be any variant of an
+/// enum under any name.
+pub fn may_be_renamed(path: &Path) -> bool {
+    let owner = path.segments.iter().rev().nth(1);
+    !path.is_ident("Self") && owner.is_none_or(|owner| !is_capitalised(&owner.ident))
+}
+
+pub fn is_integer_or_bool(name: &Ident) -> bool {
+    PRIMITIVES.iter().any(|primitive| name == primitive && !primitive.contains('f'))
 }
 
 pub fn is_fn_trait(path: &Path) -> bool {

@@ -3,7 +3,8 @@
 use proc_macro2::TokenStream;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Attribute, Expr, Ident};
+use syn::spanned::Spanned;
+use syn::{Attribute, Expr, Ident, Path};
 
 use crate::context::Context;
 
@@ -56,6 +57,8 @@ pub struct DeviceOptions {
     pub mirror: bool,
     /// Mirrors the inherent methods of a type of another crate, in a trait of this name.
     pub extends: Option<Ident>,
+    /// The function of `std` that this one is the model of.
+    pub stands_for: Option<Path>,
 }
 
 impl DeviceOptions {
@@ -68,13 +71,20 @@ impl DeviceOptions {
                 "__model" => self.model = true,
                 "__mirror" => self.mirror = true,
                 "__extends" => self.extends = Some(meta.value()?.parse()?),
+                "__stands_for" => {
+                    self.model = true;
+                    self.stands_for = Some(meta.value()?.parse()?);
+                }
                 _ => {
                     return Err(meta.error(format!(
                         "unknown option `{name}`\nhelp: `#[device]` takes only `runtime_barriers`"
                     )));
                 }
             }
-            self.library |= name.starts_with("__");
+            if name.starts_with("__") {
+                self.library = true;
+                cx.use_hidden_option(meta.path.span());
+            }
             Ok(())
         });
         self

@@ -6,8 +6,9 @@
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
-use syn::{FnArg, GenericParam, Generics, Type, TypeImplTrait, WherePredicate, parse_quote};
+use syn::{FnArg, GenericParam, Generics, Path, Type, TypeImplTrait, WherePredicate, parse_quote};
 
 use crate::context::Context;
 use crate::function::Function;
@@ -16,16 +17,21 @@ use crate::{bounds, names};
 /// Where a function is declared. Generics here have the bounds that warp forms need.
 pub enum Owner<'a> {
     /// An inherent impl; for a type of another crate, the impl of the trait `extension`.
-    Type {
-        generics: &'a Generics,
-        ty: &'a Type,
-        extension: Option<&'a TokenStream>,
-    },
+    Type { generics: &'a Generics, ty: &'a Type, extension: Option<&'a TokenStream> },
     Trait {
         generics: &'a Generics,
         name: &'a Ident,
+        /// For a mirror, the trait of `std`.
+        mirrored: Option<&'a Path>,
     },
+    /// A free function, and the function that it is on the host.
+    Function { ty: &'a Type, host: &'a Path },
 }
+
+/// The methods of mirrors that have the signature and the bounds of `std`'s, so that generated code
+/// can name those.
+const NAMEABLE: &str = "eq ne partial_cmp lt le gt ge cmp min max clamp from into try_from try_into \
+    clone next next_back len size_hint nth nth_back into_iter add sub mul div rem neg not";
 
 /// The signature of the twin of `function`, under the name `name`.
 pub fn signature(cx: &Context, function: &Function, name: &Ident) -> TokenStream {
@@ -53,13 +59,20 @@ pub fn signature(cx: &Context, function: &Function, name: &Ident) -> TokenStream
         _ => true,
     });
     let (name, result) = (names::twin(name), &function.result);
+    let receiver = function.sig.receiver().map(|receiver| &receiver.ty);
     quote! {
-        fn #name<#params>(#(#inputs),*) -> #runtime::Called<#result, impl #runtime::Callee>
+        fn #name<#params>(#(#inputs),*) -> #runtime::Called<#result, impl #runtime::Callee, #receiver>
         where #(#predicates),*
     }
 }
 
-pub fn body(cx: &Context, function: &Function, name: &Ident, owner: &Owner) -> TokenStream {
+pub fn body(
+    cx: &Context,
+    function: &Function,
+    name: &Ident,
+    owner: &Owner,
+    library: bool,
+) -> TokenStream {
     let runtime = cx.runtime();
     let this = Ident::new("__Self", Span::call_site());
     // An item inside a function sees none of its generics, so the token declares them again.
@@ -68,7 +81,10 @@ pub fn body(cx: &Context, function: &Function, name: &Ident, owner: &Owner) -> T
             let path = extension.map_or_else(|| quote!(<#ty>), |name| quote!(<#ty as #name>));
             (generics.clone(), ty.to_token_stream(), path, Generics::default())
         }
-        Owner::Trait { generics, name } => {
+        Owner::Function { ty, .. } => {
+            (Generics::default(), ty.to_token_stream(), quote!(<#ty>), Generics::default())
+        }
+        Owner::Trait { generics, name, .. } => {
             let (_, arguments, _) = generics.split_for_impl();
             let mut all = generics.clone();
             all.params.push(parse_quote!(#this: ?Sized + #name #arguments));
@@ -91,8 +107,16 @@ pub fn body(cx: &Context, function: &Function, name: &Ident, owner: &Owner) -> T
     let (impl_generics, _, where_clause) = all.split_for_impl();
     let describe = names::describe(name);
     let is_inherent = matches!(owner, Owner::Type { extension: None, .. });
+    let identity =
+        host_function(function, owner, &path, library).map(|host| identity(cx, function, &host));
+    let text = name.unraw().to_string();
+    let finding = matches!(owner, Owner::Trait { .. }).then(
+        || quote!(fn finding() -> #runtime::hiding::Finding { #path::find_host_method(#text) }),
+    );
     let callee = quote! {
-        impl #impl_generics #runtime::Callee for __Token<#self_ty, #(#arguments),*> #where_clause {
+        unsafe impl #impl_generics #runtime::Callee for __Token<#self_ty, #(#arguments),*> #where_clause {
+            #identity
+            #finding
             const IS_INHERENT: bool = #is_inherent;
             const DESCRIBE: #runtime::Describe = #path::#describe::<#(#own_arguments),*>;
         }
@@ -116,8 +140,49 @@ pub fn body(cx: &Context, function: &Function, name: &Ident, owner: &Owner) -> T
     quote!({
         struct __Token<#this: ?Sized, #(#declared),*>(#phantom<#this>, #(#phantom<#types>),*);
         #callee
-        #runtime::Called::new(__Token::<Self, #(#inferred),*>(#phantom, #(#fields),*))
+        let __token = __Token::<Self, #(#inferred),*>(#phantom, #(#fields),*);
+        unsafe { #runtime::Called::new(__token) }
     })
+}
+
+/// The function that a path must name for this twin to stand for it. A path that finds an inherent
+/// twin finds its function too, and the library's own traits stand for methods of `std`.
+fn host_function(
+    function: &Function,
+    owner: &Owner,
+    path: &TokenStream,
+    library: bool,
+) -> Option<TokenStream> {
+    let name = &function.sig.ident;
+    match *owner {
+        Owner::Function { host, .. } => Some(host.to_token_stream()),
+        Owner::Trait { mirrored: Some(host), .. } => {
+            let is_nameable = NAMEABLE.split(' ').any(|nameable| name == nameable);
+            let is_iterators = names::last(host) == "Iterator" && (name == "min" || name == "max");
+            (is_nameable && !is_iterators).then(|| quote!(<__Self as #host>::#name))
+        }
+        Owner::Trait { .. } if !library => Some(quote!(#path::#name)),
+        Owner::Trait { .. } | Owner::Type { .. } => None,
+    }
+}
+
+fn identity(cx: &Context, function: &Function, host: &TokenStream) -> TokenStream {
+    let (runtime, value) = (cx.runtime(), names::hidden("function"));
+    let arguments = bounds::arguments(&function.sig.generics);
+    // Only a call can say what an `impl Trait` parameter stands for.
+    let call =
+        function.parameters.iter().any(|parameter| parameter.anonymous.is_some()).then(|| {
+            let types =
+                function.parameters.iter().map(|parameter| bounds::erased(cx, &parameter.ty));
+            quote!(if false { #value(#(#runtime::any::<#types>()),*); })
+        });
+    quote! {
+        fn identity() -> ::core::option::Option<::core::any::TypeId> {
+            let #value = #host::<#(#arguments),*>;
+            #call
+            #runtime::identity(&#value)
+        }
+    }
 }
 
 fn argument(index: usize) -> Ident {

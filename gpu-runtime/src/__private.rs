@@ -1,7 +1,7 @@
 //! What only generated code needs. None of it is a stable interface.
 
 pub use std::option::Option::{None, Some};
-pub use std::{format, stringify as anchor};
+pub use std::{boxed::Box, format, stringify as anchor};
 
 pub use crate::form::*;
 use crate::host::Arg;
@@ -9,9 +9,12 @@ pub use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, MatrixFormat, Options, Reach, Scope, Shuffle,
     Unary, UnitOp,
 };
-pub use crate::lang::{device_only, methods, mirror, operator, std_functions};
+pub use crate::lang::{derived, device_only, methods, mirror, operator, std_functions};
 use crate::lower::KernelDef;
-pub use crate::{Buffer, Call, Pitched, Texture};
+pub use crate::{__host_methods as host_methods, Buffer, Call, Float, Pitched, Texture};
+
+/// What the macros' hidden options expand to a use of, which no other crate can name.
+pub(crate) const OPTION_OF_THE_RUNTIME_ONLY: () = ();
 
 pub const fn require_device_copy<T: DeviceCopy>() {}
 
@@ -35,7 +38,13 @@ pub const fn static_shared_fits(before: usize, own: usize) -> bool {
 
 impl<const CHECKED: usize> Gate<CHECKED> {
     /// The type of the closure `_instance` is the kernel's identity.
-    pub fn call<'a, F, const N: usize>(
+    ///
+    /// # Safety
+    ///
+    /// `describe` must build the warp form of a kernel that rustc has accepted, whose parameters
+    /// are those that `arguments` are for.
+    #[allow(unsafe_code)]
+    pub unsafe fn call<'a, F, const N: usize>(
         self,
         name: &'static str,
         _instance: &F,

@@ -273,6 +273,7 @@ fn a_kernel_is_generic_over_an_operation() {
     assert_gives(|out| fold::<Greatest>(out, 2.0, 3.0), &[3.0]);
 }
 
+#[device]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, DeviceCopy)]
 enum Rank {
     Low(u8, [u8; 2]),

@@ -6,6 +6,7 @@ use gpu_runtime::prelude::*;
 
 use crate::support::each_engine;
 
+#[device]
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, DeviceCopy)]
 #[repr(C)]
 struct Padded {
@@ -22,6 +23,7 @@ struct Nested<T, const N: usize> {
     kind: Kind,
 }
 
+#[device]
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, DeviceCopy)]
 #[repr(i16)]
 enum Kind {

@@ -57,7 +57,7 @@ fn a_host_function_is_never_replaced_by_the_intrinsic_that_it_hides() {
         assert_error(
             outputs(gpu, 1, lanes),
             ErrorKind::Unsupported,
-            &["lane_id` is a host function"],
+            &["hides the device function `lane_id`"],
         );
     });
 }
@@ -109,7 +109,11 @@ fn a_renamed_function_of_std_is_never_replaced_by_its_namesake() {
         out[0] = min(1, 2);
     }
     each_engine(|gpu| {
-        assert_error(outputs(gpu, 1, greater), ErrorKind::Unsupported, &["max` is a host"]);
+        assert_error(
+            outputs(gpu, 1, greater),
+            ErrorKind::Unsupported,
+            &["hides the device function `min`"],
+        );
     });
 }
 
@@ -144,6 +148,10 @@ fn a_host_function_of_a_type_is_never_replaced_by_that_of_a_trait() {
         out[0] = Gain::default();
     }
     each_engine(|gpu| {
-        assert_error(outputs(gpu, 1, reset), ErrorKind::Unsupported, &["Gain::default` is a host"]);
+        assert_error(
+            outputs(gpu, 1, reset),
+            ErrorKind::Unsupported,
+            &["hides the device function `default`"],
+        );
     });
 }

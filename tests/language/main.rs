@@ -14,9 +14,12 @@ mod harness;
 
 mod abstraction;
 mod atomics;
+mod captures;
 mod closures;
 mod control;
 mod data;
+mod derives;
+mod hiding;
 mod iterators;
 mod limits;
 mod memory;
@@ -27,3 +30,4 @@ mod patterns;
 mod pitfalls;
 mod references;
 mod results;
+mod spelling;

@@ -119,3 +119,41 @@ same_as_rust! {
         match shape(t) { Empty => 1, Circle(_) => 2, Box { .. } => 3, _ => 4 }
     }
 }
+
+/// Under the checker, a read of the counter would race with the atomics on it.
+#[test]
+fn a_pattern_reads_only_what_it_needs() {
+    #[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
+    enum Tally {
+        Closed,
+        Open(u32, bool),
+    }
+    #[kernel]
+    fn vote(tally: &mut [Tally], pair: &mut [u32], seen: &mut [u32], never: bool) {
+        let by_tag = match tally[0] {
+            Tally::Closed => 100,
+            Tally::Open(count, _) if never && count > 0 => count,
+            Tally::Open(_, true) => 1,
+            _ => 200,
+        };
+        let Tally::Open(_, is_open) = tally[0] else { return };
+        let by_guard = match pair[0] {
+            _ if !never => 1,
+            0 => 300,
+            other => other,
+        };
+        let by_element = if let [_, last] = *pair { last } else { 400 };
+        seen[threadIdx.x] = by_tag + is_open as u32 + by_guard + by_element;
+        atomic_add(&mut pair[0], 1);
+        if let Tally::Open(ref mut count, _) = tally[0] {
+            atomic_add(count, 1);
+        }
+    }
+    crate::support::each_engine(|gpu| {
+        let mut tally = gpu.upload(&[Tally::Open(0, true), Tally::Closed]).unwrap();
+        let (mut pair, mut seen) = (gpu.upload(&[0, 1]).unwrap(), gpu.zeros(64).unwrap());
+        gpu.launch(1, 64, vote(&mut tally, &mut pair, &mut seen, false)).unwrap();
+        assert_eq!(seen.to_vec().unwrap(), [4; 64]);
+        assert_eq!(tally.to_vec().unwrap()[0], Tally::Open(64, true));
+    });
+}

@@ -5,6 +5,7 @@ use gpu_runtime::prelude::*;
 use crate::harness::outputs;
 use crate::support::{assert_error, each_engine};
 
+#[device]
 #[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
 enum Trouble {
     Odd(u8),

@@ -1,30 +1,40 @@
 //! The device's side of a derived `PartialEq`, `PartialOrd` and `Ord`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Data, ItemImpl, parse_quote};
 
-use super::{Shape, Variant};
+use super::{Derives, Shape};
 use crate::context::Context;
+use crate::device;
 use crate::options::DeviceOptions;
-use crate::{device, source};
 
-pub(super) fn implement(cx: &Context, shape: &Shape) -> TokenStream {
-    let is_derived = derived(cx, shape);
-    let mut impls = Vec::new();
-    if is_derived("PartialEq") {
-        impls.push((quote!(PartialEq), equality(shape)));
-        if is_derived("PartialOrd")
-            && let Some(order) = order(shape)
-        {
-            impls.push((quote!(PartialOrd), order));
-            impls.extend(is_derived("Ord").then(|| (quote!(Ord), TokenStream::new())));
-        }
-    }
+pub(super) fn implement(cx: &Context, shape: &Shape, derives: &Derives) -> TokenStream {
     let runtime = cx.runtime();
+    let ordering = quote!(::core::cmp::Ordering);
+    let mut impls = Vec::new();
+    if derives.has("PartialEq") {
+        let body = equality(cx, shape);
+        impls.push((quote!(PartialEq), None, quote!(fn eq(&self, other: &Self) -> bool { #body })));
+    }
+    if derives.has("PartialOrd") && has_known_order(shape) {
+        let equal = quote!(::core::option::Option::Some(#ordering::Equal));
+        let body = order(cx, shape, &quote!(::core::cmp::PartialOrd::partial_cmp), &equal);
+        let method = quote! {
+            fn partial_cmp(&self, other: &Self) -> ::core::option::Option<#ordering> { #body }
+        };
+        impls.push((quote!(PartialOrd), Some(quote!(#runtime::mirror::PartialEq)), method));
+    }
+    if derives.has("Ord") && has_known_order(shape) {
+        let body = order(cx, shape, &quote!(::core::cmp::Ord::cmp), &quote!(#ordering::Equal));
+        let method = quote!(fn cmp(&self, other: &Self) -> #ordering { #body });
+        let above = quote!(#runtime::mirror::PartialOrd + ::core::cmp::Eq);
+        impls.push((quote!(Ord), Some(above), method));
+    }
     let options = DeviceOptions { library: true, mirror: true, ..DeviceOptions::default() };
-    let expanded = impls.into_iter().map(|(name, method)| {
+    let expanded = impls.into_iter().map(|(name, supertraits, method)| {
         let mut generics = shape.item.generics.clone();
+        let (ty, arguments) = (&shape.item.ident, shape.item.generics.split_for_impl().1);
         let clause = generics.make_where_clause();
         for param in shape.item.generics.type_params().map(|param| &param.ident) {
             clause.predicates.push(parse_quote!(#param: ::core::cmp::#name));
@@ -34,99 +44,55 @@ pub(super) fn implement(cx: &Context, shape: &Shape) -> TokenStream {
         for ty in shape.types().filter(|ty| !matches!(ty, syn::Type::Reference(_))) {
             clause.predicates.push(parse_quote!(for<'__any> #ty: #runtime::mirror::#name));
         }
-        let (ty, (impl_generics, arguments, clause)) =
-            (&shape.item.ident, generics.split_for_impl());
+        if let Some(supertraits) = supertraits {
+            clause.predicates.push(parse_quote!(for<'__any> #ty #arguments: #supertraits));
+        }
+        let (impl_generics, _, clause) = generics.split_for_impl();
         let item: ItemImpl =
             parse_quote!(impl #impl_generics #name for #ty #arguments #clause { #method });
-        device::implementation(cx, &options, item)
+        device::implementation(cx, &options, item, true)
     });
     expanded.collect()
 }
 
-/// Says whether the item derives a trait.
-pub(super) fn derived(cx: &Context, shape: &Shape) -> impl Fn(&str) -> bool {
-    let text = derived_traits(cx, shape);
-    move |name| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+/// Not that of an enum whose description lacks its discriminants: they are explicit beside fields,
+/// or may not fit an `i128`.
+fn has_known_order(shape: &Shape) -> bool {
+    let Data::Enum(data) = &shape.item.data else { return true };
+    let mut reprs = shape.item.attrs.iter().filter(|attr| attr.path().is_ident("repr"));
+    data.variants.iter().all(|variant| variant.discriminant.is_none())
+        || (shape.is_fieldless()
+            && !reprs.any(|it| it.to_token_stream().to_string().contains("u128")))
 }
 
-/// The text of the item's `#[derive]` lists.
-///
-/// An impl that the user wrote may mean anything, so only a derived one can be repeated for the
-/// device. A derive macro is not shown the list that names it nor those before, so they are read
-/// from the file. If that fails, a comparison in a kernel is a compile error.
-fn derived_traits(cx: &Context, shape: &Shape) -> String {
-    let later = shape.item.attrs.iter().filter(|attr| attr.path().is_ident("derive"));
-    let mut text: String = later.map(|attr| attr.meta.to_token_stream().to_string()).collect();
-    let Some(span) = source::compiler_span(Span::call_site()) else { return text };
-    let lines = cx.files.lines(span);
-    let Some((line, before)) = lines.get(..span.line()).and_then(<[_]>::split_last) else {
-        return text;
-    };
-    let column = line.char_indices().nth(span.column() - 1).map_or(line.len(), |(at, _)| at);
-    let before = before.join("\n") + "\n" + &line[..column];
-    let after = line[column..].to_owned() + "\n" + &lines[span.line()..].join("\n");
-
-    // The rest of the macro's own list, then each list that stands right before it.
-    let is_list = |list: &str| {
-        list.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "_:,".contains(c))
-    };
-    let is_comment =
-        |earlier: &str| earlier.rsplit('\n').next().is_some_and(|it| it.contains("//"));
-    let mut before = before + after.split_once(')').map_or("", |(rest, _)| rest);
-    while let Some((earlier, list)) = before
-        .rsplit_once("#[derive(")
-        .filter(|(earlier, list)| is_list(list) && !is_comment(earlier))
-    {
-        text = text + " " + list;
-        let Some(earlier) = earlier.trim_end().strip_suffix(")]") else { break };
-        before = earlier.to_owned();
+fn equality(cx: &Context, shape: &Shape) -> TokenStream {
+    let runtime = cx.runtime();
+    if shape.is_fieldless() {
+        return quote!(#runtime::derived::rank(self) == #runtime::derived::rank(other));
     }
-    text
+    let arms = shape.variants.iter().map(|variant| {
+        let ((left, a), (right, b)) = (variant.pattern("left"), variant.pattern("right"));
+        quote!((#left, #right) => true #(&& *#a == *#b)*,)
+    });
+    quote!(match (self, other) { #(#arms)* _ => false })
 }
 
-fn equality(shape: &Shape) -> TokenStream {
-    let body = if shape.is_fieldless() {
-        quote!((*self as i64) == (*other as i64))
-    } else {
-        let arms = shape.variants.iter().map(|variant| {
-            let ((left, a), (right, b)) = (variant.pattern("left"), variant.pattern("right"));
-            quote!((#left, #right) => true #(&& *#a == *#b)*,)
-        });
-        quote!(match (self, other) { #(#arms)* _ => false })
-    };
-    quote!(fn eq(&self, other: &Self) -> bool { #body })
-}
-
-/// There is none for an enum with fields whose variants may be numbered out of order.
-fn order(shape: &Shape) -> Option<TokenStream> {
-    let body = if shape.is_fieldless() {
-        quote!((*self as i64).partial_cmp(&(*other as i64)))
-    } else if let Data::Enum(data) = &shape.item.data
-        && data.variants.iter().any(|variant| variant.discriminant.is_some())
-    {
-        return None;
-    } else {
-        let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
-        let alike = shape.variants.iter().map(|variant| {
+/// Two values of one variant are ordered by their first fields that are not `equal`.
+fn order(cx: &Context, shape: &Shape, compare: &TokenStream, equal: &TokenStream) -> TokenStream {
+    let runtime = cx.runtime();
+    let alike =
+        shape.variants.iter().filter(|it| !shape.is_enum || !it.types.is_empty()).map(|variant| {
             let ((left, a), (right, b)) = (variant.pattern("left"), variant.pattern("right"));
             quote!((#left, #right) => {
-                #(match ::core::cmp::PartialOrd::partial_cmp(#a, #b) {
+                #(match #compare(#a, #b) {
                     #equal => {}
                     decided => return decided,
                 })*
                 #equal
             })
         });
-        // Of two variants, the one that is met first is the lesser.
-        let unlike = shape.variants.iter().filter(|_| shape.is_enum).map(|Variant { path, .. }| {
-            quote! {
-                (#path { .. }, _) => ::core::option::Option::Some(::core::cmp::Ordering::Less),
-                (_, #path { .. }) => ::core::option::Option::Some(::core::cmp::Ordering::Greater),
-            }
-        });
-        quote!(match (self, other) { #(#alike)* #(#unlike)* })
-    };
-    Some(quote! {
-        fn partial_cmp(&self, other: &Self) -> ::core::option::Option<::core::cmp::Ordering> { #body }
-    })
+    let unlike = shape.is_enum.then(
+        || quote!(_ => #compare(&#runtime::derived::rank(self), &#runtime::derived::rank(other)),),
+    );
+    quote!(match (self, other) { #(#alike)* #unlike })
 }

@@ -1,16 +1,19 @@
 //! Structs and enums in device code: `#[derive(DeviceCopy)]`, and `#[device]` on a type.
 
 mod comparisons;
+mod list;
 mod memory;
 mod value;
+mod witness;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
 
+use self::list::Derives;
 use crate::context::{Context, allow_lints};
-use crate::names;
 use crate::options::DeviceOptions;
+use crate::{bounds, names};
 
 pub fn device_copy(cx: &Context, item: TokenStream) -> syn::Result<TokenStream> {
     let item: DeriveInput = syn::parse2(item)?;
@@ -19,14 +22,19 @@ pub fn device_copy(cx: &Context, item: TokenStream) -> syn::Result<TokenStream> 
         let help =
             "put `#[device]` on the type instead: it can then be a local, but not live in memory";
         cx.error(lifetime, "a type with references cannot be `DeviceCopy`", help);
-        return Ok(value::implement(cx, &shape, Some(&DeviceOptions::default())));
+        return Ok(value::implement(
+            cx,
+            &shape,
+            Some((&DeviceOptions::default(), &Derives::default())),
+        ));
     }
     let (value, memory) = (value::implement(cx, &shape, None), memory::implement(cx, &shape));
-    let comparisons = comparisons::implement(cx, &shape);
-    Ok(quote!(#value #memory #comparisons))
+    let witness = witness::implement(cx, &shape);
+    Ok(quote!(#value #memory #witness))
 }
 
-/// A type for locals only, which may therefore hold references and closures.
+/// `#[device]` on a type. Unless it also derives `DeviceCopy` it is for locals only, and may
+/// therefore hold references and closures.
 pub fn local_type(
     cx: &Context,
     options: &DeviceOptions,
@@ -34,16 +42,20 @@ pub fn local_type(
 ) -> syn::Result<TokenStream> {
     let item: DeriveInput = syn::parse2(tokens)?;
     let shape = Shape::new(&item)?;
-    let value = value::implement(cx, &shape, Some(options));
-    let comparisons = comparisons::implement(cx, &shape);
-    let clone = (!options.library).then(|| derived_clone(cx, &shape));
+    let derives = Derives::of(&item);
+    let (check, comparisons) = (derives.check(cx), comparisons::implement(cx, &shape, &derives));
+    if derives.has_device_copy {
+        return Ok(quote!(#item #check #comparisons));
+    }
+    let value = value::implement(cx, &shape, Some((options, &derives)));
+    let clone = (!options.library && derives.has("Clone")).then(|| derived_clone(cx, &shape));
     // Device code runs no destructors. The two impls conflict if the type has one.
     let (name, (generics, arguments, clause)) = (&item.ident, item.generics.split_for_impl());
     let refusal = Ident::new("DeviceCodeCannotRunDrop", name.span());
     let own = quote_spanned!(name.span()=> impl #generics #refusal for #name #arguments #clause {});
     let allow = allow_lints();
     Ok(quote! {
-        #item #value #comparisons #clone
+        #item #check #value #comparisons #clone
         #allow
         const _: () = {
             trait #refusal {}
@@ -55,22 +67,35 @@ pub fn local_type(
 }
 
 /// A derived `Clone` is a copy, unless a field may have a `Clone` of the user's.
-fn derived_clone(cx: &Context, shape: &Shape) -> Option<TokenStream> {
-    if !comparisons::derived(cx, shape)("Clone") {
-        return None;
-    }
-    let (runtime, mut generics) = (cx.runtime(), shape.item.generics.clone());
+fn derived_clone(cx: &Context, shape: &Shape) -> TokenStream {
+    let runtime = cx.runtime();
+    let mut generics = shape.item.generics.clone();
+    let (callables, mut copies) = (bounds::callables(&generics), Vec::new());
     let duplicable = quote!(#runtime::mirror::Duplicable);
     for ty in shape.types().filter(|ty| !matches!(ty, Type::Reference(_))) {
         let is_range = matches!(ty, Type::Path(ty)
             if ["Range", "RangeInclusive", "RangeFrom"].contains(&names::last(&ty.path).as_str()));
         let bound = if is_range { duplicable.clone() } else { quote!(::core::marker::Copy) };
+        if !is_range && !callables.iter().any(|name| bounds::mentions(ty.to_token_stream(), name)) {
+            generics
+                .make_where_clause()
+                .predicates
+                .push(parse_quote!(for<'__any> #ty: #runtime::Value));
+            copies.push(ty);
+        }
         // The binder keeps rustc from rejecting a bound that is plainly false.
         generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #ty: #bound));
     }
     let (allow, name) = (allow_lints(), &shape.item.ident);
     let (generics, arguments, clause) = generics.split_for_impl();
-    Some(quote!(#allow impl #generics #duplicable for #name #arguments #clause {}))
+    quote! {
+        #allow
+        impl #generics #duplicable for #name #arguments #clause {
+            fn clones_as_copy() -> bool {
+                true #(&& #runtime::clones_as_copy::<#copies>())*
+            }
+        }
+    }
 }
 
 /// A struct, as one variant, or an enum.
@@ -157,7 +182,7 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// `impl Trait for Type`, with `bound` on the type parameters that `needs_bound` accepts.
+    /// `unsafe impl Trait for Type`, with `bound` on the type parameters that `needs_bound` accepts.
     fn header(&self, bound: &TokenStream, needs_bound: impl Fn(&Ident) -> bool) -> TokenStream {
         let mut generics: Generics = self.item.generics.clone();
         for name in self.item.generics.type_params().map(|p| &p.ident).filter(|n| needs_bound(n)) {
@@ -165,7 +190,7 @@ impl<'a> Shape<'a> {
         }
         let (allow, name) = (allow_lints(), self.item.ident.to_token_stream());
         let (impl_generics, arguments, where_clause) = generics.split_for_impl();
-        quote!(#[automatically_derived] #allow impl #impl_generics #bound for #name #arguments #where_clause)
+        quote!(#[automatically_derived] #allow unsafe impl #impl_generics #bound for #name #arguments #where_clause)
     }
 }
 

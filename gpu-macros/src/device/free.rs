@@ -21,8 +21,8 @@ pub(super) fn expand(cx: &Context, options: &DeviceOptions, mut item: ItemFn) ->
     let gate = if gated { quote!({ #name::CHECKED }) } else { quote!(0) };
     let describe = method.describe(&item.block, Kind::Free, &generics, gate);
     let ty = parse_quote!(#name);
-    let twin =
-        method.twin(&quote!(pub), &Owner::Type { generics: &generics, ty: &ty, extension: None });
+    let host = options.stands_for.clone().unwrap_or_else(|| name.clone().into());
+    let twin = method.twin(&quote!(pub), &Owner::Function { ty: &ty, host: &host });
     method.make_plain(&mut item.attrs, &mut item.sig, &mut item.block);
     let body = (gated && !method.failed()).then(|| move_body_to_constant(&mut item));
     let (runtime, allow, vis) = (cx.runtime(), allow_lints(), &item.vis);

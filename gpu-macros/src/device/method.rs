@@ -62,15 +62,21 @@ impl<'a> Method<'a> {
     pub fn twin(&self, vis: &impl ToTokens, owner: &Owner) -> TokenStream {
         let (attrs, signature) =
             (&self.attrs, twin::signature(self.cx, &self.function, &self.name));
-        let body = twin::body(self.cx, &self.function, &self.name, owner);
+        let body = twin::body(self.cx, &self.function, &self.name, owner, self.options.library);
         quote!(#attrs #vis #signature #body)
+    }
+
+    /// Tells the search for host methods that this inherent one is none.
+    pub fn marker(&self, vis: &impl ToTokens) -> TokenStream {
+        let (attrs, name, runtime) = (&self.attrs, names::marker(&self.name), self.cx.runtime());
+        quote!(#attrs #vis const #name: #runtime::hiding::OnDevice = #runtime::hiding::OnDevice;)
     }
 
     pub fn describe_signature(&self) -> TokenStream {
         let (runtime, builder) = (self.cx.runtime(), names::hidden("builder"));
         let (attrs, name) = (&self.attrs, names::describe(&self.name));
         let (generics, _, where_clause) = self.function.generics.split_for_impl();
-        quote!(#attrs fn #name #generics(#builder: &#runtime::Builder) #where_clause)
+        quote!(#attrs unsafe fn #name #generics(#builder: &#runtime::Builder) #where_clause)
     }
 
     pub fn describe(
@@ -82,8 +88,10 @@ impl<'a> Method<'a> {
     ) -> TokenStream {
         let callables = [outer, &self.function.generics].map(bounds::callables).concat();
         let (function, options) = (&self.function, &self.options);
-        let form =
-            warp::form(self.cx, warp::Request { function, block, options, kind, gate, callables });
+        let form = warp::form(
+            self.cx,
+            warp::Request { function, block, options, kind, gate, callables, outer },
+        );
         let form = if self.failed() { quote!({}) } else { form };
         let signature = self.describe_signature();
         quote!(#signature #form)

@@ -12,7 +12,7 @@ use crate::context::{Context, allow_lints};
 use crate::options::{self, DeviceOptions};
 use crate::twin::{self, Owner};
 use crate::warp::Kind;
-use crate::{bounds, derive, groups, names, plain};
+use crate::{bounds, derive, groups, hiding, names, plain};
 
 pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let item = groups::parse_item(item)?;
@@ -23,7 +23,7 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
             item.into_token_stream()
         }
         Item::Fn(item) => free::expand(cx, &options, item),
-        Item::Impl(item) => implementation(cx, &options, item),
+        Item::Impl(item) => implementation(cx, &options, item, !options.library),
         Item::Trait(item) => declaration(cx, &options, item),
         Item::Struct(_) | Item::Enum(_) => {
             derive::local_type(cx, &options, item.into_token_stream())?
@@ -37,7 +37,13 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
     })
 }
 
-pub fn implementation(cx: &Context, options: &DeviceOptions, mut item: ItemImpl) -> TokenStream {
+/// If it `searches`, the impl of a trait looks for host methods that hide those of the trait.
+pub fn implementation(
+    cx: &Context,
+    options: &DeviceOptions,
+    mut item: ItemImpl,
+    searches: bool,
+) -> TokenStream {
     let ty = (*item.self_ty).clone();
     let trait_path = item.trait_.as_ref().map(|(_, path, _)| path.clone());
     if trait_path.as_ref().is_some_and(names::is_unmirrored) {
@@ -58,6 +64,9 @@ pub fn implementation(cx: &Context, options: &DeviceOptions, mut item: ItemImpl)
         added.push(method.describe(&member.block, kind, &generics, quote!(0)));
         if trait_path.is_none() {
             added.push(method.twin(&member.vis, &owner));
+        }
+        if kind == Kind::Inherent {
+            added.push(method.marker(&member.vis));
         }
         if extension.is_some() {
             let twin = twin::signature(cx, &method.function, &method.name);
@@ -86,12 +95,13 @@ pub fn implementation(cx: &Context, options: &DeviceOptions, mut item: ItemImpl)
         let beside = beside(ty.to_token_stream(), TokenStream::new());
         return quote!(#item #beside);
     };
+    let search = searches.then(|| hiding::in_impl(cx, path, &item.generics, &ty));
     if let Some(mirror) = bounds::mirror(cx, path) {
         let iterator = (names::last(path) == "IntoIterator").then(|| mirrored_iterator(&item));
         // No mirrored trait of `std` has a constant, so those of the runtime's impls are the mirror's.
         let is_mirrors = |member: &mut _| options.library && matches!(member, ImplItem::Const(_));
         let constants: Vec<_> = item.items.extract_if(.., is_mirrors).collect();
-        let beside = beside(quote!(#mirror for #ty), quote!(#iterator #(#constants)*));
+        let beside = beside(quote!(#mirror for #ty), quote!(#iterator #(#constants)* #search));
         return if options.mirror { beside } else { quote!(#item #beside) };
     }
     item.generics = generics.clone();
@@ -100,7 +110,7 @@ pub fn implementation(cx: &Context, options: &DeviceOptions, mut item: ItemImpl)
         item.items.retain(|member| !matches!(member, ImplItem::Fn(_)));
     } else {
         let marker = marker();
-        added.push(quote!(#marker {}));
+        added.push(quote!(#marker {} #search));
     }
     item.items.extend(added.into_iter().map(ImplItem::Verbatim));
     item.into_token_stream()
@@ -133,8 +143,12 @@ fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> To
         item.supertraits.extend(mirrors);
         item.generics = generics.clone();
     }
-    let owner = Owner::Trait { generics: &generics, name: &item.ident };
-    let mut added = Vec::new();
+    let exported = (!options.library).then(|| hiding::export_methods(&item));
+    let mirrored = mirrored_trait(&item).filter(|_| options.mirror);
+    let owner =
+        Owner::Trait { generics: &generics, name: &item.ident, mirrored: mirrored.as_ref() };
+    let search = hiding::signature(cx);
+    let mut added = vec![quote!(#search { #runtime::hiding::Finding::NOTHING })];
     for member in &mut item.items {
         let member = match member {
             TraitItem::Fn(member) => member,
@@ -169,5 +183,13 @@ fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> To
         added.push(quote!(#marker;));
     }
     item.items.extend(added.into_iter().map(TraitItem::Verbatim));
-    item.into_token_stream()
+    quote!(#item #exported)
+}
+
+/// The trait of `std` that a mirror has as its first supertrait, with only its type arguments.
+fn mirrored_trait(item: &ItemTrait) -> Option<syn::Path> {
+    let syn::TypeParamBound::Trait(bound) = item.supertraits.first()? else { return None };
+    let mut path = bound.path.clone();
+    bounds::keep_type_arguments(path.segments.last_mut()?)?;
+    Some(path)
 }

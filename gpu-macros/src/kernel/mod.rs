@@ -48,6 +48,7 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
         kind: warp::Kind::Kernel,
         gate: quote!(__CHECKED),
         callables: Vec::new(),
+        outer: &syn::Generics::default(),
     };
     let form = warp::form(cx, form);
     let body = if cx.error_count() == 0 {
@@ -141,6 +142,7 @@ fn launch(
         });
     let fast_math = options.fast_math;
     let (builder, gate) = (names::hidden("builder"), names::hidden("gate"));
+    let given = names::hidden("arguments");
     let arguments = inputs.iter().map(|Input { name, method, .. }| quote!(#gate.#method(#name)));
     quote! {
         #allow
@@ -155,13 +157,14 @@ fn launch(
             }
         }
         let #gate = #runtime::Gate::<__CHECKED>;
-        #gate.call(
+        let #given = [#(#arguments),*];
+        unsafe { #gate.call(
             #name,
             &|| (),
             __warp_form::<#(#generic_arguments),*>,
             __options::<#(#generic_arguments),*>(),
             ::core::cfg!(debug_assertions),
-            [#(#arguments),*],
-        )
+            #given,
+        ) }
     }
 }

@@ -1,11 +1,13 @@
 //! Calls, functions as values, and closures.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Pat, ReturnType};
 
-use super::{Form, Kind, Lowering, Outcome, Slot, operator_methods, optional, split, unhinted};
+use super::{
+    Form, Kind, Lowering, Outcome, Slot, decoys, operator_methods, optional, split, unhinted,
+};
 use crate::context::Context;
 use crate::groups::bare;
 use crate::{bounds, names};
@@ -78,7 +80,7 @@ impl Lowering<'_> {
             if let #path(..) = #made.get() {}
             #made.note(#path(#(#typed),*))
         });
-        self.construct(call, typed, &names::last(&path.path), fields.collect(), None)
+        self.construct(call, typed, Some(path), fields.collect(), None)
     }
 
     /// The function itself in typed code, tied to its twin, and called if there are `arguments`.
@@ -102,25 +104,25 @@ impl Lowering<'_> {
                 };
             }
             quote_spanned! {span=>
-                #gate.function::<#holes, _, _, _, _>(#slot, #function, #twin) #call
+                #gate.function::<#holes, _, _, _, _, _>(#slot, #function, #twin) #call
             }
         };
         let Some(last) = path.path.segments.last() else { return Form::default() };
         let generics = &last.arguments;
-        let (typed, live) = if names::is_associated(path) {
+        let typed = if names::is_associated(path) {
             let (twin, owner) = (self.twin(&last.ident), owner(self.cx, path));
             if owner.to_string().starts_with(&quote!(<_).to_string()) {
                 self.twins.leave_unexplained(&last.ident);
             }
-            (tie(&self.gate, path, quote!(#owner #twin #generics)), quote!(#slot.associated()))
+            tie(&self.gate, path, quote!(#owner #twin #generics))
         } else {
             let (twin, outer) = (names::twin(&names::free_function()), &self.request.gate);
             let typed = names::with_callee(self.cx, &path.path, outer, |callee, gate| {
                 tie(&gate, &quote!(#callee #generics), quote!(#callee::#twin #generics))
             });
-            (quote!((#typed)), quote!(#slot.free()))
+            quote!((#typed))
         };
-        Form { typed, live: self.node(path, quote!(Function(#live))) }
+        Form { typed, live: self.node(path, quote!(Function(#slot.function()))) }
     }
 
     fn is_recursive(&self, path: &ExprPath) -> bool {
@@ -147,21 +149,49 @@ impl Lowering<'_> {
             return self.recursion(call);
         }
         let Form { typed: receiver_typed, live: receiver } = self.expr(&call.receiver);
-        let (typed, live) = split(self.exprs(&call.args));
+        let (mut typed, live) = split(self.exprs(&call.args));
         let (slot, arguments) = (self.slot(), self.list(live));
         let (twin, generics) = (self.twin(&call.method), &call.turbofish);
-        let variant =
-            quote!(Method { receiver: #receiver, callee: #slot.callee(), arguments: #arguments });
+        let (called, is_named) = if self.request.options.library {
+            (quote!((#receiver_typed).#twin #generics(#(#typed),*)), quote!(false))
+        } else {
+            let pair = self.check_receiver(call, &mut typed);
+            let receiver = quote!((*#pair.left(&(#receiver_typed))));
+            (
+                quote!(#pair.taken(#receiver.#twin #generics(#(#typed),*))),
+                quote!(#pair.has_named_receiver()),
+            )
+        };
+        let variant = quote! {
+            Method { receiver: #receiver, callee: #slot.method(#is_named), arguments: #arguments }
+        };
         // In a chain that spans lines, the line of the method is the one to show.
         let (method, parentheses) = (&call.method, call.paren_token.span.close());
         let at = quote!(#method)
             .into_iter()
             .chain(quote_spanned!(parentheses=> ,))
             .collect::<TokenStream>();
-        Form {
-            typed: unhinted(quote!(#slot.call((#receiver_typed).#twin #generics(#(#typed),*)))),
-            live: self.node(&at, variant),
+        Form { typed: unhinted(quote!(#slot.call(#called))), live: self.node(&at, variant) }
+    }
+
+    /// Gives the slot for the types of a receiver and of the twin's `self`, and checks that no
+    /// host method is called instead. `arguments` is the typed code of the others.
+    fn check_receiver(&mut self, call: &ExprMethodCall, arguments: &mut [TokenStream]) -> Ident {
+        let (pair, method) = (self.new_slot(quote!(pair), Span::mixed_site()), &call.method);
+        self.decoys.add(method, &pair, &self.cfgs);
+        let has_closure = call.args.iter().any(|it| matches!(bare(it), Expr::Closure(_)));
+        if let Some(other) = decoys::trait_out_of_scope(method).filter(|_| !has_closure) {
+            let slots: Vec<_> = arguments.iter().map(|_| self.slot()).collect();
+            for (argument, slot) in arguments.iter_mut().zip(&slots) {
+                *argument = unhinted(quote!(#slot.note(#argument)));
+            }
+            let (cfgs, generics) = (&self.cfgs, &call.turbofish);
+            self.checks.push(quote!(#(#cfgs)* {
+                use #other as _;
+                (*#pair.left(__gpu::any())).#method #generics(#(#slots.get()),*);
+            };));
         }
+        pair
     }
 
     pub(super) fn closure(&mut self, closure: &ExprClosure) -> Form {
@@ -188,17 +218,22 @@ impl Lowering<'_> {
             };
             let pattern = self.irrefutable(pat);
             declarations.push(pattern.declare(&builder));
-            let (pat, live) = (pattern.typed, pattern.live);
-            let described = ty.map(|ty| {
-                let (name, slot) = (self.name("input"), self.slot());
-                inputs.push(quote!(#name: #ty));
-                prologue.push(quote!(let #pat = #slot.note(#name);));
-                self.type_of(&slot, ty)
-            });
-            if described.is_none() {
+            let (pat, live, ties) = (pattern.typed, pattern.live, pattern.ties);
+            if ty.is_none() && self.request.options.library {
                 inputs.push(pat);
+                parameters.push(super::input(&live, &optional(None::<TokenStream>), false, false));
+                continue;
             }
-            parameters.push(super::input(&live, described, false, false));
+            // An argument may be coerced to this type, whether or not it is written.
+            let (name, slot) = (self.name("input"), self.slot());
+            inputs.push(ty.map_or_else(|| quote!(#name), |ty| quote!(#name: #ty)));
+            let value = self.matched(quote!(#slot.note(#name)), &ties);
+            prologue.push(quote!(let #pat = #value;));
+            let described = ty.map_or_else(
+                || quote!(#slot.ty_if_value()),
+                |ty| optional(Some(self.type_of(&slot, ty))),
+            );
+            parameters.push(super::input(&live, &described, false, false));
         }
         let Form { typed: mut body, live } = self.expr(&closure.body);
         let mut result = None;

@@ -163,6 +163,7 @@ impl Lowering<'_> {
                     (self.expr(&test.expr), self.refutable(&test.pat));
                 let (declare, token) = (pattern.declare(&self.builder), test.let_token);
                 prologue.push(quote!(let #name = #live; #declare));
+                let typed = self.matched(typed, &pattern.ties);
                 let (pat, pattern) = (pattern.typed, pattern.live);
                 (quote!(#token #pat = (#typed)), self.node(cond, quote!(Is(#name, #pattern))))
             }
@@ -196,7 +197,7 @@ impl Lowering<'_> {
 
     fn choice(&mut self, choice: &ExprMatch) -> Form {
         let Form { typed: value, live: scrutinee } = self.expr(&choice.expr);
-        let (mut typed, mut live) = (Vec::new(), Vec::new());
+        let (mut typed, mut live, mut ties) = (Vec::new(), Vec::new(), TokenStream::new());
         let cases =
             choice.arms.iter().flat_map(|arm| cases(arm).into_iter().map(move |pat| (arm, pat)));
         for (arm, pat) in cases {
@@ -218,6 +219,7 @@ impl Lowering<'_> {
                 let (test, guard) =
                     guard.map(|Form { typed, live }| (quote!(if #typed), live)).unzip();
                 let Form { typed: result, live: body } = this.expr(&arm.body);
+                ties.extend(pattern.ties);
                 let (pat, pattern, guard) = (pattern.typed, pattern.live, optional(guard));
                 typed.push(quote!(#(#cfgs)* #pat #test => #result));
                 let arm = quote!(__gpu::Arm { pattern: #pattern, guard: #guard, body: #body });
@@ -225,6 +227,7 @@ impl Lowering<'_> {
             });
             self.cfgs.truncate(self.cfgs.len() - cfgs.len());
         }
+        let value = self.matched(value, &ties);
         let (arms, token, written) = (self.list(live), choice.match_token, &choice.expr);
         Form {
             typed: quote!((#token (#value) { #(#typed,)* })),
@@ -242,6 +245,8 @@ impl Lowering<'_> {
             #next.note(#start.call(__gpu::mirror::IntoIterator::device_version_of_into_iter(#iterable)))
         };
         let (declare, label) = (pattern.declare(&self.builder), &repeat.label);
+        let item = names::hidden("item");
+        let value = self.matched(item.to_token_stream(), &pattern.ties);
         let (pat, pattern, Form { typed, live }) = (pattern.typed, pattern.live, body);
         let unroll = options::find(&repeat.attrs, options::UNROLL).is_some();
         let variant = quote! {
@@ -253,7 +258,7 @@ impl Lowering<'_> {
         let (token, written) = (repeat.for_token, &repeat.expr);
         let node = self.node(&quote!(#token #written), variant);
         Form {
-            typed: quote!((#label #token #pat in #iterator #typed)),
+            typed: quote!((#label #token #item in #iterator { let #pat = #value; #typed })),
             live: quote!({ let #name = #source; #declare #node }),
         }
     }

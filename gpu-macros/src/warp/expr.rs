@@ -5,6 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCast, ExprPath, ExprRange, ExprStruct, Lit, RangeLimits, Stmt, UnOp};
 
+use super::variant::resolved_variant;
 use super::{Form, Lowering, described, optional, split, unhinted};
 use crate::function::is_wide;
 use crate::groups::bare;
@@ -97,7 +98,7 @@ impl Lowering<'_> {
             Expr::Unary(unary) if is_literal(expr) && matches!(unary.op, UnOp::Neg(_)) => {
                 self.constant(expr)
             }
-            Expr::Unary(unary) => self.unary(unary),
+            Expr::Unary(unary) => self.unary(unary, mutable),
             Expr::Binary(binary) => self.binary(binary),
             Expr::Assign(assign) => self.assign(assign),
             Expr::Call(call) => self.call(call),
@@ -199,23 +200,30 @@ impl Lowering<'_> {
         };
         let typed = quote!(#path { #(#members: #typed,)* #rest_typed });
         let fields = members.into_iter().map(names::member).zip(live).collect();
-        self.construct(literal, typed, &names::last(&literal.path), fields, rest)
+        self.construct(literal, typed, Some(&path), fields, rest)
     }
 
-    /// A value of a struct, or of the variant `name` of an enum.
+    /// A value of the struct or the variant `path`, or with none a range.
     pub(super) fn construct(
         &mut self,
         at: &dyn ToTokens,
         typed: TokenStream,
-        name: &str,
+        path: Option<&ExprPath>,
         fields: Vec<(String, TokenStream)>,
         rest: Option<TokenStream>,
     ) -> Form {
         let (slot, rest) = (self.slot_at(at.span()), optional(rest));
         let (names, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
         let (values, ty) = (self.list(values), described(&slot));
+        let named = path.map_or_else(
+            || quote!(__gpu::VariantRef::Index(0)),
+            |ExprPath { path, qself, .. }| {
+                self.spelled_variant(path, qself.is_some())
+                    .unwrap_or_else(|| resolved_variant(&slot, path))
+            },
+        );
         let variant = quote! {
-            Construct { ty: #ty, variant: #name, names: &[#(#names),*], values: #values, rest: #rest }
+            Construct { ty: #ty, variant: #named, names: &[#(#names),*], values: #values, rest: #rest }
         };
         Form { typed: quote!(#slot.note(#typed)), live: self.node(at, variant) }
     }
@@ -230,7 +238,7 @@ impl Lowering<'_> {
         if matches!(limits, RangeLimits::Closed(_)) && start.is_some() {
             fields.push(("exhausted".to_owned(), self.known(range, &false)));
         }
-        self.construct(range, quote!(#start #limits #end), "", fields, None)
+        self.construct(range, quote!(#start #limits #end), None, fields, None)
     }
 
     /// Live code for a constant whose type needs no inference.

@@ -153,8 +153,8 @@ impl Lowering<'_> {
                     .extend([syn::parse_quote!(#left = #left), syn::parse_quote!(#right = #right)]);
                 let panic = panic(&format);
                 Ok(quote_spanned! {span=>
-                    let (#left, #right) = ((#a), (#b));
-                    if #left #op #right {} else { #panic }
+                    let (#left, #right) = (&(#a), &(#b));
+                    if *#left #op *#right {} else { #panic }
                 })
             }
             _ => Err(syn::Error::new_spanned(call, "this assertion lacks an argument")),

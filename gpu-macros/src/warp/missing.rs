@@ -13,7 +13,11 @@ use syn::ext::IdentExt;
 use crate::names;
 
 /// Methods of `std` that users often reach for, and what to write instead.
-const HOST_METHODS: [(&[&str], &str); 4] = [
+const HOST_METHODS: [(&[&str], &str); 5] = [
+    (
+        &["eq", "ne", "partial_cmp", "lt", "le", "gt", "ge", "cmp"],
+        "put `#[device]` on the type, above its `#[derive]`, or on the `impl` of this method",
+    ),
     (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
     (&["to_string"], "pass the value to `println!`"),
     (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),

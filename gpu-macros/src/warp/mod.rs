@@ -11,6 +11,7 @@
 
 mod call;
 mod control;
+mod decoys;
 mod expr;
 mod format;
 pub mod macros;
@@ -19,12 +20,13 @@ mod operator;
 mod operator_methods;
 mod pattern;
 mod stmt;
+mod variant;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, ReturnType, Type, parse_quote};
+use syn::{Attribute, Block, Generics, ReturnType, Type, parse_quote};
 
 use crate::context::Context;
 use crate::function::Function;
@@ -49,6 +51,8 @@ pub struct Request<'a> {
     pub gate: TokenStream,
     /// The type parameters in scope that stand for closures.
     pub callables: Vec<Ident>,
+    /// Those of the impl or the trait.
+    pub outer: &'a Generics,
 }
 
 /// Both halves of one expression. `live` evaluates to its node.
@@ -68,6 +72,9 @@ struct Lowering<'a> {
     gate: Ident,
     lines: Lines,
     twins: missing::Twins,
+    decoys: decoys::Decoys,
+    /// Typed statements that need the types of the whole body.
+    checks: Vec<TokenStream>,
     slots: Vec<Slot>,
     cfgs: Vec<Attribute>,
     /// The names of the variables in scope.
@@ -94,6 +101,8 @@ pub fn form(cx: &Context, request: Request) -> TokenStream {
         gate: names::hidden("gate"),
         lines: Lines::default(),
         twins: missing::Twins::default(),
+        decoys: decoys::Decoys::default(),
+        checks: Vec::new(),
         slots: Vec::new(),
         cfgs: Vec::new(),
         variables: Vec::new(),
@@ -131,9 +140,10 @@ impl Lowering<'_> {
             let pattern = self.irrefutable(&parameter.pat);
             let (declare, pat, node) = (pattern.declare(&builder), &pattern.typed, &pattern.live);
             let (ty, allow_race) = (self.type_of(&slot, &ty), parameter.allow_race);
-            typed.push(quote!(let #pat = #slot.get();));
+            let value = self.matched(quote!(#slot.get()), &pattern.ties);
+            typed.push(quote!(let #pat = #value;));
             let constant = parameter.constant.is_some();
-            let input = input(node, Some(ty), allow_race, constant);
+            let input = input(node, &optional(Some(ty)), allow_race, constant);
             live.push(quote!(#declare #builder.parameter(#input);));
         }
         let result_type = bounds::erased(self.cx, &function.result);
@@ -154,6 +164,7 @@ impl Lowering<'_> {
             (_, true) => quote!(Library),
             _ => quote!(User),
         };
+        let (checks, decoys, moving) = (&self.checks, &self.decoys, self.moving_parameters());
         quote!({
             use #runtime as __gpu;
             use #runtime::methods::*;
@@ -169,12 +180,38 @@ impl Lowering<'_> {
                     __gpu::diverge();
                     #(#typed)*
                     #result.note(#body_typed);
+                    #(#checks)*
+                    #decoys
                 }
-                #builder.begin(#name, __gpu::Origin::#origin, &|| (), #lines);
+                #builder.begin(
+                    __gpu::Header {
+                        name: #name,
+                        origin: __gpu::Origin::#origin,
+                        module: ::core::module_path!(),
+                        moving: &[#(#moving),*],
+                        lines: #lines,
+                    },
+                    &|| (),
+                );
                 #(#live)*
                 #builder.finish(#site, #body_live, #described);
             }
         })
+    }
+
+    /// Live code for the description of each type parameter that is not `Copy` by its bounds.
+    fn moving_parameters(&self) -> Vec<TokenStream> {
+        let Request { function, outer, options, .. } = self.request;
+        let declared = outer.type_params().chain(function.generics.type_params());
+        let sized = declared.filter(|param| {
+            !options.library && !bounds::may_be_unsized(param, [outer, &function.generics])
+        });
+        let gate = &self.gate;
+        let describe = |param: &syn::TypeParam| {
+            let name = &param.ident;
+            quote!(if __gpu::IsCopy::<#name>::ANSWER { __gpu::None } else { #gate.typed::<#name>().ty_if_value() })
+        };
+        sized.map(describe).collect()
     }
 
     /// In tuples, because each `let` nests one more scope.
@@ -295,13 +332,7 @@ fn unhinted(typed: TokenStream) -> TokenStream {
     quote!((#typed,).0)
 }
 
-fn input(
-    pattern: &TokenStream,
-    ty: Option<TokenStream>,
-    allow_race: bool,
-    constant: bool,
-) -> TokenStream {
-    let ty = optional(ty);
+fn input(pattern: &TokenStream, ty: &TokenStream, allow_race: bool, constant: bool) -> TokenStream {
     quote!(__gpu::Input { pattern: #pattern, ty: #ty, allow_race: #allow_race, constant: #constant })
 }
 

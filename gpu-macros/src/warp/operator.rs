@@ -52,8 +52,9 @@ fn classify(op: BinOp) -> Option<(Class, &'static str, &'static str)> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn unary(&mut self, unary: &ExprUnary) -> Form {
-        let (Form { typed, live }, op, span) = (self.expr(&unary.expr), unary.op, unary.op.span());
+    pub(super) fn unary(&mut self, unary: &ExprUnary, mutable: bool) -> Form {
+        let (op, span) = (unary.op, unary.op.span());
+        let Form { typed, live } = self.place(&unary.expr, mutable && matches!(op, UnOp::Deref(_)));
         let (variant, method) = match op {
             UnOp::Neg(_) => (quote!(Neg), Ident::new("neg", span)),
             UnOp::Not(_) => (quote!(Not), Ident::new("not", span)),
@@ -96,10 +97,38 @@ impl Lowering<'_> {
             _ => (quote!(#slot.first(#a) #op #slot.second(#b)), quote!(Binary), quote!(Binary)),
         };
         let method = Ident::new(method, span);
-        let callee = quote_spanned!(span=> __gpu::operator::#method(#slot));
+        let callee = if matches!(class, Class::Comparison) && self.may_be_derived(binary) {
+            self.comparison(&slot, &method)
+        } else {
+            quote_spanned!(span=> __gpu::operator::#method(#slot))
+        };
         let live =
             self.node(binary, quote!(#node(__gpu::#table::#variant, #left, #right, #callee)));
         Form { typed: quote!((#typed)), live }
+    }
+
+    fn may_be_derived(&self, comparison: &ExprBinary) -> bool {
+        let is_literal = |operand| matches!(bare(operand), Expr::Lit(_));
+        !(self.request.options.library
+            || is_literal(&comparison.left)
+            || is_literal(&comparison.right))
+    }
+
+    /// Live code for the callee of a comparison, whose impl may be a derive that no macro has seen.
+    fn comparison(&mut self, slot: &Ident, method: &Ident) -> TokenStream {
+        let span = method.span();
+        if method != "eq" && method != "ne" {
+            return quote_spanned!(span=> (&&#slot).order().#method());
+        }
+        let cfgs = &self.cfgs;
+        self.checks.push(quote_spanned! {span=>
+            #(#cfgs)*
+            match (&&#slot).equality().witness() {
+                __gpu::derived::Witness::<()>::WITNESS => {}
+                _ => {}
+            };
+        });
+        quote_spanned!(span=> (&&#slot).equality().#method())
     }
 
     pub(super) fn assign(&mut self, assign: &ExprAssign) -> Form {

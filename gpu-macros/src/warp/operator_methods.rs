@@ -15,9 +15,13 @@ pub(super) fn is_trait(name: &str) -> bool {
     TRAITS.contains(&name)
 }
 
+pub(super) fn trait_of(method: &str) -> Option<&'static str> {
+    TRAITS.into_iter().find(|name| name.to_lowercase() == method)
+}
+
 /// The items that offer the twin of `method`, if it is an operator's.
 pub(super) fn offer(method: &str) -> Option<TokenStream> {
-    let name = TRAITS.into_iter().find(|name| name.to_lowercase() == method)?;
+    let name = trait_of(method)?;
     let [name, method] = [name, method].map(|name| Ident::new(name, Span::call_site()));
     let (twin, offer) = (names::twin(&method), format_ident!("__Operator{name}"));
     let binary = |tokens| (name != "Neg" && name != "Not").then_some(tokens);
@@ -32,7 +36,7 @@ pub(super) fn offer(method: &str) -> Option<TokenStream> {
     let mirror = quote!(__gpu::mirror::#name<#rhs>);
     Some(quote! {
         trait #offer<#declared>: #mirror {
-            fn #twin(self, #parameter) -> __gpu::Called<Self::Output, impl __gpu::Callee> {
+            fn #twin(self, #parameter) -> __gpu::Called<Self::Output, impl __gpu::Callee, Self> {
                 <Self as #mirror>::#twin(self, #argument)
             }
         }

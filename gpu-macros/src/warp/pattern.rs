@@ -5,6 +5,7 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Expr, Lit, Pat, PatIdent, Path, RangeLimits, UnOp};
 
+use super::variant::{binding_at, resolved_variant};
 use super::{Lowering, optional, renamed};
 use crate::groups::bare;
 use crate::names;
@@ -13,6 +14,8 @@ pub(super) struct Pattern {
     pub typed: TokenStream,
     /// Evaluates to the pattern's node, after [`Pattern::declare`].
     pub live: TokenStream,
+    /// Typed statements that give its slots their types; see [`Lowering::matched`].
+    pub ties: TokenStream,
     /// Each variable, its name, and whether it is `mut`.
     variables: Vec<(Ident, String, bool)>,
 }
@@ -29,7 +32,11 @@ impl Pattern {
     }
 }
 
-struct Walk {
+struct Walk<'p> {
+    whole: &'p Pat,
+    ties: TokenStream,
+    /// The pattern is one of several alternatives.
+    is_alternative: bool,
     /// A capital name is a constant here; elsewhere it is a variable, such as a matrix `A`.
     refutable: bool,
     variables: Vec<(Ident, String, bool)>,
@@ -45,7 +52,13 @@ impl Lowering<'_> {
     }
 
     fn whole_pattern(&mut self, pat: &Pat, refutable: bool) -> Pattern {
-        let mut walk = Walk { refutable, variables: Vec::new() };
+        let mut walk = Walk {
+            whole: pat,
+            ties: TokenStream::new(),
+            is_alternative: false,
+            refutable,
+            variables: Vec::new(),
+        };
         let live = self.pattern(pat, &mut walk);
         self.variables.extend(walk.variables.iter().map(|(_, name, _)| name.clone()));
         let typed = match pat {
@@ -54,7 +67,39 @@ impl Lowering<'_> {
             }
             _ => pat.to_token_stream(),
         };
-        Pattern { typed, live, variables: walk.variables }
+        Pattern { typed, live, ties: walk.ties, variables: walk.variables }
+    }
+
+    /// Typed code for the place `value`, for patterns with these `ties` to match.
+    pub(super) fn matched(&self, value: TokenStream, ties: &TokenStream) -> TokenStream {
+        if ties.is_empty() {
+            return value;
+        }
+        let (gate, matched) = (&self.gate, names::hidden("matched"));
+        quote!((*{ let #matched = &(#value); #ties #gate.deref(&#matched) }))
+    }
+
+    /// Live code for the variant of `pat`, whose path is `path`.
+    fn variant(
+        &mut self,
+        pat: &Pat,
+        path: &Path,
+        is_qualified: bool,
+        walk: &mut Walk,
+    ) -> TokenStream {
+        // Where a pattern cannot fail, no other variant could be meant.
+        let is_certain = !walk.refutable && !walk.is_alternative;
+        if let Some(spelled) = self.spelled_variant(path, is_qualified || is_certain) {
+            return spelled;
+        }
+        let (slot, part, matched) = (self.slot(), names::hidden("part"), names::hidden("matched"));
+        let binding = binding_at(walk.whole, pat, &part);
+        let cfgs = &self.cfgs;
+        walk.ties.extend(quote!(#(#cfgs)* {
+            if let #path { .. } = #slot.get() {}
+            if let #binding = *#matched { #slot.refers(&#part) }
+        };));
+        resolved_variant(&slot, path)
     }
 
     fn patterns<'p>(
@@ -89,17 +134,18 @@ impl Lowering<'_> {
             }
             Pat::Tuple(tuple) => {
                 let items = self.patterns(&tuple.elems, walk);
-                quote!(Tuple("", #items))
+                quote!(Tuple(__gpu::VariantRef::Index(0), #items))
             }
             Pat::TupleStruct(tuple) => {
-                let (name, items) = (names::last(&tuple.path), self.patterns(&tuple.elems, walk));
-                quote!(Tuple(#name, #items))
+                let variant = self.variant(pat, &tuple.path, tuple.qself.is_some(), walk);
+                let items = self.patterns(&tuple.elems, walk);
+                quote!(Tuple(#variant, #items))
             }
             Pat::Struct(fields) => {
                 fields.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
                 let items = self.patterns(fields.fields.iter().map(|field| &*field.pat), walk);
                 let names = fields.fields.iter().map(|field| names::member(&field.member));
-                let variant = names::last(&fields.path);
+                let variant = self.variant(pat, &fields.path, fields.qself.is_some(), walk);
                 quote!(Struct { variant: #variant, names: &[#(#names),*], fields: #items })
             }
             Pat::Slice(slice) => {
@@ -109,6 +155,7 @@ impl Lowering<'_> {
             Pat::Or(alternatives) => {
                 // Every alternative binds the variables of the first.
                 let mut declared = None;
+                walk.is_alternative = true;
                 let items = alternatives.cases.iter().map(|case| {
                     let item = self.pattern(case, walk);
                     walk.variables.truncate(*declared.get_or_insert(walk.variables.len()));
@@ -145,9 +192,11 @@ impl Lowering<'_> {
     /// A variant goes by name, because nothing here gives a generic enum its type arguments.
     fn path_pattern(&mut self, written: &dyn ToTokens, path: &Path) -> TokenStream {
         let name = names::last(path);
-        if name == "None" || (path.segments.len() > 1 && name.contains(char::is_lowercase)) {
+        let is_variant =
+            name == "None" || (path.segments.len() > 1 && name.contains(char::is_lowercase));
+        if let Some(variant) = self.spelled_variant(path, false).filter(|_| is_variant) {
             let none = self.list(std::iter::empty::<TokenStream>());
-            return quote!(Tuple(#name, #none));
+            return quote!(Tuple(#variant, #none));
         }
         let value = self.constant_bound(written);
         quote!(Equal(#value))

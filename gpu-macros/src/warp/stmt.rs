@@ -19,7 +19,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn block(&mut self, block: &Block) -> Form {
-        self.scoped(|this| this.statements(block, true))
+        if !block.stmts.iter().any(|stmt| matches!(stmt, Stmt::Item(_))) {
+            return self.scoped(|this| this.statements(block, true));
+        }
+        // The traits that its items bring into scope count for the checks of its calls.
+        let outer = (std::mem::take(&mut self.checks), std::mem::take(&mut self.decoys));
+        let form = self.scoped(|this| this.statements(block, true));
+        let checks = std::mem::replace(&mut self.checks, outer.0);
+        let decoys = std::mem::replace(&mut self.decoys, outer.1);
+        let items = block.stmts.iter().filter(|stmt| matches!(stmt, Stmt::Item(_)));
+        let cfgs = &self.cfgs;
+        self.checks.push(quote!(#(#cfgs)* { #(#items)* #(#checks)* #decoys };));
+        form
     }
 
     fn statements(&mut self, block: &Block, with_items: bool) -> Form {
@@ -125,7 +136,8 @@ impl Lowering<'_> {
             });
             self.type_of(&slot, ty)
         });
-        let value = value.map(|value| quote!(= (#value)));
+        let value =
+            value.map(|value| self.matched(value, &pattern.ties)).map(|value| quote!(= (#value)));
 
         let (builder, name) = (self.builder.clone(), self.name("init"));
         let (declare, pat, pattern) = (pattern.declare(&builder), pattern.typed, pattern.live);

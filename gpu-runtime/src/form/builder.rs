@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::slot::Slot;
 use super::syntax::{Listed, Mark};
 use super::{
-    Constant, Describe, DeviceCopy, Expr, Format, Function, Input, List, Node, Origin, Pat,
+    Constant, Describe, DeviceCopy, Expr, Format, Function, Header, Input, List, Node, Pat,
     Pattern, TyFn, Value, Var,
 };
 
@@ -22,20 +22,18 @@ pub struct Builder {
 impl Builder {
     pub(crate) fn run(describe: Describe) -> Function {
         let builder = Self::default();
-        describe(&builder);
+        // SAFETY: this is the one use of a description that its contract allows.
+        unsafe { describe(&builder) };
         builder.function.into_inner()
     }
 
     /// The type of the closure `instance` is the function's identity.
-    pub fn begin<F>(
-        &self,
-        name: &'static str,
-        origin: Origin,
-        _instance: &F,
-        lines: &'static [(&'static str, u32, &'static str)],
-    ) {
+    pub fn begin<F>(&self, header: Header<'_>, _instance: &F) {
         let mut function = self.function.borrow_mut();
+        let Header { name, origin, module, moving, lines } = header;
         (function.name, function.origin, function.lines) = (name, origin, lines);
+        function.module = module;
+        function.moving = moving.iter().flatten().copied().collect();
         function.id = Some(typeid::of::<F>());
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::{Constant, Layout, TyFn, Value, for_tuples};
+use super::{Constant, Layout, Sampler, TyFn, Value, for_tuples};
 
 /// A type that can be a kernel's parameter, a buffer's element or a shared variable.
 ///
@@ -25,13 +25,17 @@ use super::{Constant, Layout, TyFn, Value, for_tuples};
 /// Values are copied field by field, and whatever bytes a kernel leaves read back as a valid
 /// value. A struct has C's layout on the device. An enum with fields keeps those of all its
 /// variants side by side, so it can be larger there than on the host.
+///
+/// # Safety
+///
+/// Only the derive may implement it: a kernel's memory safety rests on the layout that it states.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot live in device memory",
     label = "not `DeviceCopy`",
     note = "numbers, `bool`, and arrays, tuples and options of them can; give your own struct or \
             enum `#[derive(Clone, Copy, DeviceCopy)]`; pass a collection as a slice `&[T]`"
 )]
-pub trait DeviceCopy: Value + Copy + Send + Sync + 'static {
+pub unsafe trait DeviceCopy: Value + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const LAYOUT: Layout;
     #[doc(hidden)]
@@ -39,7 +43,9 @@ pub trait DeviceCopy: Value + Copy + Send + Sync + 'static {
 
     /// What a derived impl of `Value` calls, so that a bad field is reported for this trait only.
     #[doc(hidden)]
-    const DESCRIBED: (TyFn, fn(&Self) -> Constant) = (Self::ty, Self::constant);
+    #[allow(clippy::type_complexity)]
+    const DESCRIBED: (TyFn, fn(&Self) -> Constant, fn(&mut Sampler) -> Option<Box<Self>>) =
+        (Self::ty, Self::constant, Self::sample);
 
     /// Writes the fields into `SIZE` bytes, and leaves the padding as it is.
     #[doc(hidden)]
@@ -110,7 +116,7 @@ impl Cursor {
 macro_rules! plain {
     ($($ty:ty)*) => {$(
         impl Plain for $ty {}
-        impl DeviceCopy for $ty {
+        unsafe impl DeviceCopy for $ty {
             const LAYOUT: Layout = Layout { size: size_of::<$ty>(), align: size_of::<$ty>() };
             #[inline]
             fn encode(&self, bytes: &mut [u8]) {
@@ -134,7 +140,7 @@ macro_rules! plain {
 
 plain!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 half::f16 half::bf16);
 
-impl DeviceCopy for bool {
+unsafe impl DeviceCopy for bool {
     const LAYOUT: Layout = u8::LAYOUT;
 
     #[inline]
@@ -148,7 +154,7 @@ impl DeviceCopy for bool {
     }
 }
 
-impl DeviceCopy for Ordering {
+unsafe impl DeviceCopy for Ordering {
     const LAYOUT: Layout = u8::LAYOUT;
 
     fn encode(&self, bytes: &mut [u8]) {
@@ -160,7 +166,7 @@ impl DeviceCopy for Ordering {
     }
 }
 
-impl<T: ?Sized + Send + Sync + 'static> DeviceCopy for PhantomData<T> {
+unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceCopy for PhantomData<T> {
     const LAYOUT: Layout = <()>::LAYOUT;
 
     fn encode(&self, _: &mut [u8]) {}
@@ -172,7 +178,7 @@ impl<T: ?Sized + Send + Sync + 'static> DeviceCopy for PhantomData<T> {
 
 impl<T: Plain, const N: usize> Plain for [T; N] {}
 
-impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
+unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
     const LAYOUT: Layout = Layout { size: T::SIZE * N, align: T::LAYOUT.align };
 
     fn encode(&self, bytes: &mut [u8]) {
@@ -184,7 +190,7 @@ impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
     }
 }
 
-impl<T: DeviceCopy> DeviceCopy for Option<T> {
+unsafe impl<T: DeviceCopy> DeviceCopy for Option<T> {
     const LAYOUT: Layout = <(bool, T)>::LAYOUT;
 
     fn encode(&self, bytes: &mut [u8]) {
@@ -201,7 +207,7 @@ impl<T: DeviceCopy> DeviceCopy for Option<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: DeviceCopy, E: DeviceCopy> DeviceCopy for Result<T, E> {
+unsafe impl<T: DeviceCopy, E: DeviceCopy> DeviceCopy for Result<T, E> {
     const LAYOUT: Layout = <(bool, E, T)>::LAYOUT;
 
     fn encode(&self, bytes: &mut [u8]) {
@@ -225,7 +231,7 @@ macro_rules! tuple {
     ($($name:ident $at:tt),*) => {
         #[allow(unused, clippy::unused_unit)]
         #[diagnostic::do_not_recommend]
-        impl<$($name: DeviceCopy),*> DeviceCopy for ($($name,)*) {
+        unsafe impl<$($name: DeviceCopy),*> DeviceCopy for ($($name,)*) {
             const LAYOUT: Layout = Layout::of(0, 1, &[$($name::LAYOUT),*]);
 
             fn encode(&self, bytes: &mut [u8]) {

@@ -1,6 +1,9 @@
-//! Tells generated code whether an operator's trait is in scope where it stands.
+//! Tells generated code what holds where it stands: whether an operator's trait is in scope, and
+//! whether a type has a description.
 
 use std::ops;
+
+use super::{Slot, TyFn, Value};
 
 /// `Probe.add(Probe)` is a `Probe` if `Add` is in scope, and `()` if not.
 #[derive(Debug)]
@@ -47,3 +50,19 @@ pub const fn is_operator<A: Answer>(_: &impl Fn() -> A) -> bool {
 pub trait Provided<const CONDITION: bool> {}
 
 impl<T> Provided<true> for T {}
+
+impl<T: Value> Slot<T> {
+    /// The type's description, unless it is a closure, given [`IsNoValue`].
+    #[inline(always)]
+    pub fn ty_if_value(self) -> Option<TyFn> {
+        Some(T::ty)
+    }
+}
+
+pub trait IsNoValue {
+    fn ty_if_value(&self) -> Option<TyFn> {
+        None
+    }
+}
+
+impl<T> IsNoValue for Slot<T> {}

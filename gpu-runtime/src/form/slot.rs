@@ -1,11 +1,12 @@
 //! What the typed half of a warp form calls. That code never runs: these signatures only carry
 //! types from it to the live half.
 
-use std::any::type_name;
+use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Describe, DeviceCopy, FunctionRef, Reader, TyFn, Value};
+use super::hiding::Finding;
+use super::{Builder, Describe, DeviceCopy, FunctionRef, Header, MethodRef, Reader, TyFn, Value};
 
 /// Stands for code that cannot go on.
 pub fn diverge() -> ! {
@@ -33,6 +34,15 @@ impl<T, U, E> Tried<Result<U, E>> for Result<T, E> {
 
 pub fn repeat<T, const N: usize>(_: T) -> [T; N] {
     diverge()
+}
+
+pub fn any<T>() -> T {
+    diverge()
+}
+
+/// The type of a function is its identity.
+pub fn identity<F>(_: &F) -> Option<TypeId> {
+    Some(typeid::of::<F>())
 }
 
 pub fn type_of<T: ?Sized>(_: &T) -> PhantomData<T> {
@@ -81,10 +91,15 @@ impl<const CHECKED: usize> Gate<CHECKED> {
     }
 
     /// Gives the twin the same generic arguments as the function.
-    pub fn function<Arguments, R, F, Twin, C>(self, _: Pair<F, C>, function: F, _: Twin) -> F
+    pub fn function<Arguments, R, F, Twin, C, S: ?Sized>(
+        self,
+        _: Pair<F, C>,
+        function: F,
+        _: Twin,
+    ) -> F
     where
         F: Signature<Arguments, R>,
-        Twin: Signature<Arguments, Called<R, C>>,
+        Twin: Signature<Arguments, Called<R, C, S>>,
     {
         function
     }
@@ -93,7 +108,7 @@ impl<const CHECKED: usize> Gate<CHECKED> {
     pub fn model<Arguments, R, Model, F, Twin, C>(self, _: Pair<F, C>, _: F, twin: Twin) -> Twin
     where
         F: Signature<Arguments, R>,
-        Twin: Signature<Arguments, Called<Model, C>>,
+        Twin: Signature<Arguments, Called<Model, C, ()>>,
         Model: Models<R>,
     {
         twin
@@ -154,7 +169,10 @@ impl<T> Slot<T> {
         self
     }
 
-    pub fn call<R>(self, _: Called<R, T>) -> R {
+    /// Ties the slot to what a pattern matched, through any references.
+    pub fn refers(self, _: &T) {}
+
+    pub fn call<R, S: ?Sized>(self, _: Called<R, T, S>) -> R {
         diverge()
     }
 
@@ -172,6 +190,16 @@ impl<T> Slot<T> {
         T: Callee,
     {
         T::DESCRIBE
+    }
+
+    /// `is_named` says that the receiver is no type parameter, and so may have inherent methods.
+    #[inline(always)]
+    pub fn method(self, is_named: bool) -> MethodRef
+    where
+        T: Callee,
+    {
+        let finding = (is_named && !T::IS_INHERENT).then(T::finding);
+        MethodRef { describe: T::DESCRIBE, finding }
     }
 
     pub fn read(self, reader: &mut Reader<'_>) -> T
@@ -215,48 +243,16 @@ impl<A: ?Sized, B: ?Sized> Pair<A, B> {
         place
     }
 
+    /// A path may name a host function although the twin of a device function answers to it.
     #[inline(always)]
-    pub fn associated(self) -> FunctionRef
+    pub fn function(self) -> FunctionRef
     where
         B: Callee,
     {
-        let host = if B::IS_INHERENT { None } else { inherent(type_name::<A>()) };
-        FunctionRef { describe: B::DESCRIBE, host }
+        let is_hidden =
+            B::identity().map_or_else(|| B::finding().is_hidden, |id| id != typeid::of::<A>());
+        FunctionRef { describe: B::DESCRIBE, is_hidden }
     }
-
-    #[inline(always)]
-    pub fn free(self) -> FunctionRef
-    where
-        B: Callee,
-    {
-        FunctionRef { describe: B::DESCRIBE, host: impostor(type_name::<A>(), type_name::<B>()) }
-    }
-}
-
-/// For a twin that a trait gave: the function, if it is the type's own and so hides the trait's.
-/// Those of `std` and `half` are the ones that this crate's traits stand for.
-#[inline(never)]
-fn inherent(function: &'static str) -> Option<&'static str> {
-    let is_known = ["<", "core::", "std::", "half::"].iter().any(|it| function.starts_with(it));
-    (!is_known).then_some(function)
-}
-
-/// A free function's twin is found through the type of the same name. A host function may hide
-/// an imported device function but not its type, and must not be replaced by it unnoticed.
-#[inline(never)]
-fn impostor(function: &'static str, callee: &str) -> Option<&'static str> {
-    let mut depth = 0;
-    let arrowless = function.replace("->", "--");
-    let end = arrowless.rfind(|c| {
-        depth += i32::from(c == '>') - i32::from(c == '<');
-        depth == 0 && c != '<'
-    });
-    let path = &function[..end.map_or(0, |end| function.ceil_char_boundary(end + 1))];
-    let is_std = ["core::", "std::"].iter().any(|home| path.starts_with(home));
-    let owner = if is_std { &path[path.rfind("::").unwrap_or(0)..] } else { path };
-    let is_same = callee.contains(&format!("{owner}::device_version_of_call"))
-        && (!is_std || callee.starts_with("gpu_runtime::"));
-    (!is_same).then_some(path)
 }
 
 macro_rules! phantom {
@@ -275,14 +271,18 @@ macro_rules! phantom {
     )*};
 }
 
-phantom!(Slot<T>, Pair<A: ?Sized, B: ?Sized>, Called<R, C>);
+phantom!(Slot<T>, Pair<A: ?Sized, B: ?Sized>, Called<R, C, S: ?Sized>);
 
-/// What a twin returns: the function's result, and the instance that was called.
-pub struct Called<R, C>(PhantomData<fn() -> (R, C)>);
+/// What a twin returns: the function's result, the instance that was called, and the type of its
+/// `self`.
+pub struct Called<R, C, S: ?Sized = ()>(PhantomData<fn() -> (R, C)>, PhantomData<fn(&S)>);
 
-impl<R, C> Called<R, C> {
-    pub fn new(_: C) -> Self {
-        Self(PhantomData)
+impl<R, C, S: ?Sized> Called<R, C, S> {
+    /// # Safety
+    ///
+    /// `C` must describe a function whose result is an `R`.
+    pub unsafe fn new(_: C) -> Self {
+        Self(PhantomData, PhantomData)
     }
 
     pub fn result(self) -> R {
@@ -290,10 +290,45 @@ impl<R, C> Called<R, C> {
     }
 }
 
-pub trait Callee {
+/// One instance of a device function.
+///
+/// # Safety
+///
+/// `DESCRIBE` must build the warp form of code that rustc has accepted.
+pub unsafe trait Callee {
     /// The function is a type's own, not a trait's.
     const IS_INHERENT: bool = false;
     const DESCRIBE: Describe;
+
+    /// The function that this one stands for on the host, if it can be named.
+    fn identity() -> Option<TypeId> {
+        None
+    }
+
+    /// Whether it is a trait's, and the type has a host function of its name.
+    fn finding() -> Finding {
+        Finding::NOTHING
+    }
+}
+
+/// `T::default`, which the host evaluates.
+pub(crate) struct HostDefault<T>(PhantomData<T>);
+
+impl<T: Default + Value> HostDefault<T> {
+    pub fn called() -> Called<T, Self> {
+        Called(PhantomData, PhantomData)
+    }
+}
+
+unsafe impl<T: Default + Value> Callee for HostDefault<T> {
+    const DESCRIBE: Describe = |builder: &Builder| {
+        builder.begin(Header::library("default"), &|| ());
+        builder.finish(0, builder.known(0, &T::default()), T::ty);
+    };
+
+    fn identity() -> Option<TypeId> {
+        identity(&T::default)
+    }
 }
 
 /// Implemented by the type that has a `#[device]` function's name.

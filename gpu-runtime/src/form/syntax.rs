@@ -6,13 +6,15 @@ use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::Arc;
 
+use super::hiding::Finding;
 use super::{Builder, Constant, Reader, Ty};
 use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, Location, Reach, Scope, Shuffle, Unary, UnitOp,
 };
 
-/// Builds the warp form of one instance of a function.
-pub type Describe = fn(&Builder);
+/// Builds the warp form of one instance of a function. Only the lowering may call it: any other
+/// caller could pass it off as that of another function.
+pub type Describe = unsafe fn(&Builder);
 pub type TyFn = fn() -> Ty;
 
 /// An expression. Each is numbered after those that it holds.
@@ -66,7 +68,7 @@ pub enum Expr {
     Repeat(Node, usize),
     Construct {
         ty: TyFn,
-        variant: &'static str,
+        variant: VariantRef,
         names: &'static [&'static str],
         values: List<Node>,
         rest: Option<Node>,
@@ -74,7 +76,7 @@ pub enum Expr {
     Call(Node, List<Node>),
     Method {
         receiver: Node,
-        callee: Describe,
+        callee: MethodRef,
         arguments: List<Node>,
     },
     Closure {
@@ -128,8 +130,26 @@ pub enum Expr {
 #[derive(Clone, Copy, Debug)]
 pub struct FunctionRef {
     pub(crate) describe: Describe,
-    /// Set if the name that the user called stands for this host function instead.
-    pub(crate) host: Option<&'static str>,
+    /// The path that the user wrote stands for a host function instead.
+    pub(crate) is_hidden: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MethodRef {
+    pub(crate) describe: Describe,
+    /// `None` unless Rust would prefer an inherent method of the receiver to this one.
+    pub(crate) finding: Option<Finding>,
+}
+
+/// The variant of a pattern or a constructor. A struct is its only variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VariantRef {
+    /// Written after its enum's name, where it cannot have another name than its own.
+    Named(&'static str),
+    /// A bare `Some` or `None`, which is that only in an `Option`.
+    OfOption(&'static str),
+    Index(usize),
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -186,10 +206,10 @@ pub enum Pattern {
         inclusive: bool,
     },
     Deref(Pat),
-    /// A tuple, a tuple struct, or the variant with this name.
-    Tuple(&'static str, List<Pat>),
+    /// A tuple, a tuple struct, or a variant without named fields.
+    Tuple(VariantRef, List<Pat>),
     Struct {
-        variant: &'static str,
+        variant: VariantRef,
         names: &'static [&'static str],
         fields: List<Pat>,
     },
@@ -248,6 +268,12 @@ pub enum Intrinsic {
     FromFn,
     /// `(function)`: zeros of the type of its result. It is not called.
     Blank,
+    /// `(reference)`: how many variants of its enum have a lesser discriminant than this value's.
+    Rank,
+    /// `(reference, reference)`: what a derived `==` gives, if that of every part is derived too.
+    EqualParts,
+    /// Refuses the kernel, for this reason and with this help.
+    Refuse(&'static str, &'static str),
     LaneId,
     Barrier(Reach),
     BarrierVote(BarrierOp),
@@ -288,6 +314,24 @@ pub enum Origin {
     Routine,
 }
 
+/// What a warp form says of its function before it describes the code.
+#[derive(Clone, Copy, Debug)]
+pub struct Header<'a> {
+    pub name: &'static str,
+    pub origin: Origin,
+    pub module: &'static str,
+    /// The type parameters that are not `Copy` by their bounds, whose values therefore move.
+    pub moving: &'a [Option<TyFn>],
+    pub lines: &'static [(&'static str, u32, &'static str)],
+}
+
+impl Header<'_> {
+    #[must_use]
+    pub const fn library(name: &'static str) -> Self {
+        Self { name, origin: Origin::Library, module: "", moving: &[], lines: &[] }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Format {
     pub text: &'static str,
@@ -306,6 +350,8 @@ pub struct Function {
     /// Differs between functions, and between instances of a generic one.
     pub(crate) id: Option<TypeId>,
     pub(crate) origin: Origin,
+    pub(crate) module: &'static str,
+    pub(crate) moving: Vec<TyFn>,
     pub(crate) inputs: Vec<Input>,
     /// The site of the name, the body and the result's type.
     pub(crate) definition: Option<(u64, Node, TyFn)>,
@@ -338,10 +384,14 @@ impl Function {
         Some(Location { file, line, column: column.into(), width: width.into(), text })
     }
 
-    /// The nodes before, inside and after the closure from `mark` to `closure`.
-    pub(crate) fn around(&self, mark: Mark, closure: Node) -> [&[(u64, Expr)]; 3] {
-        let nodes = &self.nodes;
-        [&nodes[..mark.nodes], &nodes[mark.nodes..closure.0], &nodes[closure.0..]]
+    /// The expressions before and after the closure from `mark` to `closure`.
+    pub(crate) fn outside(&self, mark: Mark, closure: Node) -> impl Iterator<Item = Expr> {
+        self.nodes[..mark.nodes].iter().chain(&self.nodes[closure.0..]).map(|&(_, expr)| expr)
+    }
+
+    /// The expressions of the closure from `mark` to `closure`, those of inner closures too.
+    pub(crate) fn inside(mark: Mark, closure: Node) -> impl Iterator<Item = Node> {
+        (mark.nodes..closure.0).map(Node)
     }
 
     /// The outer variables that the closure from `mark` to `closure` uses.

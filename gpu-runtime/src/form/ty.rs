@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Node, TyFn, Var};
+use super::{Copying, Facts, Node, TyFn, Var, VariantRef};
 use crate::ir::{Element, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +60,7 @@ pub struct Adt {
     pub(crate) kind: Kind,
     pub(crate) tag: Option<Scalar>,
     pub(crate) variants: Vec<Variant>,
+    pub(crate) facts: Facts,
     layout: Layout,
     leaf_count: usize,
 }
@@ -80,10 +81,22 @@ pub(crate) struct Closure {
     pub captures: Vec<Capture>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A variable that a closure captures, or the part of it that `path` leads to.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Capture {
     pub var: Var,
+    pub var_ty: Ty,
+    /// `None` if it needs nothing of the variable.
+    pub path: Option<Vec<Step>>,
     pub by_reference: bool,
+    pub is_shared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Step {
+    /// The field of a struct or a tuple that has this position.
+    Field(usize),
+    Deref,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,9 +135,27 @@ impl Adt {
         self.variants.iter().flat_map(|variant| &variant.fields)
     }
 
-    /// The index of the variant `name`. A struct is its only variant, by any name.
-    pub(crate) fn variant(&self, name: &str) -> Option<usize> {
-        self.variants.iter().position(|variant| self.tag.is_none() || variant.name == name)
+    /// The index of a variant. A struct is its only variant, by any name.
+    pub(crate) fn variant(&self, variant: VariantRef) -> Option<usize> {
+        let named = |name| self.variants.iter().position(|variant| variant.name == name);
+        match variant {
+            _ if self.tag.is_none() => Some(0),
+            VariantRef::Named(name) => named(name),
+            VariantRef::OfOption(name) => named(name).filter(|_| self.name == "std::Option"),
+            VariantRef::Index(index) => Some(index),
+            VariantRef::Unknown => None,
+        }
+    }
+
+    /// Where each variant stands in the order of the discriminants.
+    pub(crate) fn ranks(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.variants.len()).collect();
+        order.sort_by_key(|&index| self.variants[index].discriminant);
+        let mut ranks = vec![0; order.len()];
+        for (rank, index) in order.into_iter().enumerate() {
+            ranks[index] = rank;
+        }
+        ranks
     }
 }
 
@@ -153,7 +184,17 @@ impl Ty {
             Variant { name, discriminant, fields: fields.collect() }
         });
         let (variants, layout) = (variants.collect(), Layout { size: 0, align });
-        Adt { name, kind: Kind::Data, tag, variants, layout, leaf_count: 0 }.laid_out()
+        let facts = Facts::default();
+        Adt { name, kind: Kind::Data, tag, variants, facts, layout, leaf_count: 0 }.laid_out()
+    }
+
+    /// Adds to a [`declared`](Self::declared) type.
+    #[must_use]
+    pub fn with(mut self, facts: Facts) -> Self {
+        if let Self::Adt(adt) = &mut self {
+            Arc::make_mut(adt).facts = facts;
+        }
+        self
     }
 
     pub(crate) fn tuple(types: impl IntoIterator<Item = Self>) -> Self {
@@ -168,7 +209,9 @@ impl Ty {
         let fields = fields.into_iter().map(|(name, ty)| Field::new(name, ty)).collect();
         let variants = vec![Variant { name: "", discriminant: 0, fields }];
         let layout = Layout { size: 0, align: 1 };
-        Adt { name: "", kind, tag: None, variants, layout, leaf_count: 0 }.laid_out()
+        let copying = if kind == Kind::Data { Copying::IfFieldsAre } else { Copying::Unknown };
+        let facts = Facts { copying, ..Facts::default() };
+        Adt { name: "", kind, tag: None, variants, facts, layout, leaf_count: 0 }.laid_out()
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -228,6 +271,29 @@ impl Ty {
                 Self::Adt(adt) => adt.fields().any(|field| field.ty.holds(test)),
                 _ => false,
             }
+    }
+
+    /// `Always`, `Never` or `Unknown`.
+    pub(crate) fn copying(&self) -> Copying {
+        match self {
+            Self::Scalar(_) | Self::Ref(_, false) => Copying::Always,
+            Self::Ref(_, true) | Self::Slice(_) | Self::Str => Copying::Never,
+            Self::Array(item, _) => item.copying(),
+            Self::Adt(adt) if adt.facts.copying == Copying::IfFieldsAre => {
+                adt.fields().map(|field| field.ty.copying()).max().unwrap_or(Copying::Always)
+            }
+            Self::Adt(adt) => adt.facts.copying,
+            Self::Opaque => Copying::Unknown,
+        }
+    }
+
+    /// The type of the part that one step leads to.
+    pub(crate) fn after(&self, step: Step) -> Option<&Self> {
+        match (self, step) {
+            (Self::Ref(target, _), Step::Deref) => Some(target),
+            (Self::Adt(adt), Step::Field(at)) => adt.fields().nth(at).map(|field| &field.ty),
+            _ => None,
+        }
     }
 
     pub(crate) fn has_reference(&self) -> bool {

@@ -11,25 +11,43 @@ use std::ops::{
 };
 use std::sync::Arc;
 
-use super::Ty;
+use super::{Copying, Facts, Sampler, Ty};
 use crate::ir::Scalar;
+use crate::{DeviceCopy, Texture};
 
 /// A type that a thread can hold.
+///
+/// # Safety
+///
+/// `ty` and `constant` must describe the type as it is declared.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in device code",
     label = "this type exists only on the host",
     note = "give your own struct or enum `#[derive(Clone, Copy, DeviceCopy)]`, or `#[device]` if \
             it holds references; use arrays and slices for `Vec`"
 )]
-pub trait Value {
+pub unsafe trait Value {
+    #[doc(hidden)]
+    const IS_ENUM: bool = false;
     #[doc(hidden)]
     fn ty() -> Ty;
     #[doc(hidden)]
     fn constant(&self) -> Constant;
+    /// Some value of the type, if one can be made up.
+    #[doc(hidden)]
+    fn sample(_: &mut Sampler) -> Option<Box<Self>> {
+        None
+    }
 }
 
+/// A [`Value`] as a function knows it that has more than a type parameter for it.
+pub trait Named {}
+
+impl<T: Named + ?Sized> Named for &T {}
+impl<T: Named + ?Sized> Named for &mut T {}
+
 /// A value that the host computed. Its type says what the parts are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Constant {
     Bits(u64),
     /// A variant's index and its fields, or 0 and the elements of an array or a slice.
@@ -50,9 +68,13 @@ impl Constant {
 #[derive(Debug)]
 pub struct Opaque;
 
+/// Each row has a type, its description, its constants and perhaps its samples.
 macro_rules! values {
-    ($([$($generics:tt)*] $ty:ty: $described:expr, |$this:pat_param| $constant:expr;)*) => {$(
-        impl<$($generics)*> Value for $ty {
+    ($([$($generics:tt)*] $ty:ty: $described:expr, |$this:pat_param| $constant:expr
+        $(, |$sampler:pat_param| $sample:expr $(, $is_enum:literal)?)?;)*) => {$(
+        impl<$($generics)*> Named for $ty {}
+
+        unsafe impl<$($generics)*> Value for $ty {
             fn ty() -> Ty {
                 $described
             }
@@ -60,21 +82,31 @@ macro_rules! values {
                 let $this = self;
                 $constant
             }
+            $(
+                $(const IS_ENUM: bool = $is_enum;)?
+                fn sample($sampler: &mut Sampler) -> Option<Box<Self>> {
+                    Some(Box::new($sample))
+                }
+            )?
         }
     )*};
 }
 
 macro_rules! integers {
     ($($ty:ty: $scalar:ident),*) => {
-        values!($([] $ty: Ty::Scalar(Scalar::$scalar), |v| Constant::Bits(*v as u64);)*);
+        values!($([] $ty: Ty::Scalar(Scalar::$scalar), |v| Constant::Bits(*v as u64), |s| s.bits() as $ty;)*);
     };
 }
 
-integers!(bool: Bool, i8: I8, i16: I16, i32: I32, i64: I64, isize: I64);
+integers!(i8: I8, i16: I16, i32: I32, i64: I64, isize: I64);
 integers!(u8: U8, u16: U16, u32: U32, u64: U64, usize: U64);
 
 fn half_ty(name: &'static str) -> Ty {
     Ty::declared(name, 0, 1, &[("", 0, &[("bits", u16::ty)])])
+}
+
+fn never_copy(ty: Ty) -> Ty {
+    ty.with(Facts { copying: Copying::Never, ..Facts::default() })
 }
 
 /// A type that refers to itself would otherwise be described without end.
@@ -90,30 +122,102 @@ fn elements<T: Value>(items: &[T]) -> Constant {
     Constant::fields(0, items.iter().map(T::constant))
 }
 
+fn sample_elements<T: Value>(sampler: &mut Sampler, len: usize) -> Option<Box<[T]>> {
+    if len > super::sample::LARGEST {
+        return None;
+    }
+    (0..len).map(|_| T::sample(sampler).map(|item| *item)).collect()
+}
+
 values! {
-    [] f32: Ty::Scalar(Scalar::F32), |v| Constant::Bits(v.to_bits().into());
-    [] f64: Ty::Scalar(Scalar::F64), |v| Constant::Bits(v.to_bits());
-    [] half::f16: half_ty("std::f16"), |v| Constant::fields(0, [v.to_bits().constant()]);
-    [] half::bf16: half_ty("std::bf16"), |v| Constant::fields(0, [v.to_bits().constant()]);
-    [] str: Ty::Str, |v| Constant::Text(v.to_owned());
+    [] bool: Ty::Scalar(Scalar::Bool), |v| Constant::Bits(u64::from(*v)), |s| s.bits() & 1 == 1;
+    [] f32: Ty::Scalar(Scalar::F32), |v| Constant::Bits(v.to_bits().into()), |s| s.bits() as i64 as f32 / 2.0;
+    [] f64: Ty::Scalar(Scalar::F64), |v| Constant::Bits(v.to_bits()), |s| s.bits() as i64 as f64 / 2.0;
+    [] half::f16: half_ty("std::f16"), |v| Constant::fields(0, [v.to_bits().constant()]),
+        |s| Self::from_bits(s.bits() as u16);
+    [] half::bf16: half_ty("std::bf16"), |v| Constant::fields(0, [v.to_bits().constant()]),
+        |s| Self::from_bits(s.bits() as u16);
     [] Opaque: Ty::Opaque, |_| Constant::Unknown;
-    [T: ?Sized] PhantomData<T>: Ty::tuple([]), |_| Constant::fields(0, []);
-    [T: Value] [T]: Ty::Slice(Arc::new(T::ty())), |v| elements(v);
-    [T: Value, const N: usize] [T; N]: Ty::Array(Arc::new(T::ty()), N), |v| elements(v);
-    [T: Value + ?Sized] &T: reference(T::ty, false), |v| Constant::Ref(Box::new(T::constant(v)));
-    [T: Value + ?Sized] &mut T: reference(T::ty, true), |_| Constant::Unknown;
+    [T: ?Sized] PhantomData<T>: Ty::tuple([]), |_| Constant::fields(0, []), |_| Self;
+    [T: Value, const N: usize] [T; N]: Ty::Array(Arc::new(T::ty()), N), |v| elements(v),
+        |s| *Box::<Self>::try_from(sample_elements::<T>(s, N)?).ok()?;
     [T: Value] Option<T>:
         Ty::declared("std::Option", 1, 1, &[("None", 0, &[]), ("Some", 1, &[("0", T::ty)])]),
-        |v| Constant::fields(v.is_some().into(), v.iter().map(T::constant));
+        |v| Constant::fields(v.is_some().into(), v.iter().map(T::constant)),
+        |s| if s.variant(2) == 0 { None } else { Some(*T::sample(s)?) }, true;
     [T: Value, E: Value] Result<T, E>:
         Ty::declared("std::Result", 1, 1, &[("Err", 0, &[("0", E::ty)]), ("Ok", 1, &[("0", T::ty)])]),
-        |v| Constant::fields(v.is_ok().into(), [v.as_ref().map_or_else(E::constant, T::constant)]);
+        |v| Constant::fields(v.is_ok().into(), [v.as_ref().map_or_else(E::constant, T::constant)]),
+        |s| if s.variant(2) == 0 { Err(*E::sample(s)?) } else { Ok(*T::sample(s)?) }, true;
     [] Ordering:
         Ty::declared("std::Ordering", 1, 1, &[("Less", -1, &[]), ("Equal", 0, &[]), ("Greater", 1, &[])]),
-        |v| Constant::fields((*v as isize + 1) as usize, []);
+        |v| Constant::fields((*v as isize + 1) as usize, []), |s| s.variant(3).cmp(&1), true;
     [T: Value + PartialOrd] RangeInclusive<T>:
-        Ty::declared("std::RangeInclusive", 0, 1, &[("", 0, &[("start", T::ty), ("end", T::ty), ("exhausted", bool::ty)])]),
-        |v| Constant::fields(0, [v.start().constant(), v.end().constant(), matches!(v.end_bound(), Bound::Excluded(_)).constant()]);
+        never_copy(Ty::declared("std::RangeInclusive", 0, 1, &[("", 0, &[("start", T::ty), ("end", T::ty), ("exhausted", bool::ty)])])),
+        |v| Constant::fields(0, [v.start().constant(), v.end().constant(), matches!(v.end_bound(), Bound::Excluded(_)).constant()]),
+        |s| *T::sample(s)?..=*T::sample(s)?;
+    // A kernel has its parts, and never a whole texture.
+    [T: DeviceCopy, const D: usize] Texture<T, D>: Texture::<T, D>::parts_ty(), |_| Constant::Unknown;
+}
+
+impl Named for str {}
+
+unsafe impl Value for str {
+    fn ty() -> Ty {
+        Ty::Str
+    }
+
+    fn constant(&self) -> Constant {
+        Constant::Text(self.to_owned())
+    }
+
+    fn sample(_: &mut Sampler) -> Option<Box<Self>> {
+        Some(Box::default())
+    }
+}
+
+impl<T> Named for [T] {}
+
+unsafe impl<T: Value> Value for [T] {
+    fn ty() -> Ty {
+        Ty::Slice(Arc::new(T::ty()))
+    }
+
+    fn constant(&self) -> Constant {
+        elements(self)
+    }
+
+    fn sample(_: &mut Sampler) -> Option<Box<Self>> {
+        Some(Box::default())
+    }
+}
+
+unsafe impl<T: Value + ?Sized> Value for &T {
+    fn ty() -> Ty {
+        reference(T::ty, false)
+    }
+
+    fn constant(&self) -> Constant {
+        Constant::Ref(Box::new(T::constant(self)))
+    }
+
+    fn sample(sampler: &mut Sampler) -> Option<Box<Self>> {
+        Some(Box::new(sampler.target::<T>()?))
+    }
+}
+
+unsafe impl<T: Value + ?Sized> Value for &mut T {
+    fn ty() -> Ty {
+        reference(T::ty, true)
+    }
+
+    fn constant(&self) -> Constant {
+        Constant::Unknown
+    }
+
+    fn sample(sampler: &mut Sampler) -> Option<Box<Self>> {
+        sampler.target::<T>().map(Box::new)
+    }
 }
 
 macro_rules! units {
@@ -127,14 +231,21 @@ macro_rules! units {
 units!(RangeFull Infallible TryFromIntError TryFromSliceError);
 
 macro_rules! ranges {
-    ($($name:ident { $($field:ident),* })*) => {
+    ($($name:ident { $($field:ident),* } $copying:ident)*) => {
         values!($([T: Value] $name<T>:
-            Ty::declared(concat!("std::", stringify!($name)), 0, 1, &[("", 0, &[$((stringify!($field), T::ty)),*])]),
-            |v| Constant::fields(0, [$(v.$field.constant()),*]);)*);
+            Ty::declared(concat!("std::", stringify!($name)), 0, 1, &[("", 0, &[$((stringify!($field), T::ty)),*])])
+                .with(Facts { copying: Copying::$copying, ..Facts::default() }),
+            |v| Constant::fields(0, [$(v.$field.constant()),*]),
+            |s| $name { $($field: *T::sample(s)?),* };)*);
     };
 }
 
-ranges!(Range { start, end } RangeFrom { start } RangeTo { end } RangeToInclusive { end });
+ranges! {
+    Range { start, end } Never
+    RangeFrom { start } Never
+    RangeTo { end } IfFieldsAre
+    RangeToInclusive { end } IfFieldsAre
+}
 
 /// Calls `$each!` with the type parameters and the field numbers of tuples up to 12.
 macro_rules! for_tuples {
@@ -159,7 +270,8 @@ pub(crate) use for_tuples;
 macro_rules! tuple {
     ($($name:ident $at:tt),*) => {
         values!([$($name: Value),*] ($($name,)*):
-            Ty::tuple([$($name::ty()),*]), |_v| Constant::fields(0, [$(_v.$at.constant()),*]););
+            Ty::tuple([$($name::ty()),*]), |_v| Constant::fields(0, [$(_v.$at.constant()),*]),
+            |_s| ($(*$name::sample(_s)?,)*););
     };
 }
 

@@ -8,6 +8,9 @@ pub(crate) mod atomics;
 pub(crate) mod builtins;
 pub(crate) mod cluster;
 pub(crate) mod copies;
+#[doc(hidden)]
+#[allow(missing_docs, clippy::should_implement_trait)]
+pub mod derived;
 mod float;
 mod half_floats;
 mod integer;
@@ -39,6 +42,10 @@ pub use slices::SliceCast;
 /// Every trait that has twins of `std`'s methods, for typed code to have in scope.
 pub mod methods {
     pub use super::arrays::{ArrayMethods as _, NestedSliceMethods as _};
+    pub use super::derived::{
+        DerivedEquality as _, DerivedOrder as _, MirroredEquality as _, MirroredOrder as _,
+        NoEquality as _, NoOrder as _,
+    };
     pub use super::float::{DoubleMethods as _, Float as _, SingleMethods as _};
     pub use super::half_floats::{BrainMethods as _, HalfMethods as _};
     pub use super::integer::IntegerMethods as _;
@@ -50,7 +57,8 @@ pub mod methods {
     };
     pub use super::result::ResultMethods as _;
     pub use super::slices::SliceMethods as _;
-    pub use crate::form::{PrintedText as _, PrintedValue as _};
+    pub use crate::form::hiding::{Earlier as _, UnnamedReceiver as _};
+    pub use crate::form::{IsNoValue as _, NotCopy as _, PrintedText as _, PrintedValue as _};
 }
 
 /// What `intrinsic!` becomes in a plain body.

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::derived::require_plain_clone;
 use super::iter::Owned;
 use super::primitives::reinterpret;
 use super::std_functions::replace;
@@ -177,6 +178,7 @@ impl<R: Borrowed> Option<R> {
     where
         R::Target: Copy,
     {
+        require_plain_clone::<R::Target>();
         self.copied()
     }
 

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
+use super::derived::require_plain_clone;
 use super::iter::{Chunks, Items, is_exhausted};
 use super::primitives::{element, part, reinterpret, select};
 use super::std_functions::swap;
@@ -224,6 +225,7 @@ impl<T> [T] {
     where
         T: Copy,
     {
+        require_plain_clone::<T>();
         for item in self {
             *item = value;
         }

@@ -10,8 +10,8 @@ use crate::{DeviceCopy, Plain, device};
 macro_rules! vectors {
     ($($name:ident: $ty:ty, $bytes:literal, $($field:ident)*;)*) => {$(
         #[doc = concat!("`", stringify!($ty), "` values that move as one access of ", $bytes, " bytes.")]
-        #[derive(Clone, Copy, DeviceCopy, Pod, Zeroable)]
-        #[derive(Debug, Default, PartialEq)]
+        #[device]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, DeviceCopy, Pod, Zeroable)]
         #[repr(C, align($bytes))]
         pub struct $name {
             $(#[doc = concat!("The component `", stringify!($field), "`.")] pub $field: $ty,)*

@@ -3,20 +3,22 @@
 use std::rc::Rc;
 
 use super::emit::Emitter;
-use super::place::project;
-use super::state::{Binding, Flow, Frame, Lowerer, Place, Val};
+use super::state::{Flow, Frame, Lowerer, Place, Val};
 use super::{Flavor, passes};
-use crate::form::{Closure, Describe, Expr, FunctionRef, Input, Kind, Node, Origin, Ty};
+use crate::form::hiding::is_among;
+use crate::form::{Closure, Describe, Expr, FunctionRef, Input, Kind, MethodRef, Node, Origin, Ty};
 use crate::ir::{Label, Op, Operand, Routine, RoutineId};
 
 impl Lowerer {
     pub(super) fn function_value(&mut self, function: FunctionRef) -> Flow<Val> {
-        if let Some(name) = function.host {
-            let what =
-                format!("`{name}` is a host function that hides a device function of its name");
+        let index = self.functions.index(function.describe);
+        // The library calls the models of `std`'s functions by their own names.
+        if function.is_hidden && self.in_user_code() {
+            let name = self.functions.all[index].name;
+            let what = format!("this is a host function that hides the device function `{name}`");
             return self.unsupported(&what, "put `#[device]` on it, or rename it");
         }
-        Ok(Val::zero(Ty::anonymous(Kind::Function(self.functions.index(function.describe)), [])))
+        Ok(Val::zero(Ty::anonymous(Kind::Function(index), [])))
     }
 
     pub(super) fn call(
@@ -58,17 +60,18 @@ impl Lowerer {
     pub(super) fn method(
         &mut self,
         receiver: Node,
-        callee: Describe,
+        method: MethodRef,
         arguments: &[Node],
         none: Option<Label>,
     ) -> Flow<Val> {
+        let callee = method.describe;
         let wanted = self.input_type(callee, 0);
         let wanted = self.expect(wanted)?;
         let mutable = matches!(wanted, Ty::Ref(_, true));
         let mut place = self.place(receiver, mutable)?;
+        self.refuse_hidden_method(method, place.ty())?;
         while place.ty().peeled().0 > wanted.peeled().0 {
-            let reference = self.read(place)?;
-            place = self.deref(reference)?;
+            place = self.follow(place)?;
         }
         let by_reference = place.ty().peeled().0 < wanted.peeled().0;
         let (site, _) = self.frame.function.expr(receiver);
@@ -77,6 +80,33 @@ impl Lowerer {
         })?;
         let arguments = [vec![receiver], self.eval_all(arguments)?].concat();
         self.call(callee, arguments, none)
+    }
+
+    fn refuse_hidden_method(&mut self, method: MethodRef, receiver: &Ty) -> Flow {
+        let Some(finding) = method.finding else { return Ok(()) };
+        let index = self.functions.index(method.describe);
+        let name = self.functions.all[index].name;
+        let facts = receiver.peeled().1.adt().map(|adt| adt.facts).unwrap_or_default();
+        if finding.is_hidden || is_among(facts.hidden, name) {
+            return self.unsupported(
+                &format!("`{name}` is a host method of this type that hides the method of a trait"),
+                &format!(
+                    "put `#[device]` on its `impl`, or call the trait's as `Trait::{name}(..)`"
+                ),
+            );
+        }
+        if facts.shares_privacy_with(self.frame.function.module)
+            && finding.searched_from.is_some_and(|module| !facts.shares_privacy_with(module))
+        {
+            return self.unsupported(
+                &format!(
+                    "a method that is private to `{}` may hide the trait's `{name}`",
+                    facts.module
+                ),
+                &format!("move the trait's `impl` into that module, or write `Trait::{name}(..)`"),
+            );
+        }
+        Ok(())
     }
 
     fn call_function(
@@ -132,15 +162,7 @@ impl Lowerer {
         }
         let mut frame = Frame::new(closure.function, Rc::clone(&function), Some(self.ir.site));
         (frame.is_closure, frame.result) = (true, result.map(|result| result()));
-        let adt = self.expect(place.ty().adt().cloned())?;
-        for (capture, field) in closure.captures.iter().zip(adt.fields()) {
-            let mut captured = project(place.clone(), field);
-            if capture.by_reference {
-                let reference = self.read(captured)?;
-                captured = self.deref(reference)?;
-            }
-            frame.vars[capture.var.0] = Binding::Place(captured);
-        }
+        self.bind_captures(closure, &place, &mut frame)?;
         self.enter(frame, &function[inputs], arguments, body, none)
     }
 

@@ -214,11 +214,16 @@ impl Lowerer {
         let Some(guard) = arm.guard else {
             return Ok((matches, Some((arm.pattern, place.clone()))));
         };
+        let binds_first = self.guard_reads_all(arm.pattern, guard);
         let cond = self.short_circuit(Binary::And, matches, |this| {
-            this.bind(arm.pattern, place.clone())?;
+            if binds_first {
+                this.bind(arm.pattern, place.clone())?;
+            } else {
+                this.bind_for_guard(arm.pattern, place.clone())?;
+            }
             this.operand(guard)
         })?;
-        Ok((cond, None))
+        Ok((cond, (!binds_first).then(|| (arm.pattern, place.clone()))))
     }
 
     fn arm_body(&mut self, arm: &Arm, pending: Pending, merge: &mut Merge) -> Flow {

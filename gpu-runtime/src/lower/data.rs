@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::state::{Flow, Lowerer, Place, Val};
-use crate::form::{Adt, Constant, Node, Text, Ty};
+use crate::form::{Adt, Constant, Node, Text, Ty, VariantRef};
 use crate::ir::{Operand, Scalar};
 
 impl Lowerer {
@@ -82,13 +82,13 @@ impl Lowerer {
     pub(super) fn construct(
         &mut self,
         ty: &Ty,
-        variant: &str,
+        variant: VariantRef,
         names: &[&str],
         values: &[Node],
         rest: Option<Node>,
     ) -> Flow<Val> {
         let mut adt = Adt::clone(self.expect(ty.adt())?);
-        let index = self.expect(adt.variant(variant))?;
+        let index = self.variant(&adt, variant)?;
         let mut given: Vec<_> = self.eval_all(values)?.into_iter().map(Some).collect();
         let rest = rest.map(|rest| self.place(rest, false)).transpose()?;
         let mut parts: Vec<_> =
@@ -137,7 +137,7 @@ impl Lowerer {
             let parts = fields.collect::<Flow<Vec<_>>>()?.into_iter().flat_map(|field| field.parts);
             return Ok(Val { ty: wanted.clone(), parts: parts.collect() });
         }
-        if !fits(&value.ty, wanted) {
+        if !fits(&value.ty, wanted, Variance::Covariant) {
             return self.mismatch();
         }
         Ok(Val { ty: wanted.clone(), parts: value.parts })
@@ -159,16 +159,32 @@ impl Lowerer {
     }
 }
 
+/// Behind a `&mut`, a reference to an array cannot stand for one to a slice: a shorter slice could
+/// be written there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Variance {
+    Covariant,
+    Invariant,
+}
+
 /// Whether the leaves of `have` mean the same as those of `want`.
-fn fits(have: &Ty, want: &Ty) -> bool {
+fn fits(have: &Ty, want: &Ty, variance: Variance) -> bool {
     match (have, want) {
-        (Ty::Ref(have, _), Ty::Ref(want, _)) => fits(have, want),
-        (Ty::Array(have, _) | Ty::Slice(have), Ty::Slice(want)) => fits(have, want),
-        (Ty::Array(have, a), Ty::Array(want, b)) => a == b && fits(have, want),
-        (Ty::Adt(have), Ty::Adt(want)) => {
-            (have.name, &have.kind, have.fields().count())
-                == (want.name, &want.kind, want.fields().count())
-                && have.fields().zip(want.fields()).all(|(have, want)| fits(&have.ty, &want.ty))
+        (Ty::Ref(have, _), Ty::Ref(want, mutable)) => {
+            let inner = if *mutable { Variance::Invariant } else { variance };
+            match (&**have, &**want) {
+                (Ty::Array(have, _), Ty::Slice(want)) if variance == Variance::Covariant => {
+                    fits(have, want, inner)
+                }
+                (have, want) => fits(have, want, inner),
+            }
+        }
+        (Ty::Slice(have), Ty::Slice(want)) => fits(have, want, variance),
+        (Ty::Array(have, a), Ty::Array(want, b)) => a == b && fits(have, want, variance),
+        (Ty::Adt(x), Ty::Adt(y)) => {
+            (x.name, x.facts.module, &x.kind, x.tag, x.fields().count(), have.layout())
+                == (y.name, y.facts.module, &y.kind, y.tag, y.fields().count(), want.layout())
+                && x.fields().zip(y.fields()).all(|(x, y)| fits(&x.ty, &y.ty, variance))
         }
         _ => have == want,
     }

@@ -7,7 +7,9 @@ use super::state::{Flow, Frame, Functions, Lowerer, Stop, reached};
 use super::{Flavor, KernelDef, passes};
 use crate::error::{Error, ErrorKind};
 use crate::form::Ty;
-use crate::ir::{Kernel, Location, Region, RegionId, Site, SiteId, Space, walk_mut};
+use crate::ir::{
+    AtomicOp, Kernel, Location, Region, RegionId, Site, SiteId, Space, Stmt, walk_mut,
+};
 
 /// CUDA's limit for one thread.
 const MAX_LOCAL_BYTES: usize = 512 << 10;
@@ -34,6 +36,7 @@ pub(super) fn lower(def: &KernelDef, flavor: Flavor) -> Result<Kernel, Error> {
         racy_regions: Vec::new(),
         cast_align: 1,
         evaluated: 0,
+        redirections: 0,
     };
     match lowerer.kernel() {
         Err(Stop::Failed(error)) => Err(error),
@@ -65,12 +68,18 @@ impl Lowerer {
             }
         }
         passes::simplify(kernel, self.flavor.is_checked(), &[]);
+        let mut writes_read_only = false;
         walk_mut(&mut kernel.body, &mut |inst| {
+            writes_read_only |= writes_read_only_region(&inst.stmt, &kernel.regions);
             if let Some(access) = inst.stmt.access_mut() {
                 access.allow_race |= self.racy_regions.contains(&access.address.region);
             }
         });
         passes::compact(kernel, &mut []);
+        // Only a twin that was written by hand gets such code past rustc.
+        if writes_read_only {
+            return self.unsupported("the code writes through a `&`", "take `&mut`");
+        }
         self.check_limits()
     }
 
@@ -103,4 +112,14 @@ impl Lowerer {
             "keep large arrays in a buffer, and pass references to them rather than copies",
         )
     }
+}
+
+fn writes_read_only_region(stmt: &Stmt, regions: &[Region]) -> bool {
+    let access = match stmt {
+        Stmt::Store { access, .. } => access,
+        Stmt::Atomic { op, access, .. } if *op != AtomicOp::Load => access,
+        _ => return false,
+    };
+    let space = regions.get(access.address.region.index()).map(|region| &region.space);
+    matches!(space, Some(Space::Global { writable: false, .. } | Space::Table(_)))
 }

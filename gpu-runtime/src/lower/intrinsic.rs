@@ -34,6 +34,13 @@ impl Lowerer {
             Intrinsic::Bytes => return Ok(self.bytes(&arguments[0], ty)),
             Intrinsic::Bitcast => self.ir.op(scalar, Op::Bitcast(a)),
             Intrinsic::Bits => self.bits(a, scalar),
+            Intrinsic::Rank => self.rank(arguments[0].clone())?,
+            Intrinsic::EqualParts => {
+                let (left, right) =
+                    (self.deref(arguments[0].clone())?, self.deref(arguments[1].clone())?);
+                self.equal_parts(&left, &right)?
+            }
+            Intrinsic::Refuse(what, help) => return self.unsupported(what, help),
             Intrinsic::LaneId => self.ir.op(scalar, Op::Builtin(Builtin::LaneId)),
             Intrinsic::Select => {
                 let pairs = arguments[1].parts.iter().zip(&arguments[2].parts);

@@ -2,7 +2,7 @@
 
 use super::place::len;
 use super::state::{Flow, Lowerer, Merge, Place, Stop, Target, Val, reached};
-use crate::form::{Expr, ForLoop, Node, Pattern, Ty};
+use crate::form::{Expr, ForLoop, Node, Pattern, Ty, VariantRef};
 use crate::ir::{Binary, Compare, Const, Label, Op, Operand, Scalar, Stmt};
 
 /// `#[unroll]` is a hint, and a longer loop stays one.
@@ -142,8 +142,9 @@ impl Lowerer {
         // `while let Some(..) = iterator.next()` leaves from where the `None` is made.
         if let (_, Expr::Is(option, pattern)) = function.expr(cond)
             && let (_, Expr::Method { callee, .. }) = function.expr(option)
-            && let (_, Pattern::Tuple("Some", _)) = function.pattern(pattern)
-            && self.returns_option(callee)
+            && let (_, Pattern::Tuple(VariantRef::Named("Some") | VariantRef::OfOption("Some"), _)) =
+                function.pattern(pattern)
+            && self.returns_option(callee.describe)
         {
             let place = Place::Value(self.eval_or(option, Some(exit))?);
             let matches = self.test(pattern, &place)?;

@@ -15,6 +15,12 @@ impl Lowerer {
         let pointer = match place {
             Place::Value(value) => return Ok(value),
             Place::Memory(pointer) => pointer,
+            // A closure has captured what this reference points at.
+            place @ Place::Parts(Ty::Ref(_, mutable), _) => {
+                let target = self.follow(place)?;
+                return self.borrow(target, mutable);
+            }
+            Place::Parts(..) => return self.mismatch(),
         };
         self.check_size(&pointer.ty)?;
         let mut parts = Vec::new();
@@ -32,6 +38,7 @@ impl Lowerer {
         if value.parts.len() != pointer.ty.leaf_count() {
             return self.mismatch();
         }
+        self.redirections += usize::from(value.ty.has_reference());
         self.store(&pointer, &value);
         Ok(())
     }

@@ -4,37 +4,16 @@ use std::sync::Arc;
 
 use super::place::{len, project};
 use super::state::{Binding, Flow, Lowerer, Merge, Place, Pointer, Val};
-use crate::form::{Bound, Constant, Expr, Mode, Node, Pat, Pattern, Ty, Var};
+use crate::form::{Adt, Bound, Constant, Expr, Function, Mode, Pat, Pattern, Ty, Var, VariantRef};
 use crate::ir::{Binary, Compare, Operand, Scalar};
 
-impl Lowerer {
-    /// The place that `patterns` are matched against. A scalar or an enum is read once, here, so
-    /// that all tests see one value; of a struct, only the fields that are needed are read.
-    pub(super) fn scrutinee(&mut self, node: Node, patterns: &[Pat]) -> Flow<Place> {
-        let mut modes = Vec::new();
-        patterns
-            .iter()
-            .for_each(|&pattern| self.each_binding(pattern, &mut |_, mode| modes.push(mode)));
-        let place = self.place(node, modes.contains(&Mode::RefMut))?;
-        if modes.contains(&Mode::RefMut) {
-            return self.address(place, true).map(Place::Memory);
-        }
-        let is_whole =
-            |&pattern: &Pat| matches!(self.frame.function.pattern(pattern).1, Pattern::Bind { .. });
-        let is_wild =
-            |&pattern: &Pat| matches!(self.frame.function.pattern(pattern).1, Pattern::Wild);
-        let is_small =
-            place.ty().scalar().is_some() || place.ty().adt().is_some_and(|adt| adt.tag.is_some());
-        if modes.contains(&Mode::Ref)
-            || patterns.iter().all(is_wild)
-            || !(is_small || patterns.iter().all(is_whole))
-        {
-            return Ok(place);
-        }
-        let (site, _) = self.frame.function.expr(node);
-        self.at(site, |this| this.read(place)).map(Place::Value)
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Guard,
+    Body,
+}
 
+impl Lowerer {
     pub(super) fn each_binding(&self, pat: Pat, visit: &mut impl FnMut(Var, Mode)) {
         let function = &self.frame.function;
         match function.pattern(pat).1 {
@@ -78,8 +57,7 @@ impl Lowerer {
             }
             Pattern::Bind { inner: Some(inner), .. } => this.test(inner, place),
             Pattern::Deref(inner) => {
-                let reference = this.read(place.clone())?;
-                let target = this.deref(reference)?;
+                let target = this.follow(place.clone())?;
                 this.test(inner, &target)
             }
             Pattern::Or(cases) => {
@@ -115,7 +93,8 @@ impl Lowerer {
     }
 
     fn in_range(&mut self, place: &Place, bounds: [Option<(Compare, Bound)>; 2]) -> Flow<Operand> {
-        let value = self.read(place.clone())?;
+        let place = self.peel(place.clone())?;
+        let value = self.read(place)?;
         let value = self.scalar(value)?;
         let ty = self.ir.ty(value);
         bounds.into_iter().flatten().try_fold(Operand::bool(true), |so_far, (op, bound)| {
@@ -141,8 +120,9 @@ impl Lowerer {
                 return Ok(self.ir.is(value.parts[0], *bits));
             }
             (Ty::Adt(adt), Constant::Fields(index, constants)) => {
+                let first = first_position(&adt, *index);
                 let fields =
-                    adt.variants[*index].fields.iter().map(|field| project(place.clone(), field));
+                    (0..constants.len()).map(|at| project(place.clone(), &adt, first + at));
                 (self.is_variant(&place, *index)?, fields.collect(), constants)
             }
             (Ty::Array(..) | Ty::Slice(_), Constant::Fields(_, constants)) => {
@@ -158,33 +138,50 @@ impl Lowerer {
         })
     }
 
-    fn is_variant(&mut self, place: &Place, index: usize) -> Flow<Operand> {
-        let Some(tag) = self.expect(place.ty().adt())?.tag else { return Ok(Operand::bool(true)) };
-        let tag = match place {
-            Place::Value(value) => value.parts[0],
+    pub(super) fn variant(&self, adt: &Adt, variant: VariantRef) -> Flow<usize> {
+        adt.variant(variant).map_or_else(
+            || {
+                let what = format!("it is not known which variant of `{}` this names", adt.name);
+                self.unsupported(&what, "write it after the name of its enum")
+            },
+            Ok,
+        )
+    }
+
+    /// The tag of an enum, if it has more than one variant. Nothing else of it is read.
+    pub(super) fn tag(&mut self, place: &Place) -> Flow<Option<Operand>> {
+        let adt = self.expect(place.ty().adt())?;
+        let Some(tag) = adt.tag.filter(|_| adt.variants.len() > 1) else { return Ok(None) };
+        let value = match place {
+            Place::Memory(Pointer { tag: Some(known), .. }) => return Ok(Some(*known)),
             Place::Memory(at) => {
-                self.read(Place::Memory(Pointer { ty: Ty::Scalar(tag), ..at.clone() }))?.parts[0]
+                self.read(Place::Memory(Pointer { ty: Ty::Scalar(tag), ..at.clone() }))?
             }
+            other => self.read(other.clone())?,
         };
-        Ok(self.ir.is(tag, index as u64))
+        Ok(Some(value.parts[0]))
+    }
+
+    fn is_variant(&mut self, place: &Place, index: usize) -> Flow<Operand> {
+        Ok(self.tag(place)?.map_or(Operand::bool(true), |tag| self.ir.is(tag, index as u64)))
     }
 
     /// Whether the place is the pattern's variant, or has its length.
     fn has_shape(&mut self, pattern: Pattern, place: &Place) -> Flow<Operand> {
         match pattern {
-            Pattern::Tuple(name, items)
+            Pattern::Tuple(VariantRef::Named(name), items)
                 if self.frame.function[items].is_empty() && !has_unit_variant(place.ty(), name) =>
             {
                 let what = format!("`{name}` in this pattern is not a variant");
                 self.unsupported(&what, "name a constant in capitals, or compare with `==`")
             }
             Pattern::Tuple(variant, _) | Pattern::Struct { variant, .. } => {
-                let index = self.expect(place.ty().adt().and_then(|adt| adt.variant(variant)))?;
+                let index = self.variant(self.expect(place.ty().adt())?, variant)?;
                 self.is_variant(place, index)
             }
             Pattern::Slice(items) => {
                 let items = &self.function()[items];
-                let has_rest = self.rest_position(items).is_some();
+                let has_rest = rest_position(&self.frame.function, items).is_some();
                 let named = Operand::usize(items.len() - usize::from(has_rest));
                 Ok(self.ir.compare(
                     if has_rest { Compare::Ge } else { Compare::Eq },
@@ -196,43 +193,19 @@ impl Lowerer {
         }
     }
 
-    /// Where `..` or `name @ ..` stands.
-    fn rest_position(&self, items: &[Pat]) -> Option<usize> {
-        let pattern = |pat| self.frame.function.pattern(pat).1;
-        items.iter().position(|&item| match pattern(item) {
-            Pattern::Bind { inner: Some(inner), .. } => matches!(pattern(inner), Pattern::Rest),
-            other => matches!(other, Pattern::Rest),
-        })
-    }
-
     /// Each inner pattern with its part of the place. Nothing is read yet.
     fn parts(&mut self, pattern: Pattern, place: Place, mutable: bool) -> Flow<Vec<(Pat, Place)>> {
         let function = self.function();
-        let (variant, items, names) = match pattern {
-            Pattern::Tuple(variant, items) => (variant, &function[items], None),
-            Pattern::Struct { variant, names, fields } => (variant, &function[fields], Some(names)),
-            Pattern::Slice(items) => return self.elements(&function[items], place, mutable),
-            _ => return self.mismatch(),
-        };
-        let adt = Arc::clone(self.expect(place.ty().adt())?);
-        let fields = &adt.variants[self.expect(adt.variant(variant))?].fields;
-        let rest = self.rest_position(items);
-        let named = items.iter().enumerate().filter(|&(at, _)| Some(at) != rest);
-        let parts = named.map(|(at, &item)| {
-            let field = match names {
-                Some(names) => fields.iter().find(|field| field.name == names[at]),
-                None if rest.is_some_and(|rest| at > rest) => {
-                    fields.get(fields.len() + at - items.len())
-                }
-                None => fields.get(at),
-            };
-            Ok((item, project(place.clone(), self.expect(field)?)))
-        });
-        parts.collect()
+        if let Pattern::Slice(items) = pattern {
+            return self.elements(&function[items], place, mutable);
+        }
+        let adt = self.expect(place.ty().adt())?;
+        let fields = self.expect(field_positions(&function, pattern, adt))?.into_iter();
+        Ok(fields.map(|(item, position)| (item, project(place.clone(), adt, position))).collect())
     }
 
     fn elements(&mut self, items: &[Pat], place: Place, mutable: bool) -> Flow<Vec<(Pat, Place)>> {
-        let (rest, len) = (self.rest_position(items), len(&place));
+        let (rest, len) = (rest_position(&self.frame.function, items), len(&place));
         let mut parts = Vec::new();
         for (at, &item) in items.iter().enumerate() {
             let part = if Some(at) == rest {
@@ -261,10 +234,21 @@ impl Lowerer {
 
     /// Binds the variables of a pattern that matches.
     pub(super) fn bind(&mut self, pat: Pat, place: Place) -> Flow {
-        self.bind_as(pat, place, Mode::Move)
+        self.bind_as(pat, place, Mode::Move, Purpose::Body)
     }
 
-    fn bind_as(&mut self, pat: Pat, mut place: Place, mut inherited: Mode) -> Flow {
+    /// Binds them for a guard, where each stands for its place and nothing is read yet.
+    pub(super) fn bind_for_guard(&mut self, pat: Pat, place: Place) -> Flow {
+        self.bind_as(pat, place, Mode::Move, Purpose::Guard)
+    }
+
+    fn bind_as(
+        &mut self,
+        pat: Pat,
+        mut place: Place,
+        mut inherited: Mode,
+        purpose: Purpose,
+    ) -> Flow {
         let function = self.function();
         let (site, pattern) = function.pattern(pat);
         let variables = self.variables(pat);
@@ -273,18 +257,23 @@ impl Lowerer {
         }
         self.at(site, |this| match pattern {
             Pattern::Bind { var, mode, inner } => {
-                inner.map_or(Ok(()), |inner| this.bind_as(inner, place.clone(), inherited))?;
+                inner.map_or(Ok(()), |inner| {
+                    this.bind_as(inner, place.clone(), inherited, purpose)
+                })?;
                 let value = match if mode == Mode::Inherited { inherited } else { mode } {
                     Mode::Ref => this.borrow(place, false)?,
                     Mode::RefMut => this.borrow(place, true)?,
+                    Mode::Move | Mode::Inherited if purpose == Purpose::Guard => {
+                        *this.binding(var) = Binding::Place(place);
+                        return Ok(());
+                    }
                     Mode::Move | Mode::Inherited => this.read(place)?,
                 };
                 this.define(var, value)
             }
             Pattern::Deref(inner) => {
-                let reference = this.read(place)?;
-                let target = this.deref(reference)?;
-                this.bind_as(inner, target, Mode::Move)
+                let target = this.follow(place)?;
+                this.bind_as(inner, target, Mode::Move, purpose)
             }
             Pattern::Or(cases) => {
                 let values = this.merged(None, |this, merge| {
@@ -298,11 +287,12 @@ impl Lowerer {
                 while let Ty::Ref(_, mutable) = *place.ty() {
                     inherited =
                         if mutable && inherited != Mode::Ref { Mode::RefMut } else { Mode::Ref };
-                    let reference = this.read(place)?;
-                    place = this.deref(reference)?;
+                    place = this.follow(place)?;
                 }
                 let parts = this.parts(pattern, place, inherited == Mode::RefMut)?;
-                parts.into_iter().try_for_each(|(item, part)| this.bind_as(item, part, inherited))
+                parts
+                    .into_iter()
+                    .try_for_each(|(item, part)| this.bind_as(item, part, inherited, purpose))
             }
         })
     }
@@ -322,7 +312,7 @@ impl Lowerer {
             if !holds {
                 return this.bind_case(rest, place, mode, variables, merge);
             }
-            this.bind_as(case, place.clone(), mode)?;
+            this.bind_as(case, place.clone(), mode, Purpose::Body)?;
             let values =
                 variables.iter().map(|&var| this.variable(var).and_then(|place| this.read(place)));
             let values = values.collect::<Flow<_>>()?;
@@ -332,7 +322,50 @@ impl Lowerer {
 }
 
 /// The macro takes a path such as `Color::Red` for a variant, but it may be a constant.
-fn has_unit_variant(ty: &Ty, name: &str) -> bool {
-    ty.adt()
-        .is_some_and(|adt| adt.variant(name).is_some_and(|at| adt.variants[at].fields.is_empty()))
+fn has_unit_variant(ty: &Ty, name: &'static str) -> bool {
+    ty.adt().is_some_and(|adt| {
+        adt.variant(VariantRef::Named(name)).is_some_and(|at| adt.variants[at].fields.is_empty())
+    })
+}
+
+/// Where `..` or `name @ ..` stands.
+fn rest_position(function: &Function, items: &[Pat]) -> Option<usize> {
+    let pattern = |pat| function.pattern(pat).1;
+    items.iter().position(|&item| match pattern(item) {
+        Pattern::Bind { inner: Some(inner), .. } => matches!(pattern(inner), Pattern::Rest),
+        other => matches!(other, Pattern::Rest),
+    })
+}
+
+/// Where the fields of a variant start among those of all.
+pub(super) fn first_position(adt: &Adt, variant: usize) -> usize {
+    adt.variants[..variant].iter().map(|variant| variant.fields.len()).sum()
+}
+
+/// Each inner pattern of a tuple or struct pattern, with the position of its field.
+pub(super) fn field_positions(
+    function: &Function,
+    pattern: Pattern,
+    adt: &Adt,
+) -> Option<Vec<(Pat, usize)>> {
+    let (variant, items, names) = match pattern {
+        Pattern::Tuple(variant, items) => (variant, &function[items], None),
+        Pattern::Struct { variant, names, fields } => (variant, &function[fields], Some(names)),
+        _ => return None,
+    };
+    let variant = adt.variant(variant)?;
+    let (first, fields) = (first_position(adt, variant), &adt.variants[variant].fields);
+    let rest = rest_position(function, items);
+    let named = items.iter().enumerate().filter(|&(at, _)| Some(at) != rest);
+    let positions = named.map(|(at, &item)| {
+        let position = match names {
+            Some(names) => fields.iter().position(|field| field.name == names[at])?,
+            None if rest.is_some_and(|rest| at > rest) => {
+                fields.len().checked_sub(items.len() - at)?
+            }
+            None => at,
+        };
+        (position < fields.len()).then_some((item, first + position))
+    });
+    positions.collect()
 }

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::passes::handle;
 use super::state::{Binding, Flow, Lowerer, Place, Pointer, Val};
-use crate::form::{Expr, Field, Indexing, Node, Ty, Var};
+use crate::form::{Adt, Expr, Node, Step, Ty, Var};
 use crate::ir::{
-    Axis, Binary, Builtin, Op, Operand, Region, RegionId, RegionKind, Scalar, Space, Stmt, Term,
+    Axis, Binary, Builtin, Op, Operand, Region, RegionId, RegionKind, Scalar, Space, Term,
 };
 
 impl Pointer {
@@ -19,6 +19,7 @@ impl Pointer {
             terms: SmallVec::new(),
             offset: 0,
             len: Operand::usize(0),
+            tag: None,
         }
     }
 
@@ -28,7 +29,7 @@ impl Pointer {
             Some(bits) => self.offset = self.offset.wrapping_add(bits.wrapping_mul(stride as u64)),
             None => self.terms.push(Term { index, stride: stride as u64 }),
         }
-        Self { ty: ty.clone(), len: Operand::usize(0), ..self }
+        Self { ty: ty.clone(), len: Operand::usize(0), tag: None, ..self }
     }
 
     pub fn len(&self) -> Operand {
@@ -43,14 +44,15 @@ impl Lowerer {
         self.at(site, |this| match expr {
             Expr::Var(var) => this.variable(var),
             Expr::Deref(reference) => {
-                let reference = this.eval(reference)?;
-                this.deref(reference)
+                let (site, _) = this.frame.function.expr(reference);
+                let reference = this.place(reference, mutable)?;
+                this.at(site, |this| this.follow(reference))
             }
             Expr::Field(base, name) => {
                 let base = this.place(base, mutable)?;
                 this.field(base, name)
             }
-            Expr::Index(indexing) => this.index(indexing, mutable),
+            Expr::Index(_) => this.indexed(node, mutable),
             _ => this.eval(node).map(Place::Value),
         })
     }
@@ -104,7 +106,7 @@ impl Lowerer {
     pub(super) fn address(&mut self, place: Place, mutable: bool) -> Flow<Pointer> {
         let value = match place {
             Place::Memory(pointer) => return Ok(pointer),
-            Place::Value(value) => value,
+            other => self.read(other)?,
         };
         if mutable || !is_table(&value) {
             let pointer = self.local("", value.ty.clone())?;
@@ -142,15 +144,24 @@ impl Lowerer {
         let (Ty::Ref(ty, _), &[handle, offset, len]) = (&reference.ty, &reference.parts[..]) else {
             return self.mismatch();
         };
-        let start = Pointer { ty: Ty::Opaque, handle, terms: SmallVec::new(), offset: 0, len };
+        let start =
+            Pointer { ty: Ty::Opaque, handle, terms: SmallVec::new(), offset: 0, len, tag: None };
         Ok(Place::Memory(Pointer { len, ..start.advanced(ty, offset, 1) }))
+    }
+
+    /// What the reference in `place` points at.
+    pub(super) fn follow(&mut self, place: Place) -> Flow<Place> {
+        if let Place::Parts(Ty::Ref(target, _), parts) = place {
+            return Ok(Place::part(parts, Step::Deref, &target));
+        }
+        let reference = self.read(place)?;
+        self.deref(reference)
     }
 
     /// Follows all references.
     pub(super) fn peel(&mut self, mut place: Place) -> Flow<Place> {
         while matches!(place.ty(), Ty::Ref(..)) {
-            let reference = self.read(place)?;
-            place = self.deref(reference)?;
+            place = self.follow(place)?;
         }
         Ok(place)
     }
@@ -164,32 +175,18 @@ impl Lowerer {
                 self.ir.op(Scalar::U64, Op::Builtin(builtin)),
             )));
         }
-        let field = self.expect(adt.fields().find(|field| field.name == name))?;
-        Ok(project(base, field))
+        let position = self.expect(self.field_position(&adt, name))?;
+        Ok(project(base, &adt, position))
     }
 
-    fn index(&mut self, indexing: Indexing, mutable: bool) -> Flow<Place> {
-        let Indexing { base, index, name, callee, written } = indexing;
-        let base = self.place(base, mutable)?;
-        let (base, index) = (self.peel(base)?, self.eval(index)?);
-        if base.ty().item().is_none() || index.ty != Ty::Scalar(Scalar::U64) {
-            let is_users = base.ty().adt().is_some_and(|adt| !adt.name.starts_with("std::"));
-            if is_users && mutable && !written {
-                let what = "a `&mut self` method or a `ref mut` goes through `IndexMut`";
-                return self.unsupported(what, &format!("write `(&mut {name}[..]).method()`"));
-            }
-            let base = self.borrow(base, mutable)?;
-            let element = self.call(callee, vec![base, index], None)?;
-            return self.deref(element);
-        }
-        let (index, len) = (index.parts[0], len(&base));
-        if !matches!((index.as_bits(), len.as_bits()), (Some(index), Some(len)) if index < len) {
-            let name = if self.in_user_code() { format!("`{name}`") } else { "a slice".to_owned() };
-            let template = format!("index {{}} is out of bounds for {name}, whose length is {{}}");
-            let message = self.ir.message(template, move |values| out_of_bounds(&name, values));
-            self.ir.push(Stmt::Bounds { index, len, message });
-        }
-        self.element(base, index, mutable)
+    /// Where the field `name` stands in a struct. If the code cannot see one, rustc has found its
+    /// field through `Deref`.
+    pub(super) fn field_position(&self, adt: &Adt, name: &str) -> Option<usize> {
+        let is_visible =
+            !self.in_user_code() || adt.facts.is_visible(name, self.frame.function.module);
+        adt.fields()
+            .position(|field| field.name == name)
+            .filter(|_| adt.tag.is_none() && is_visible)
     }
 
     /// An element of an array or a slice, unchecked.
@@ -205,12 +202,17 @@ impl Lowerer {
     }
 }
 
-pub(super) fn project(base: Place, field: &Field) -> Place {
+/// The field that has this position among those of all variants.
+pub(super) fn project(base: Place, adt: &Adt, position: usize) -> Place {
+    let Some(field) = adt.fields().nth(position) else {
+        return Place::Parts(Ty::Opaque, Vec::new());
+    };
     match base {
         Place::Value(value) => Place::Value(value.part(&field.ty, field.leaf)),
         Place::Memory(pointer) => {
             Place::Memory(pointer.advanced(&field.ty, Operand::usize(field.offset), 1))
         }
+        Place::Parts(_, parts) => Place::part(parts, Step::Field(position), &field.ty),
     }
 }
 
@@ -218,8 +220,7 @@ pub(super) fn project(base: Place, field: &Field) -> Place {
 pub(super) fn len(place: &Place) -> Operand {
     match place {
         Place::Memory(pointer) => pointer.len(),
-        Place::Value(Val { ty: Ty::Array(_, len), .. }) => Operand::usize(*len),
-        Place::Value(_) => Operand::usize(0),
+        other => Operand::usize(if let Ty::Array(_, len) = other.ty() { *len } else { 0 }),
     }
 }
 
@@ -250,9 +251,4 @@ fn built_in(ty: &str, field: &str) -> Option<Builtin> {
         "std::ClusterBlockIdx" => Some(Builtin::ClusterBlockIdx(axis)),
         _ => None,
     }
-}
-
-fn out_of_bounds(name: &str, values: &[u64]) -> String {
-    let (index, len) = (values[0], values[1]);
-    format!("index {index} is out of bounds for {name}, whose length is {len}")
 }

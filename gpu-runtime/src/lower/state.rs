@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Flavor;
 use super::emit::Emitter;
 use crate::error::{Error, ErrorKind};
-use crate::form::{Builder, Describe, Function, Node, Origin, Ty, Var};
+use crate::form::{Builder, Describe, Function, Node, Origin, Step, Ty, Var};
 use crate::ir::{Label, Operand, RegionId, Routine, Scalar, Site, SiteId, Term};
 
 /// Why the lowering of an expression gave no value.
@@ -74,6 +74,8 @@ pub(super) enum Place {
     /// An immutable variable or a temporary, which gets an address only if it is borrowed.
     Value(Val),
     Memory(Pointer),
+    /// A variable of which a closure has captured only parts, or something on the way to those.
+    Parts(Ty, Vec<(Step, Place)>),
 }
 
 impl Place {
@@ -81,7 +83,14 @@ impl Place {
         match self {
             Self::Value(value) => &value.ty,
             Self::Memory(pointer) => &pointer.ty,
+            Self::Parts(ty, _) => ty,
         }
+    }
+
+    /// Of `parts`, the one of type `ty` that `step` leads to.
+    pub fn part(parts: Vec<(Step, Self)>, step: Step, ty: &Ty) -> Self {
+        let found = parts.into_iter().find(|(own, _)| *own == step);
+        found.map_or_else(|| Self::Parts(ty.clone(), Vec::new()), |(_, part)| part)
     }
 }
 
@@ -95,6 +104,8 @@ pub(super) struct Pointer {
     pub offset: u64,
     /// Of a slice.
     pub len: Operand,
+    /// Of an enum that is being matched, once it is read.
+    pub tag: Option<Operand>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -171,6 +182,8 @@ pub(super) struct Lowerer {
     pub cast_align: usize,
     /// The number of expressions so far.
     pub evaluated: usize,
+    /// The number of assignments so far whose value holds a reference.
+    pub redirections: usize,
 }
 
 /// The warp forms met so far.
@@ -235,8 +248,7 @@ impl Lowerer {
     pub fn mismatch<T>(&self) -> Flow<T> {
         self.unsupported(
             "this value is converted in a way that device code does not support",
-            "convert it explicitly: `Deref` impls, function pointers and renamed variants are \
-             not followed",
+            "convert it explicitly: `Deref` impls and function pointers are not followed",
         )
     }
 

@@ -9,6 +9,7 @@ use std::ops::Add;
 use gpu::prelude::*;
 
 /// A point in the plane.
+#[device]
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, DeviceCopy)]
 #[repr(C)]
 pub struct Point<T> {

@@ -1,7 +1,7 @@
 //! Texture sampling, in software, with the arithmetic of NVIDIA's texture units.
 
 use super::texture::{Addressing, Texture, Texture1D, Texture2D, Texture3D};
-use crate::form::{Constant, Ty, Value};
+use crate::form::{Ty, Value};
 use crate::lang::primitives::{element, reinterpret};
 use crate::{DeviceCopy, device};
 
@@ -46,13 +46,9 @@ struct TextureParts<T: 'static> {
     description: [u32; 8],
 }
 
-impl<T: DeviceCopy, const D: usize> Value for Texture<T, D> {
-    fn ty() -> Ty {
+impl<T: DeviceCopy, const D: usize> Texture<T, D> {
+    pub(crate) fn parts_ty() -> Ty {
         TextureParts::<T>::ty()
-    }
-
-    fn constant(&self) -> Constant {
-        Constant::Unknown
     }
 }
 

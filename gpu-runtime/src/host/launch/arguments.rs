@@ -129,8 +129,8 @@ pub(super) fn check(context: &Context, kernel: &Kernel, call: &Call<'_>) -> Resu
     Ok(())
 }
 
-/// The engines' memory safety rests on this, and `DeviceCopy` is a safe trait that anyone may
-/// implement wrongly.
+/// The engines' memory safety rests on this, and the macro knows the kind of a parameter only by
+/// its spelling.
 fn check_layout(kernel: &Kernel, call: &Call<'_>) -> Result<(), Error> {
     let agrees = |(param, given): (&Param, &Given<'_>)| match (&param.kind, given) {
         (ParamKind::Value { size, .. }, Given::Value(bytes)) => *size == bytes.len(),
@@ -145,5 +145,5 @@ fn check_layout(kernel: &Kernel, call: &Call<'_>) -> Result<(), Error> {
         return Ok(());
     }
     Err(invalid(format!("the arguments of kernel `{}` do not have its layout", kernel.name))
-        .help("implement `DeviceCopy` only with `#[derive(DeviceCopy)]`"))
+        .help("give no type of your own the name of a view or a texture"))
 }

@@ -1,5 +1,6 @@
 //! `clone` on ranges and iterators, which are not `Copy`.
 
+use std::marker::PhantomData;
 use std::ops::{Range, RangeFrom, RangeInclusive};
 
 use super::counting::{Enumerate, Skip, StepBy, Take};
@@ -11,9 +12,25 @@ use super::sequences::{Chunks, Items, Owned};
 use super::sources::{Repeat, Successors};
 use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
 use crate::device;
+use crate::lang::derived::refuse_clone;
 
-/// Its clone is a copy of its fields: it holds nothing whose `Clone` a user could have written.
-pub trait Duplicable {}
+/// Its clone is a copy of its fields.
+pub trait Duplicable {
+    /// False if a field of a user's type is `Copy`, and yet its `Clone` does more.
+    fn clones_as_copy() -> bool {
+        true
+    }
+}
+
+/// Its default, which the host computes, is [`Duplicable::clones_as_copy`].
+#[device(__model)]
+struct PlainFields<I>(bool, PhantomData<I>);
+
+impl<I: Duplicable> Default for PlainFields<I> {
+    fn default() -> Self {
+        Self(I::clones_as_copy(), PhantomData)
+    }
+}
 
 macro_rules! duplicable {
     ($([$($generics:tt)*] $($ty:ty),*;)*) => {$(duplicable!(@ [$($generics)*] $($ty),*);)*};
@@ -40,6 +57,9 @@ duplicable! {
 #[device(__extends = CloneMethod)]
 impl<I: Duplicable> I {
     fn clone(&self) -> Self {
+        if !PlainFields::<I>::default().0 {
+            refuse_clone();
+        }
         *self
     }
 }

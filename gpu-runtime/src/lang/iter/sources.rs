@@ -10,6 +10,7 @@ use super::models::{adaptors, iterators};
 use super::sequences::Owned;
 use crate::device;
 use crate::form::Models;
+use crate::lang::derived::require_plain_clone;
 
 adaptors! {
     Successors<T, F> { next: Option<T>, f: F }
@@ -78,42 +79,43 @@ iterators! {
     fused []
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::zip)]
 pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::Iter, B::Iter> {
     zipped(a.into_iter(), b.into_iter())
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::successors)]
 pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, f: F) -> Successors<T, F> {
     Successors { next: first, f }
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::from_fn)]
 pub fn from_fn<T, F: FnMut() -> Option<T>>(f: F) -> FromFn<F> {
     FromFn { f }
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::once)]
 pub fn once<T>(item: T) -> Owned<T, 1> {
     [item].into_iter()
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::empty)]
 pub fn empty<T>() -> Owned<T, 1> {
     None.into_iter()
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::repeat)]
 pub fn repeat<T: Copy>(item: T) -> Repeat<T> {
+    require_plain_clone::<T>();
     Repeat { item }
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::repeat_n)]
 pub fn repeat_n<T: Copy>(item: T, count: usize) -> Take<Repeat<T>> {
     repeat(item).take(count)
 }
 
-#[device(__model)]
+#[device(__stands_for = iter::repeat_with)]
 pub fn repeat_with<T, F: FnMut() -> T>(f: F) -> RepeatWith<F> {
     RepeatWith { f }
 }

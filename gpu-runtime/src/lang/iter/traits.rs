@@ -12,7 +12,9 @@ use super::markers::Markers;
 use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
 use super::walks::{Walk, fold_each, lexical_order, search, search_map, search_position, step_to};
 use crate::form::Value;
+use crate::lang::derived::require_plain_clone;
 use crate::lang::mirror::Ord;
+use crate::lang::option::Borrowed;
 use crate::{Number, device};
 
 #[device(__mirror)]
@@ -157,7 +159,11 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         Copied { inner: self }
     }
 
-    fn cloned(self) -> Cloned<Self> {
+    fn cloned(self) -> Cloned<Self>
+    where
+        Self::Item: Borrowed<Target: Copy + Value>,
+    {
+        require_plain_clone::<<Self::Item as Borrowed>::Target>();
         Cloned { inner: self }
     }
 

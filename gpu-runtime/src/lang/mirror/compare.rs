@@ -9,7 +9,7 @@ use crate::lang::primitives::select;
 #[device(__mirror)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` and `{Rhs}` cannot be compared in device code",
-    note = "derive `PartialEq` in the same list as `DeviceCopy`, or put `#[device]` on its `impl`"
+    note = "put `#[device]` on the type, above its `#[derive(PartialEq)]`, or on its `impl`"
 )]
 pub trait PartialEq<Rhs: ?Sized + Value = Self>: cmp::PartialEq<Rhs> + Value {
     fn eq(&self, other: &Rhs) -> bool {
@@ -24,7 +24,7 @@ pub trait PartialEq<Rhs: ?Sized + Value = Self>: cmp::PartialEq<Rhs> + Value {
 #[device(__mirror)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` and `{Rhs}` cannot be ordered in device code",
-    note = "derive `PartialOrd` in the same list as `DeviceCopy`, or put `#[device]` on its `impl`"
+    note = "put `#[device]` on the type, above its `#[derive(PartialOrd)]`, or on its `impl`"
 )]
 pub trait PartialOrd<Rhs: ?Sized + Value = Self>: cmp::PartialOrd<Rhs> + PartialEq<Rhs> {
     /// For scalars; every other type has its own.
@@ -54,7 +54,7 @@ pub trait PartialOrd<Rhs: ?Sized + Value = Self>: cmp::PartialOrd<Rhs> + Partial
 #[device(__mirror)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no total order in device code",
-    note = "derive `Ord` beside `PartialOrd`, or put `#[device]` on its `impl`"
+    note = "put `#[device]` on the type, above its `#[derive(Ord)]`, or on its `impl`"
 )]
 pub trait Ord: cmp::Ord + PartialOrd {
     /// For scalars; every other type has its own.

@@ -4,7 +4,8 @@ use std::array::TryFromSliceError;
 // Under this name the macro does not ask for its mirror, which is being defined here.
 use std::convert::TryFrom as HostTryFrom;
 
-use crate::form::{Builder, Called, Callee, Describe, Origin, Value};
+use crate::form::{Called, Callee, HostDefault, Value};
+use crate::lang::derived::require_plain_clone;
 use crate::lang::integer::Integer;
 use crate::lang::primitives::{convert, element, reinterpret};
 use crate::lang::std_functions::from_fn;
@@ -106,8 +107,9 @@ impl<T: Value, U: TryFrom<T>> TryInto<U> for T {
 }
 
 #[device(__mirror)]
-pub trait Clone: DeviceCopy {
+pub trait Clone: std::clone::Clone + DeviceCopy {
     fn clone(&self) -> Self {
+        require_plain_clone::<Self>();
         *self
     }
 }
@@ -117,17 +119,8 @@ impl<T: DeviceCopy> Clone for T {}
 /// The host computes a default, once, and device code has it as a constant.
 pub trait Default: std::default::Default + Value {
     fn device_version_of_default() -> Called<Self, impl Callee> {
-        Called::new(HostDefault::<Self>(std::marker::PhantomData))
+        HostDefault::<Self>::called()
     }
 }
 
 impl<T: std::default::Default + Value> Default for T {}
-
-struct HostDefault<T>(std::marker::PhantomData<T>);
-
-impl<T: std::default::Default + Value> Callee for HostDefault<T> {
-    const DESCRIBE: Describe = |builder: &Builder| {
-        builder.begin("default", Origin::Library, &|| (), &[]);
-        builder.finish(0, builder.known(0, &T::default()), T::ty);
-    };
-}

@@ -1,6 +1,5 @@
 use gpu_runtime::prelude::*;
 
-// #[derive(PartialEq)]
 #[derive(Clone, Copy, DeviceCopy)]
 struct Hour(u8);
 
@@ -13,6 +12,17 @@ impl PartialEq for Hour {
 #[kernel]
 fn same(hours: &[Hour], out: &mut bool) {
     *out = hours[0] == hours[1]; //~
+}
+
+#[derive(Clone, Copy, PartialEq, DeviceCopy)]
+enum Alarm {
+    Off,
+    At(Hour),
+}
+
+#[kernel]
+fn same_alarm(alarms: &[Alarm], out: &mut bool) {
+    *out = alarms[0] != alarms[1]; //~
 }
 
 fn main() {}
