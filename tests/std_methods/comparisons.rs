@@ -1,5 +1,7 @@
 //! Comparisons, of a type whose methods all disagree: any other method or operand shows.
 
+#![allow(clippy::non_canonical_partial_ord_impl)]
+
 use std::cmp::{self, Ordering};
 
 use gpu_runtime::prelude::*;

@@ -3,7 +3,11 @@
 //! `RANDOM_KERNELS=100..300` chooses the seeds, and `RANDOM_STATEMENTS=3` the number of top-level
 //! statements in a kernel. `RANDOM_SHAPES` chooses the seeds of `shapes`.
 
+mod chains;
+mod closures;
+mod data;
 mod expression;
+mod methods;
 mod shapes;
 mod statement;
 
@@ -33,6 +37,21 @@ const BLOCKS: [(usize, usize, usize); 12] = [
     (2, 17, 2),
 ];
 
+/// Each writes the body of a function that tries one part of the language.
+const SCENES: [fn(&mut Rng) -> String; 7] = [
+    closures::scene,
+    chains::scene,
+    methods::scene,
+    data::comparison_scene,
+    data::enum_scene,
+    closures::scene,
+    chains::scene,
+];
+
+fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())].clone()
+}
+
 #[derive(Clone)]
 struct Variable {
     name: String,
@@ -49,6 +68,8 @@ struct Generator {
     variables: Vec<Variable>,
     /// The name, the parameter types and the result type of each helper so far.
     helpers: Vec<(String, [&'static str; 2], &'static str)>,
+    /// The functions that hold scenes.
+    scenes: String,
     /// The labels of the loops that a jump from here may leave.
     loops: Vec<String>,
     /// The result type, inside a helper.
@@ -60,7 +81,7 @@ struct Generator {
 
 impl Generator {
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())].clone()
+        pick(&mut self.rng, choices)
     }
 
     fn ty(&mut self) -> &'static str {
@@ -90,13 +111,29 @@ impl Generator {
         )
     }
 
+    /// Puts a scene in a function of its own, and defines a variable by a call of that.
+    fn scene(&mut self, write: fn(&mut Rng) -> String) -> String {
+        let (function, name, body) = (self.name("scene"), self.name("v"), write(&mut self.rng));
+        self.scenes += &format!(
+            "#[device]\nfn {function}(x: u32, y: u32, z: u32, input: &[u32]) -> u32 {{\n{body}\n}}\n"
+        );
+        // The thread's number keeps the arguments apart where the expressions are constants.
+        let [x, y, z] = [1, 2, 3]
+            .map(|salt| format!("mix({}, t as u32 * {salt}) >> 8", self.expression("u32", 0)));
+        self.declare(&name, "u32", true);
+        let recorded =
+            if self.result.is_none() { statement::record(&name, "u32") } else { String::new() };
+        format!("let mut {name} = {function}({x}, {y}, {z}, input);\n{recorded}")
+    }
+
     /// Every variable that is in scope at the end goes into the thread's result.
-    fn kernel_body(&mut self, statements: usize) -> String {
+    fn kernel_body(&mut self, statements: usize, seed: usize) -> String {
         self.result = None;
         let mut body = String::new();
         for _ in 0..3 {
             body += &self.definition(true);
         }
+        body += &self.scene(SCENES[seed % SCENES.len()]);
         body += &self.statements(statements, 3, true);
         for variable in self.variables.clone() {
             let items = variable.len.map_or(vec![variable.name.clone()], |len| {
@@ -116,9 +153,18 @@ fn module(seed: u64, statements: usize) -> String {
         .collect();
     let (shuffles, block, blocks) =
         (rng.bool(), BLOCKS[rng.usize(..BLOCKS.len())], rng.usize(1..4));
-    let (variables, helpers, loops) = (Vec::new(), Vec::new(), Vec::new());
-    let mut generator =
-        Generator { rng, types, variables, helpers, loops, result: None, shuffles, names: 0 };
+    let (variables, helpers, scenes, loops) = (Vec::new(), Vec::new(), String::new(), Vec::new());
+    let mut generator = Generator {
+        rng,
+        types,
+        variables,
+        helpers,
+        scenes,
+        loops,
+        result: None,
+        shuffles,
+        names: 0,
+    };
     let helpers: String = (0..seed % 3).map(|_| generator.helper(statements.div_ceil(3))).collect();
     let body = format!(
         "let threads = blockDim.x * blockDim.y * blockDim.z;\n\
@@ -127,7 +173,7 @@ fn module(seed: u64, statements: usize) -> String {
          #[shared] let mut slots: [u32; 128];\n\
          slots[t] = input[t];\n\
          syncthreads();\n{}",
-        generator.kernel_body(statements)
+        generator.kernel_body(statements, seed as usize)
     );
     // Plain Rust has no shared memory: there each thread has a copy, and barriers merge them.
     let plain = body
@@ -139,9 +185,10 @@ fn module(seed: u64, statements: usize) -> String {
         .replace("Idx", "_idx")
         .replace("Dim", "_dim")
         .replace("atomic_add(", "crate::reference::atomic_add(");
+    let scenes = generator.scenes;
     let parameters = "n: usize, input: &[u32], out: &mut [u64], counters: &mut [u32]";
     format!(
-        "mod seed_{seed} {{\nuse gpu_runtime::prelude::*;\n{helpers}\
+        "mod seed_{seed} {{\nuse gpu_runtime::prelude::*;\nuse crate::fixtures::*;\n{scenes}{helpers}\
          #[kernel]\nfn kernel({parameters}) {{\n{body}}}\n\
          fn plain(thread: &mut crate::reference::Thread, {parameters}) {{\n\
          let [thread_idx, block_idx, block_dim] = thread.position;\n{plain}}}\n\

@@ -1,7 +1,7 @@
 //! Random statements. None can race, diverge at a barrier or run for ever.
 
 use crate::expression::is_float;
-use crate::{Generator, Variable};
+use crate::{Generator, SCENES, Variable};
 
 /// Mixes a value into the thread's result. NaN payloads may differ, so all NaNs count as one.
 pub fn record(value: &str, ty: &str) -> String {
@@ -72,6 +72,10 @@ impl Generator {
                 self.expression("u32", 1),
                 self.index()
             ),
+            17 if self.rng.bool() => {
+                let scene = self.pick(&SCENES);
+                self.scene(scene)
+            }
             _ => self.assignment(),
         }
     }
