@@ -37,12 +37,12 @@ const MIRRORED_METHODS: [(&str, &str); 7] = [
 /// What a blanket impl is tried on: one type for each set of methods that `std` gives numbers.
 const SCALARS: [&str; 5] = ["f32", "i32", "u32", "u8", "bool"];
 
-/// The function by which a trait's impl says whether a host method hides one of its methods.
-pub fn signature(cx: &Context) -> TokenStream {
+/// The constant by which a trait's impl says whether a host method hides one of its methods.
+pub fn declaration(cx: &Context) -> TokenStream {
     let (runtime, allow) = (cx.runtime(), allow_lints());
     quote! {
         #[doc(hidden)] #allow
-        fn find_host_method(__method: &::core::primitive::str) -> #runtime::hiding::Finding
+        const HOST_METHODS: #runtime::hiding::Search
     }
 }
 
@@ -72,7 +72,7 @@ pub fn export_methods(item: &ItemTrait) -> TokenStream {
     }
 }
 
-/// That function for an impl of the trait `path` for `ty`.
+/// That constant for an impl of the trait `path` for `ty`.
 pub fn in_impl(cx: &Context, path: &Path, generics: &Generics, ty: &Type) -> TokenStream {
     let (runtime, subject) = (cx.runtime(), subject(cx, generics, ty, true));
     let found = if names::is_mirrored(path) {
@@ -85,17 +85,10 @@ pub fn in_impl(cx: &Context, path: &Path, generics: &Generics, ty: &Type) -> Tok
         path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
         quote!(#path! { [#runtime::host_methods] #subject })
     };
-    let signature = signature(cx);
+    let declaration = declaration(cx);
     let module =
         if is_blanket(generics, ty) { quote!(None) } else { quote!(Some(::core::module_path!())) };
-    quote! {
-        #signature {
-            #runtime::hiding::Finding {
-                is_hidden: #runtime::hiding::is_among(#found, __method),
-                searched_from: #runtime::#module,
-            }
-        }
-    }
+    quote!(#declaration = #runtime::hiding::Search { found: #found, module: #runtime::#module };)
 }
 
 /// The methods of `std`'s blanket impls, and whether `ty` hides each.

@@ -110,13 +110,16 @@ pub fn body(
     let identity =
         host_function(function, owner, &path, library).map(|host| identity(cx, function, &host));
     let text = name.unraw().to_string();
-    let finding = matches!(owner, Owner::Trait { .. }).then(
-        || quote!(fn finding() -> #runtime::hiding::Finding { #path::find_host_method(#text) }),
-    );
+    let search = matches!(owner, Owner::Trait { .. }).then(|| {
+        quote! {
+            const IS_HIDDEN: bool = #runtime::hiding::is_among(#path::HOST_METHODS.found, #text);
+            const SEARCHED_FROM: ::core::option::Option<&'static str> = #path::HOST_METHODS.module;
+        }
+    });
     let callee = quote! {
         unsafe impl #impl_generics #runtime::Callee for __Token<#self_ty, #(#arguments),*> #where_clause {
             #identity
-            #finding
+            #search
             const IS_INHERENT: bool = #is_inherent;
             const DESCRIBE: #runtime::Describe = #path::#describe::<#(#own_arguments),*>;
         }

@@ -125,24 +125,31 @@ same_as_rust! {
     }
 }
 
+/// A call of such a method does not build, as the example in the runtime's `form::hiding` shows.
 #[test]
-fn a_host_method_is_never_replaced_by_the_one_that_it_hides() {
+fn an_impl_finds_the_host_methods_that_hide_its_own() {
+    let names = |search: gpu_runtime::__private::hiding::Search| -> Vec<_> {
+        search.found.iter().filter(|(_, is_found)| *is_found).map(|(name, _)| *name).collect()
+    };
+    assert_eq!(names(<Hidden as Weigh>::HOST_METHODS), ["doubled", "weight"]);
+    assert_eq!(names(<Open as Weigh>::HOST_METHODS), [""; 0]);
+    assert_eq!(names(<Crate<u64, 2> as Weigh>::HOST_METHODS), ["weight"]);
+    assert_eq!(Crate([1_u64; 2]).weight(), 1002);
+    assert_eq!(names(<f64 as Nudge>::HOST_METHODS), ["next_down"]);
+    assert_eq!(
+        names(<Hidden as gpu_runtime::__private::mirror::Iterator>::HOST_METHODS),
+        ["count"]
+    );
+}
+
+#[test]
+fn a_host_method_is_never_replaced_by_that_of_a_blanket_impl() {
     #[kernel]
-    fn run<const WAY: u8>(out: &mut [usize]) {
-        out[0] = match WAY {
-            0 => Hidden(1).weight(),
-            1 => (&&Hidden(1)).doubled(),
-            2 => Hidden(1).into(),
-            3 => Hidden(1).count(),
-            4 => Crate([1_u64; 2]).weight(),
-            _ => 1.0_f64.next_down() as usize,
-        };
+    fn run(out: &mut [usize]) {
+        out[0] = Hidden(1).into();
     }
     each_engine(|gpu| {
-        for kernel in [run::<0>, run::<1>, run::<2>, run::<3>, run::<4>, run::<5>] {
-            let refused = outputs(gpu, 1, kernel);
-            assert_error(refused, ErrorKind::Unsupported, &["is a host method of this type"]);
-        }
+        assert_error(outputs(gpu, 1, run), ErrorKind::Unsupported, &["`into` is a host method"]);
     });
 }
 

@@ -147,8 +147,8 @@ fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> To
     let mirrored = mirrored_trait(&item).filter(|_| options.mirror);
     let owner =
         Owner::Trait { generics: &generics, name: &item.ident, mirrored: mirrored.as_ref() };
-    let search = hiding::signature(cx);
-    let mut added = vec![quote!(#search { #runtime::hiding::Finding::NOTHING })];
+    let search = hiding::declaration(cx);
+    let mut added = vec![quote!(#search = #runtime::hiding::Search::NONE;)];
     for member in &mut item.items {
         let member = match member {
             TraitItem::Fn(member) => member,

@@ -1,6 +1,6 @@
 //! Calls, functions as values, and closures.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Pat, ReturnType};
@@ -150,21 +150,23 @@ impl Lowering<'_> {
         }
         let Form { typed: receiver_typed, live: receiver } = self.expr(&call.receiver);
         let (mut typed, live) = split(self.exprs(&call.args));
-        let (slot, arguments) = (self.slot(), self.list(live));
+        let (slot, arguments) = (self.slot_at(call.method.span()), self.list(live));
         let (twin, generics) = (self.twin(&call.method), &call.turbofish);
         let (called, is_named) = if self.request.options.library {
-            (quote!((#receiver_typed).#twin #generics(#(#typed),*)), quote!(false))
+            (
+                quote!((#receiver_typed).#twin #generics(#(#typed),*)),
+                quote!(__gpu::hiding::Receiver::<false>),
+            )
         } else {
             let pair = self.check_receiver(call, &mut typed);
-            let receiver = quote!((*#pair.left(&(#receiver_typed))));
-            (
-                quote!(#pair.taken(#receiver.#twin #generics(#(#typed),*))),
-                quote!(#pair.has_named_receiver()),
-            )
+            let called = quote_spanned! {call.method.span()=>
+                #pair.taken((*#pair.left(&(#receiver_typed))).#twin #generics(#(#typed),*))
+            };
+            (called, quote!(#pair.receiver()))
         };
-        let variant = quote! {
-            Method { receiver: #receiver, callee: #slot.method(#is_named), arguments: #arguments }
-        };
+        let callee = quote_spanned!(call.method.span()=> #slot.method(#is_named));
+        let variant =
+            quote!(Method { receiver: #receiver, callee: #callee, arguments: #arguments });
         // In a chain that spans lines, the line of the method is the one to show.
         let (method, parentheses) = (&call.method, call.paren_token.span.close());
         let at = quote!(#method)
@@ -177,7 +179,7 @@ impl Lowering<'_> {
     /// Gives the slot for the types of a receiver and of the twin's `self`, and checks that no
     /// host method is called instead. `arguments` is the typed code of the others.
     fn check_receiver(&mut self, call: &ExprMethodCall, arguments: &mut [TokenStream]) -> Ident {
-        let (pair, method) = (self.new_slot(quote!(pair), Span::mixed_site()), &call.method);
+        let (pair, method) = (self.new_slot(quote!(pair), call.method.span()), &call.method);
         self.decoys.add(method, &pair, &self.cfgs);
         let has_closure = call.args.iter().any(|it| matches!(bare(it), Expr::Closure(_)));
         if let Some(other) = decoys::trait_out_of_scope(method).filter(|_| !has_closure) {

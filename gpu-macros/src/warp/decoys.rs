@@ -60,10 +60,14 @@ impl ToTokens for Decoys {
         let declared =
             quote!(#(fn #methods(self) -> NoHostMethodComesFirst { NoHostMethodComesFirst })*);
         tokens.extend(quote!({
-            struct NoHostMethodComesFirst;
-            impl NoHostMethodComesFirst { #declared }
-            trait DeviceMethodThatAHostMethodHides: ::core::marker::Sized { #declared }
-            impl<T> DeviceMethodThatAHostMethodHides for T {}
+            // Private to a module, or rustc would advise importing it wherever a method is missing.
+            mod internal_decoy {
+                pub(super) trait DeviceMethodThatAHostMethodHides: ::core::marker::Sized { #declared }
+                impl<T> DeviceMethodThatAHostMethodHides for T {}
+                pub(super) struct NoHostMethodComesFirst;
+                impl NoHostMethodComesFirst { #declared }
+            }
+            use internal_decoy::{DeviceMethodThatAHostMethodHides as _, NoHostMethodComesFirst};
             #(#calls)*
         }));
     }

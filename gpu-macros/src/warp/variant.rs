@@ -1,7 +1,7 @@
 //! Which variant a constructor or a pattern names.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Pat, PatIdent, Path};
 
 use super::Lowering;
@@ -21,7 +21,7 @@ impl Lowering<'_> {
 /// Live code that asks the host for the variant. `slot` has the type of the struct or the enum.
 pub(super) fn resolved_variant(slot: &Ident, path: &Path) -> TokenStream {
     let value = names::hidden("value");
-    quote!(#slot.variant(|#value| match *#value { #path { .. } => true, _ => false }))
+    quote_spanned!(slot.span()=> #slot.variant(|#value| match *#value { #path { .. } => true, _ => false }))
 }
 
 /// A pattern for the same value as `pat`, which only binds `name` where `inner` stands in it.

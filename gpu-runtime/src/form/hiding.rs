@@ -8,6 +8,28 @@
 //!   [`Earlier`], and does not compile if anything else answers.
 //! - It is inherent, and the device method is a trait's. The trait's impl, where the type has a
 //!   name, looks for it with [`host_methods!`](crate::__host_methods).
+//!
+//! The second is an error once the call is built, which `cargo check` does not do:
+//!
+//! ```compile_fail,E0080
+//! # use gpu_runtime::prelude::*;
+//! # #[device] trait Step: Sized { fn next_up(self) -> f32 { 1.0 } }
+//! # #[device] impl Step for f32 {}
+//! # #[kernel] fn step(x: &mut f32) {
+//! *x = x.next_up();
+//! # }
+//! # let _ = step(&mut Device::new().unwrap().zeros(1).unwrap());
+//! ```
+//!
+//! ```
+//! # use gpu_runtime::prelude::*;
+//! # #[device] trait Step: Sized { fn next_up(self) -> f32 { 1.0 } }
+//! # #[device] impl Step for f32 {}
+//! # #[kernel] fn step(x: &mut f32) {
+//! *x = Step::next_up(*x);
+//! # }
+//! # let _ = step(&mut Device::new().unwrap().zeros(1).unwrap());
+//! ```
 
 use std::marker::PhantomData;
 
@@ -60,15 +82,18 @@ impl<A: ?Sized, B: ?Sized> Pair<A, B> {
 }
 
 impl<A: ?Sized + Named, B: ?Sized> Pair<A, B> {
-    /// Whether the receiver is more than a type parameter, whose methods are those of its bounds.
-    pub fn has_named_receiver(self) -> bool {
-        true
+    pub fn receiver(self) -> Receiver<true> {
+        Receiver
     }
 }
 
+/// Whether a receiver is more than a type parameter, whose methods are those of its bounds.
+#[derive(Debug)]
+pub struct Receiver<const IS_NAMED: bool>;
+
 pub trait UnnamedReceiver {
-    fn has_named_receiver(&self) -> bool {
-        false
+    fn receiver(&self) -> Receiver<false> {
+        Receiver
     }
 }
 
@@ -164,22 +189,35 @@ impl OnDevice {
     pub fn allows<M, T: ?Sized>(self, _: M, _: PhantomData<T>) {}
 }
 
-/// What the impl of a trait knows of host methods with the name of one of its own.
+/// What the impl of a trait knows of host methods with the names of its own.
 #[derive(Clone, Copy, Debug)]
-pub struct Finding {
-    pub is_hidden: bool,
+pub struct Search {
+    pub found: &'static [(&'static str, bool)],
     /// The module that searched, which saw no method that is private to another.
-    pub searched_from: Option<&'static str>,
+    pub module: Option<&'static str>,
 }
 
-impl Finding {
-    pub const NOTHING: Self = Self { is_hidden: false, searched_from: None };
+impl Search {
+    pub const NONE: Self = Self { found: &[], module: None };
 }
 
 /// Whether `method` is among those that [`host_methods!`](crate::__host_methods) found.
 #[must_use]
-pub fn is_among(found: &[(&str, bool)], method: &str) -> bool {
-    found.contains(&(method, true))
+pub const fn is_among(mut found: &[(&str, bool)], method: &str) -> bool {
+    while let [(name, is_found), rest @ ..] = found {
+        if *is_found && is_same(name.as_bytes(), method.as_bytes()) {
+            return true;
+        }
+        found = rest;
+    }
+    false
+}
+
+const fn is_same(a: &[u8], b: &[u8]) -> bool {
+    match (a, b) {
+        ([a, more_a @ ..], [b, more_b @ ..]) => *a == *b && is_same(more_a, more_b),
+        _ => a.is_empty() && b.is_empty(),
+    }
 }
 
 /// For each of some names, whether a type has an inherent function of that name without a device

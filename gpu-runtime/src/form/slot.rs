@@ -5,7 +5,7 @@ use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::hiding::Finding;
+use super::hiding::Receiver;
 use super::{Builder, Describe, DeviceCopy, FunctionRef, Header, MethodRef, Reader, TyFn, Value};
 
 /// Stands for code that cannot go on.
@@ -192,14 +192,20 @@ impl<T> Slot<T> {
         T::DESCRIBE
     }
 
-    /// `is_named` says that the receiver is no type parameter, and so may have inherent methods.
     #[inline(always)]
-    pub fn method(self, is_named: bool) -> MethodRef
+    pub fn method<const IS_NAMED: bool>(self, _: Receiver<IS_NAMED>) -> MethodRef
     where
         T: Callee,
     {
-        let finding = (is_named && !T::IS_INHERENT).then(T::finding);
-        MethodRef { describe: T::DESCRIBE, finding }
+        const {
+            assert!(
+                !(IS_NAMED && T::IS_HIDDEN),
+                "this calls a host method, which hides the method of a device trait\n\
+                 help: put `#[device]` on its `impl`, or call the trait's as `Trait::method(..)`"
+            );
+        }
+        let may_be_hidden = IS_NAMED && !T::IS_INHERENT;
+        MethodRef { describe: T::DESCRIBE, may_be_hidden, searched_from: T::SEARCHED_FROM }
     }
 
     pub fn read(self, reader: &mut Reader<'_>) -> T
@@ -249,8 +255,7 @@ impl<A: ?Sized, B: ?Sized> Pair<A, B> {
     where
         B: Callee,
     {
-        let is_hidden =
-            B::identity().map_or_else(|| B::finding().is_hidden, |id| id != typeid::of::<A>());
+        let is_hidden = B::identity().map_or(B::IS_HIDDEN, |id| id != typeid::of::<A>());
         FunctionRef { describe: B::DESCRIBE, is_hidden }
     }
 }
@@ -298,16 +303,15 @@ impl<R, C, S: ?Sized> Called<R, C, S> {
 pub unsafe trait Callee {
     /// The function is a type's own, not a trait's.
     const IS_INHERENT: bool = false;
+    /// It is a trait's, and the trait's impl has found a host function of its name.
+    const IS_HIDDEN: bool = false;
+    /// The module of that impl, if it has searched.
+    const SEARCHED_FROM: Option<&str> = None;
     const DESCRIBE: Describe;
 
     /// The function that this one stands for on the host, if it can be named.
     fn identity() -> Option<TypeId> {
         None
-    }
-
-    /// Whether it is a trait's, and the type has a host function of its name.
-    fn finding() -> Finding {
-        Finding::NOTHING
     }
 }
 

@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::hiding::Finding;
 use super::{Builder, Constant, Reader, Ty};
 use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, Location, Reach, Scope, Shuffle, Unary, UnitOp,
@@ -137,8 +136,10 @@ pub struct FunctionRef {
 #[derive(Clone, Copy, Debug)]
 pub struct MethodRef {
     pub(crate) describe: Describe,
-    /// `None` unless Rust would prefer an inherent method of the receiver to this one.
-    pub(crate) finding: Option<Finding>,
+    /// Rust would prefer an inherent method of the receiver to this one.
+    pub(crate) may_be_hidden: bool,
+    /// The module that has looked for one, and found none.
+    pub(crate) searched_from: Option<&'static str>,
 }
 
 /// The variant of a pattern or a constructor. A struct is its only variant.

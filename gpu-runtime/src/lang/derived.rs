@@ -23,7 +23,8 @@ pub mod built_in {
 ///
 /// Being generic over `Lazy` keeps rustc from evaluating the constant unless a kernel needs it.
 pub trait Witness<Lazy>: Copy {
-    const WITNESS: Self;
+    // rustc shows the next line in its error.
+    const WITNESS: Self; // For `==` in a kernel, put `#[device]` on the type and on that impl.
 }
 
 /// A type that holds no type of a user's.

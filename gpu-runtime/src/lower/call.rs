@@ -83,11 +83,13 @@ impl Lowerer {
     }
 
     fn refuse_hidden_method(&mut self, method: MethodRef, receiver: &Ty) -> Flow {
-        let Some(finding) = method.finding else { return Ok(()) };
+        if !method.may_be_hidden {
+            return Ok(());
+        }
         let index = self.functions.index(method.describe);
         let name = self.functions.all[index].name;
         let facts = receiver.peeled().1.adt().map(|adt| adt.facts).unwrap_or_default();
-        if finding.is_hidden || is_among(facts.hidden, name) {
+        if is_among(facts.hidden, name) {
             return self.unsupported(
                 &format!("`{name}` is a host method of this type that hides the method of a trait"),
                 &format!(
@@ -96,7 +98,7 @@ impl Lowerer {
             );
         }
         if facts.shares_privacy_with(self.frame.function.module)
-            && finding.searched_from.is_some_and(|module| !facts.shares_privacy_with(module))
+            && method.searched_from.is_some_and(|module| !facts.shares_privacy_with(module))
         {
             return self.unsupported(
                 &format!(
