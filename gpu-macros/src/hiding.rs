@@ -30,7 +30,8 @@ const MIRRORED_METHODS: [(&str, &str); 7] = [
         "next size_hint nth by_ref map filter filter_map take_while skip_while map_while scan \
          flat_map flatten inspect peekable fuse cycle enumerate zip chain rev step_by skip take \
          copied cloned fold reduce sum product count for_each any all find find_map position \
-         rposition last min max min_by max_by min_by_key max_by_key is_sorted",
+         rposition last min max min_by max_by min_by_key max_by_key is_sorted eq ne lt le \
+         gt ge cmp partial_cmp",
     ),
 ];
 

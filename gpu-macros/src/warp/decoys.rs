@@ -60,14 +60,14 @@ impl ToTokens for Decoys {
         let declared =
             quote!(#(fn #methods(self) -> NoHostMethodComesFirst { NoHostMethodComesFirst })*);
         tokens.extend(quote!({
-            // Private to a module, or rustc would advise importing it wherever a method is missing.
-            mod internal_decoy {
+            // Private, or rustc would advise importing it wherever the crate lacks such a method.
+            mod __decoy {
                 pub(super) trait DeviceMethodThatAHostMethodHides: ::core::marker::Sized { #declared }
                 impl<T> DeviceMethodThatAHostMethodHides for T {}
                 pub(super) struct NoHostMethodComesFirst;
-                impl NoHostMethodComesFirst { #declared }
+                impl NoHostMethodComesFirst { #(pub fn #methods(self) -> Self { self })* }
             }
-            use internal_decoy::{DeviceMethodThatAHostMethodHides as _, NoHostMethodComesFirst};
+            use __decoy::{DeviceMethodThatAHostMethodHides as _, NoHostMethodComesFirst};
             #(#calls)*
         }));
     }

@@ -13,16 +13,19 @@ use syn::ext::IdentExt;
 use crate::names;
 
 /// Methods of `std` that users often reach for, and what to write instead.
-const HOST_METHODS: [(&[&str], &str); 5] = [
-    (
-        &["eq", "ne", "partial_cmp", "lt", "le", "gt", "ge", "cmp"],
-        "put `#[device]` on the type, above its `#[derive]`, or on the `impl` of this method",
-    ),
+const HOST_METHODS: [(&[&str], &str); 4] = [
     (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
     (&["to_string"], "pass the value to `println!`"),
     (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
     (&["try_fold", "try_for_each", "unzip", "partition"], "write the loop out"),
 ];
+
+/// A type lacks these unless `#[device]` has seen its derives.
+const COMPARISONS: [&str; 11] =
+    ["eq", "ne", "partial_cmp", "lt", "le", "gt", "ge", "cmp", "min", "max", "clamp"];
+
+const COMPARISON_HELP: &str =
+    "put `#[device]` on the type, above its `#[derive]`, or on the `impl` of this method";
 
 const GENERAL_HELP: &str = "put `#[device]` on an impl of your own; for a method of `std` that \
     kernels lack, write a `#[device]` helper";
@@ -50,7 +53,12 @@ impl ToTokens for Twins {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         for (name, _) in self.0.iter().filter(|(_, is_explained)| **is_explained) {
             let known = HOST_METHODS.iter().find(|(names, _)| names.contains(&name.as_str()));
-            let help = known.map_or(GENERAL_HELP, |(_, help)| help);
+            // Where iterators have the method too, rustc shows only the name of the bound.
+            let (bound, help) = if COMPARISONS.contains(&name.as_str()) {
+                ("PutDeviceAttributeAboveTheDeriveFor", COMPARISON_HELP)
+            } else {
+                ("DeviceVersionOf", known.map_or(GENERAL_HELP, |(_, help)| help))
+            };
             let (what, help) = match name.as_str() {
                 names::INDEX => {
                     ("`[..]` on this type".into(), "put `#[device]` on its `impl Index`")
@@ -62,7 +70,7 @@ impl ToTokens for Twins {
             };
             let message = format!("{what} cannot be used in device code");
             let twin = names::twin(&Ident::new(name, Span::call_site()));
-            let [bound, offer] = ["DeviceVersionOf", "Missing"]
+            let [bound, offer] = [bound, "Missing"]
                 .map(|stem| Ident::new(&format!("__{stem}_{name}"), Span::call_site()));
             // With another receiver, rustc ignores the message if the caller's is a reference.
             tokens.extend(quote! {
