@@ -48,13 +48,12 @@ struct Row {
     name: &'static str,
     set: Set,
     ratio: f64,
-    register_error: f64,
 }
 
 impl Pair {
     /// Launches each side once, and compares the outputs.
-    fn verify(&mut self) -> Result<Report> {
-        let report = self.ours.launch(self.math)?;
+    fn verify(&mut self) -> Result<()> {
+        self.ours.launch(self.math)?;
         self.theirs.launch()?;
         // Each side has its own `exp` and `ln`, and with `fast_math` fuses as it likes.
         let approximate = self.math == Math::Fast || self.name == "black_scholes";
@@ -63,7 +62,7 @@ impl Pair {
                 return Err(format!("the results of `{}` differ", self.name).into());
             }
         }
-        Ok(report)
+        Ok(())
     }
 
     /// The microseconds of a launch: ours, and the peer's.
@@ -86,15 +85,12 @@ impl Pair {
 
     /// Verifies, times, and prints a line.
     fn measure(&mut self, set: Set) -> Result<Row> {
-        let estimate = self.ours.gpu.resources(&self.ours.arguments.call(self.math))?.registers;
-        let registers = self.verify()?.resources().registers;
+        self.verify()?;
         let [time, peer] = self.time()?;
+        let registers = self.ours.launch(self.math)?.resources().registers;
         let (name, ratio, peer_registers) = (self.name, time / peer, self.theirs.registers()?);
-        println!(
-            "{name:14} {time:9.1} {peer:9.1} {ratio:6.2} {estimate:9} {registers:9} {peer_registers:9}"
-        );
-        let register_error = estimate.abs_diff(registers) as f64 / registers as f64;
-        Ok(Row { name, set, ratio, register_error })
+        println!("{name:14} {time:9.1} {peer:9.1} {ratio:6.2} {registers:9} {peer_registers:9}");
+        Ok(Row { name, set, ratio })
     }
 }
 
@@ -117,10 +113,8 @@ fn print_means(rows: &[Row]) {
         let Some(worst) = rows.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio)) else { continue };
         let count = rows.len();
         let mean = rows.iter().map(|row| row.ratio).product::<f64>().powf(1.0 / count as f64);
-        let error = 100.0 * median(rows.iter().map(|row| row.register_error).collect());
         println!(
-            "{title} ({count}): geometric mean {mean:.3}, worst {:.3} ({}); \
-             median error of the register estimate {error:.0}%",
+            "{title} ({count}): geometric mean {mean:.3}, worst {:.3} ({})",
             worst.ratio, worst.name
         );
     }
@@ -142,8 +136,8 @@ fn main() -> Result<()> {
     let peer = Peer::build(&format!("sm_{}{}", capability.major, capability.minor), math)?;
     println!("{}, fast_math {fast_math}", gpu.properties().name);
     if !has("--untimed") {
-        println!("                    microseconds                     registers");
-        println!("kernel              Rust       C++  ratio  estimate  compiled       C++");
+        println!("                    microseconds                registers");
+        println!("kernel              Rust       C++  ratio      Rust       C++");
     }
 
     let mut rows = Vec::new();

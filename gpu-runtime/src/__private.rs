@@ -3,14 +3,14 @@
 pub use std::option::Option::{None, Some};
 pub use std::{boxed::Box, format, stringify as anchor};
 
-pub use crate::form::*;
+pub use crate::frontend::form::*;
+use crate::frontend::lower::KernelDef;
 use crate::host::Arg;
 pub use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, MatrixFormat, Options, Reach, Scope, Shuffle,
     Unary, UnitOp,
 };
 pub use crate::lang::{derived, device_only, methods, mirror, operator, std_functions};
-use crate::lower::KernelDef;
 pub use crate::{__host_methods as host_methods, Buffer, Call, Float, Pitched, Texture};
 
 /// What the macros' hidden options expand to a use of, which no other crate can name.

@@ -30,33 +30,28 @@ compile_error!("gpu-runtime needs a 64-bit little-endian target, as CUDA does");
 
 extern crate self as gpu_runtime;
 
-mod analysis;
-mod check;
-mod cuda;
+mod backend;
 mod dim;
-mod engine;
 mod error;
-#[allow(missing_docs)]
-mod form;
+mod frontend;
 mod host;
 mod lang;
-mod lower;
+mod launch;
 mod model;
-mod per_kernel;
 pub mod prelude;
 pub mod primitives;
-mod profile;
 mod sync;
+mod tools;
 
 #[doc(hidden)]
 pub mod __private;
 
 use gpu_ir as ir;
 
+pub use backend::native::InstructionSet;
 pub use dim::Dim3;
-pub use engine::native::InstructionSet;
 pub use error::{Error, ErrorKind, Finding, Place};
-pub use form::{DeviceCopy, Plain};
+pub use frontend::form::{DeviceCopy, Plain};
 pub use gpu_macros::{DeviceCopy, device, kernel};
 pub use host::{
     Addressing, Buffer, Buffer2D, Buffer3D, Call, Device, DeviceBuilder, Engine, Event, Filter,
@@ -65,11 +60,11 @@ pub use host::{
 };
 pub use lang::{Float, GridStride, Number, Slice2D, Slice3D, SliceCast, tensor, vectors};
 pub use model::{Capability, Limiter, Occupancy, Properties};
-pub use profile::Profile;
+pub use tools::profile::Profile;
 
 /// The parts of a [`Profile`], and the timeline of a device.
 pub mod profiling {
-    pub use crate::profile::{
+    pub use crate::tools::profile::{
         Advice, Atomics, Bound, Branches, Caches, Category, Counters, Estimate, Flops,
         Instructions, Line, Passes, Residency, Span, Stall, Timeline, Traffic,
     };

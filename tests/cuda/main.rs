@@ -11,6 +11,7 @@ mod indices;
 mod names;
 mod operations;
 mod scalar;
+mod sizes;
 mod snapshots;
 
 use gpu_runtime::{Call, ErrorKind};

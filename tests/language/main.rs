@@ -22,6 +22,7 @@ mod derives;
 mod hiding;
 mod iterators;
 mod limits;
+mod long_arrays;
 mod memory;
 mod names;
 mod numbers;

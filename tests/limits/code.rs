@@ -8,10 +8,12 @@ use crate::support::{assert_error, each_engine, simulator};
 #[test]
 fn a_kernel_that_unrolls_to_too_many_operations_is_refused() {
     #[kernel]
-    fn copies(rows: &mut [[u32; 1024]]) {
+    fn copies(rows: &mut [[u32; 256]]) {
         #[unroll]
         for i in 0..1024 {
             rows[i] = rows[i + 1];
+            rows[i + 2] = rows[i + 3];
+            rows[i + 4] = rows[i + 5];
         }
     }
     let gpu = Device::new().unwrap();
@@ -20,7 +22,7 @@ fn a_kernel_that_unrolls_to_too_many_operations_is_refused() {
 }
 
 #[test]
-fn so_is_one_whose_billion_iterations_all_fold_away() {
+fn a_billion_unrolled_iterations_that_do_nothing_take_no_time() {
     #[kernel]
     fn idle() {
         #[unroll]
@@ -31,6 +33,29 @@ fn so_is_one_whose_billion_iterations_all_fold_away() {
                 for _ in 0..1000 {}
             }
         }
+    }
+    Device::new().unwrap().launch(1, 1, idle()).unwrap();
+}
+
+#[test]
+fn a_billion_calls_that_do_nothing_are_refused() {
+    macro_rules! tenfold {
+        ($last:ident) => {
+            #[device]
+            fn $last() {}
+        };
+        ($name:ident $f:ident $($rest:ident)*) => {
+            #[device]
+            fn $name() {
+                let _ = ($f(), $f(), $f(), $f(), $f(), $f(), $f(), $f(), $f(), $f());
+            }
+            tenfold!($f $($rest)*);
+        };
+    }
+    tenfold!(billion t8 t7 t6 t5 t4 t3 t2 t1 one);
+    #[kernel]
+    fn idle() {
+        billion();
     }
     let launched = Device::new().unwrap().launch(1, 1, idle());
     assert_error(launched, OutOfResources, &["more than 2000000 expressions"]);

@@ -76,7 +76,8 @@ fn a_warp_votes_between_a_check_and_the_next_matrix_instruction_and_nowhere_else
             products += 1;
         }
     }
-    assert_eq!(products, 4, "{source}");
+    // The loop has a copy without its check, and so without a vote.
+    assert_eq!((products, source.matches("__ballot_sync").count()), (8, 1), "{source}");
     assert!(!infallible(&mut out).cuda_source().contains("__ballot_sync"));
     let source = two_tiles(0, &mut out).cuda_source();
     assert_eq!(source.matches("__ballot_sync").count(), 1, "{source}");

@@ -1,8 +1,8 @@
 //! A whole kernel, and the tables that its statements refer to.
 
 use super::{
-    Body, Message, MessageId, Op, Operand, Reach, Reg, Region, RegionId, Scalar, Site, SiteId,
-    Space, Stmt, walk,
+    Body, Label, Location, Message, MessageId, Op, Operand, Reach, Reg, Region, RegionId, Scalar,
+    Site, SiteId, Space, Stmt, Variable, walk,
 };
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,7 @@ pub struct Kernel {
     pub params: Vec<Param>,
     pub regs: Vec<RegInfo>,
     pub regions: Vec<Region>,
+    pub variables: Vec<Variable>,
     pub routines: Vec<Routine>,
     pub sites: Vec<Site>,
     pub messages: Vec<Message>,
@@ -36,7 +37,7 @@ pub struct Options {
     pub fast_math: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RegInfo {
     pub ty: Scalar,
     /// The user's name, such as `sum` or `p.x`, if it has one. Names need not be unique.
@@ -53,7 +54,8 @@ pub struct Param {
 
 #[derive(Clone, Debug)]
 pub enum ParamKind {
-    /// `size` bytes, and the offset among them of each scalar.
+    /// `size` bytes, and the offset among them of each scalar that has a register. Those in a long
+    /// array have none: they are loaded from a [`Space::Parameter`].
     Value { size: usize, align: usize, scalars: Vec<(usize, Reg)> },
     Buffer {
         region: RegionId,
@@ -64,6 +66,16 @@ pub enum ParamKind {
         /// A `&T` or `&mut T`: the launch must refuse a buffer whose length is not 1.
         single: bool,
     },
+}
+
+impl ParamKind {
+    /// The registers that hold the parameter.
+    pub fn regs(&self) -> Vec<Reg> {
+        match self {
+            Self::Value { scalars, .. } => scalars.iter().map(|&(_, reg)| reg).collect(),
+            Self::Buffer { len, present, .. } => [*len].into_iter().chain(*present).collect(),
+        }
+    }
 }
 
 /// An index into the kernel's `routines`.
@@ -83,6 +95,40 @@ pub struct Routine {
 }
 
 impl Kernel {
+    /// A kernel without parameters or statements, whose name stands at `location`.
+    pub fn new(name: &'static str, options: Options, location: Location) -> Self {
+        Self {
+            name,
+            site: SiteId(0),
+            options,
+            params: Vec::new(),
+            regs: Vec::new(),
+            regions: Vec::new(),
+            variables: Vec::new(),
+            routines: Vec::new(),
+            sites: vec![Site { location, function: name, caller: None }],
+            messages: Vec::new(),
+            labels: 0,
+            body: Vec::new(),
+        }
+    }
+
+    pub fn new_reg(&mut self, ty: Scalar) -> Reg {
+        self.regs.push(RegInfo { ty, name: None });
+        Reg(self.regs.len() as u32 - 1)
+    }
+
+    /// A new register with the type and the name of another.
+    pub fn new_reg_like(&mut self, reg: Reg) -> Reg {
+        self.regs.push(self.regs[reg.index()].clone());
+        Reg(self.regs.len() as u32 - 1)
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
     #[inline]
     pub fn ty(&self, operand: impl Into<Operand>) -> Scalar {
         operand.into().ty(&self.regs)
@@ -156,6 +202,25 @@ impl Kernel {
             }
         }
         (offsets, end)
+    }
+
+    /// The region through which a value parameter is indexed, if it is.
+    pub fn parameter_region(&self, param: usize) -> Option<RegionId> {
+        let at = self.regions.iter().position(|it| it.space == Space::Parameter { param })?;
+        Some(RegionId(at as u32))
+    }
+
+    /// The size of the parameters on a card. A slice travels as an address and a length, with a flag
+    /// as well if it is optional.
+    pub fn parameter_bytes(&self) -> usize {
+        let end = self.params.iter().fold(0_usize, |end, param| {
+            let (size, align) = match param.kind {
+                ParamKind::Value { size, align, .. } => (size, align),
+                ParamKind::Buffer { present, .. } => (if present.is_some() { 24 } else { 16 }, 8),
+            };
+            end.next_multiple_of(align.max(1)) + size
+        });
+        end.next_multiple_of(8)
     }
 
     pub fn static_shared_bytes(&self) -> usize {

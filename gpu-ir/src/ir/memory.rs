@@ -12,6 +12,24 @@ use super::{Operand, Scalar, SiteId};
 pub struct RegionId(pub u32);
 
 impl RegionId {
+    /// The region of an access through a reference, until `passes::resolve` has found it. The
+    /// first term of the address is then the reference's [handle](Self::handle).
+    pub const UNRESOLVED: Self = Self(u32::MAX);
+
+    /// Far from everyday numbers. One that is mistaken for a handle only adds a branch never taken.
+    const FIRST_HANDLE: u64 = 0x7A00_0000;
+
+    /// The constant by which a reference says that it points into this region.
+    pub const fn handle(self) -> Operand {
+        Operand::constant(Scalar::U32, Self::FIRST_HANDLE + self.0 as u64)
+    }
+
+    pub fn of_handle(handle: Operand) -> Option<Self> {
+        let Operand::Const(value) = handle else { return None };
+        let index = value.bits.checked_sub(Self::FIRST_HANDLE)?;
+        (value.ty == Scalar::U32).then_some(Self(index as u32))
+    }
+
     #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
@@ -19,7 +37,7 @@ impl RegionId {
 }
 
 /// A buffer parameter, a `#[shared]` variable, or a local that cannot live in registers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Region {
     /// The user's name for it. Names need not be unique.
     pub name: String,
@@ -47,7 +65,12 @@ pub enum Space {
     Local,
     /// A constant of the user's program that is indexed at run time. It is never written.
     Table(Arc<[u8]>),
+    /// The value passed for `params[param]`, which holds an array. It is never written.
+    Parameter { param: usize },
 }
+
+/// The name of a region that no variable of the user's names.
+pub const TEMPORARY: &str = "temporary";
 
 /// More than any block's shared memory.
 pub const RANK_STRIDE: usize = 1 << 20;
@@ -74,6 +97,16 @@ impl Space {
     #[inline]
     pub fn is_own_shared(&self) -> bool {
         matches!(self, Self::Shared | Self::DynamicShared)
+    }
+
+    /// Whether its bytes are settled before the launch starts, whatever other streams do.
+    #[inline]
+    pub fn is_constant(&self) -> bool {
+        matches!(self, Self::Table(_) | Self::Parameter { .. })
+    }
+
+    pub fn is_writable(&self) -> bool {
+        !self.is_constant() && !matches!(self, Self::Global { writable: false, .. })
     }
 
     /// Whether a region's `element` is one of many.
@@ -106,6 +139,17 @@ impl Element {
             Self::Scalar(scalar) => scalar.bytes(),
             Self::Array(element, len) => element.size().saturating_mul(*len),
             Self::Struct { size, .. } => *size,
+        }
+    }
+
+    /// The size of its largest scalar.
+    pub fn scalar_bytes(&self) -> usize {
+        match self {
+            Self::Scalar(scalar) => scalar.bytes(),
+            Self::Array(element, _) => element.scalar_bytes(),
+            Self::Struct { fields, .. } => {
+                fields.iter().map(|(_, _, field)| field.scalar_bytes()).max().unwrap_or(1)
+            }
         }
     }
 

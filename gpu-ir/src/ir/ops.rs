@@ -78,6 +78,8 @@ macro_rules! operations {
         pub enum $name { $($(#[$row_doc])* $op,)* }
 
         impl $name {
+            pub const ALL: &[Self] = &[$(Self::$op),*];
+
             /// Hands the meaning for operands of type `ty` to `user`; `None` if there is none.
             #[inline]
             #[allow(unused_variables, clippy::bool_comparison, trivial_numeric_casts)]
@@ -192,6 +194,14 @@ operations! {
     }
 }
 
+impl Binary {
+    /// Whether the order of integer or `Bool` operands makes no difference.
+    pub fn commutes(self) -> bool {
+        use Binary::{Add, And, Max, Min, Mul, MulHigh, Or, Xor};
+        matches!(self, Add | Mul | MulHigh | And | Or | Xor | Min | Max)
+    }
+}
+
 operations! {
     /// A comparison of two values of one type. With a NaN, only `Ne` holds.
     Compare(a, b: T) {
@@ -201,6 +211,31 @@ operations! {
         Le { any => a <= b }
         Gt { any => a > b }
         Ge { any => a >= b }
+    }
+}
+
+impl Compare {
+    /// The comparison of integers that holds when this one does not.
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Lt => Self::Ge,
+            Self::Le => Self::Gt,
+            Self::Gt => Self::Le,
+            Self::Ge => Self::Lt,
+        }
+    }
+
+    /// The comparison that gives the same answer with its operands exchanged.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Eq | Self::Ne => self,
+            Self::Lt => Self::Gt,
+            Self::Le => Self::Ge,
+            Self::Gt => Self::Lt,
+            Self::Ge => Self::Le,
+        }
     }
 }
 

@@ -21,6 +21,11 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    pub const ALL: [Self; 11] = {
+        use Scalar::{Bool, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+        [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64]
+    };
+
     #[inline]
     pub const fn bytes(self) -> usize {
         match self {

@@ -82,6 +82,8 @@ pub enum Stmt {
     Step {
         message: MessageId,
         values: Vec<Operand>,
+        /// The latest variable that is in scope.
+        scope: Option<super::VariableId>,
     },
 
     If {
@@ -148,6 +150,12 @@ impl Stmt {
 pub struct Head {
     /// Only in SSA form.
     pub carried: Vec<Carried>,
+    /// The user has asked for `#[unroll]`.
+    pub unroll: bool,
+    /// It is known to end, whatever the launch.
+    pub is_counted: bool,
+    /// In an optimised kernel, the loop that it was in the kernel as written.
+    pub origin: Option<Label>,
 }
 
 /// A value that each iteration of a loop hands to the next.
@@ -182,6 +190,9 @@ pub enum Op {
     Builtin(Builtin),
     Unary(Unary, Operand),
     Binary(Binary, Operand, Operand),
+    /// `Add`, `Sub` or `Mul` of signed integers whose true result is known to fit their type, as
+    /// C++ takes for granted. Only in a kernel optimised for a GPU.
+    Exact(Binary, Operand, Operand),
     Compare(Compare, Operand, Operand),
     /// Fused `a * b + c`.
     MulAdd(Operand, Operand, Operand),
@@ -226,6 +237,10 @@ pub enum Axis {
     X,
     Y,
     Z,
+}
+
+impl Axis {
+    pub const ALL: [Self; 3] = [Self::X, Self::Y, Self::Z];
 }
 
 /// The threads for which an atomic is atomic, or a fence orders.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::backend::{Kind, Place, Storage};
 use super::context::Context;
+use super::dispatch::{Kind, Place, Storage};
 use super::order::{self, Uses};
 use super::room::{self, Room};
 use crate::error::{Error, ErrorKind};
@@ -61,7 +61,7 @@ impl Span {
         let on_card = if kind == Kind::Pinned { 0 } else { bytes };
         let reserved = context.reserve(on_card).ok_or_else(refusal)?;
         let stored = Room::take(if context.is_simulated() { bytes } else { 0 })
-            .and_then(|room| Ok((room, Storage::new(&context.backend, bytes, kind)?)));
+            .and_then(|room| Ok((room, context.backend.allocate(bytes, kind)?)));
         let (room, storage) = stored.map_err(|error| {
             context.release(reserved);
             let card_is_full = !context.is_simulated() && kind != Kind::Pinned;

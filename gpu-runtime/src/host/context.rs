@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::backend::{Backend, Executor, Work};
+use super::dispatch::{Backend, Work};
 use super::invalid;
 use super::order::Timeline;
 use super::profiling::Recorder;
@@ -19,7 +19,7 @@ pub(super) struct Context {
     /// Counts the devices that the process has opened, to tell two of one model apart.
     pub number: usize,
     pub properties: Properties,
-    pub backend: Backend,
+    pub backend: Box<dyn Backend>,
     /// `None` unless profiling is on.
     pub recorder: Option<Recorder>,
     /// The bytes of a simulated card that buffers have taken.
@@ -30,7 +30,11 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub fn new(backend: Backend, properties: Properties, recorder: Option<Recorder>) -> Self {
+    pub fn new(
+        backend: Box<dyn Backend>,
+        properties: Properties,
+        recorder: Option<Recorder>,
+    ) -> Self {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         Self {
             number: OPENED.fetch_add(1, Relaxed) + 1,
@@ -44,12 +48,12 @@ impl Context {
     }
 
     pub fn is_simulated(&self) -> bool {
-        matches!(self.backend, Backend::Simulated(_))
+        self.backend.is_simulated()
     }
 
     /// Runs `work` to its end on this thread.
     pub fn run(&self, work: Work) -> Result<(), Error> {
-        Executor::new(&self.backend)?.run(work)
+        self.backend.executor()?.run(work)
     }
 
     /// Refuses `what`, which belongs to `owner`, unless that is this device.
@@ -65,10 +69,7 @@ impl Context {
     /// The free and the total bytes.
     pub fn memory(&self) -> Result<(usize, usize), Error> {
         let total = self.properties.global_memory;
-        match &self.backend {
-            Backend::Simulated(_) => Ok((total - self.used.load(Relaxed), total)),
-            Backend::Real { gpu, .. } => gpu.memory(),
-        }
+        Ok(self.backend.memory()?.unwrap_or_else(|| (total - self.used.load(Relaxed), total)))
     }
 
     /// Takes `bytes` of a simulated card, and gives the amount to [`Self::release`] later.

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::backend::{self, Backend, Simulator};
 use super::context::Context;
+use super::dispatch::{self, Backend, Simulator};
 use super::profiling::Recorder;
 use super::settings::{DeviceBuilder, Settings, Target};
-use crate::cuda;
+use crate::backend::cuda;
 use crate::error::Error;
 use crate::model::Properties;
 
@@ -70,14 +70,14 @@ impl Device {
         pool_size: Option<usize>,
     ) -> Result<Self, Error> {
         let (profiles, destination) = (settings.profile == Some(true), settings.profile_to.clone());
-        let (backend, properties) = match target {
+        let (backend, properties): (Box<dyn Backend>, _) = match target {
             Target::Simulated(model) => {
-                (Backend::Simulated(Simulator::new(&model, settings, pool_size)?), *model)
+                (Box::new(Simulator::new(&model, settings, pool_size)?), *model)
             }
-            Target::Real(ordinal) => backend::open(ordinal, &settings)?,
+            Target::Real(ordinal) => dispatch::open(ordinal, &settings)?,
         };
         let recorder =
-            profiles.then(|| Recorder::open(&backend, &properties, destination.as_ref()));
+            profiles.then(|| Recorder::open(&*backend, &properties, destination.as_ref()));
         Ok(Self { context: Arc::new(Context::new(backend, properties, recorder.transpose()?)) })
     }
 

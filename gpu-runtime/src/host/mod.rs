@@ -4,11 +4,11 @@
 //! tracks which queued work touches which memory. The public types are built on those two.
 
 mod allocation;
-mod backend;
 mod buffer;
 mod cgroup;
 mod context;
 mod device;
+mod dispatch;
 mod launch;
 mod order;
 mod profiling;
@@ -17,12 +17,12 @@ pub(crate) mod sequence;
 mod settings;
 mod stream;
 
-pub use backend::Engine;
 pub use buffer::{
     Addressing, Buffer, Buffer2D, Buffer3D, Filter, Migrations, Pitched, Sampler, Texel, Texture,
     Texture1D, Texture2D, Texture3D, Unified, View, ViewMut, tex1d, tex2d, tex3d,
 };
 pub use device::{Device, MemoryInfo};
+pub use dispatch::Engine;
 pub use launch::{Arg, Call, Report, Resources};
 pub use profiling::NamedRange;
 pub use settings::DeviceBuilder;

@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::allocation::Span;
-use super::backend::Kind;
 use super::buffer::Buffer;
 use super::device::Device;
+use super::dispatch::Kind;
 use super::launch::Call;
 use super::stream::Stream;
 use crate::error::Error;

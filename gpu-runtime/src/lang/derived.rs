@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 
 use super::{mirror, operator};
 use crate::device;
-use crate::form::{Describe, Pair, Value, clones_as_copy};
+use crate::frontend::form::{Describe, Pair, Value, clones_as_copy};
 
 /// The derives that the macros mirror, to tell them from others of the same name.
 pub mod built_in {
@@ -78,7 +78,7 @@ macro_rules! tuple {
     };
 }
 
-crate::form::for_tuples!(tuple);
+crate::frontend::form::for_tuples!(tuple);
 
 /// The operands of a comparison, which are a `T` each behind as many references as `Depth` says.
 pub trait Alike<Depth> {
@@ -195,7 +195,7 @@ fn refuse_order() -> bool {
 impl<T: Value> Derived<T> {
     /// Typed code matches this with [`Witness::WITNESS`].
     pub fn witness(self) -> T {
-        crate::form::any()
+        crate::frontend::form::any()
     }
 
     pub fn eq(self) -> Describe {

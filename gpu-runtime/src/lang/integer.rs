@@ -2,8 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 
-use super::primitives::{convert, select};
-use crate::form::Value;
+use super::primitives::{convert, reinterpret, select};
+use crate::frontend::form::Value;
 use crate::{Number, device};
 
 #[device(__library)]
@@ -95,12 +95,13 @@ fn is_negative<T: Integer>(value: T) -> bool {
 #[device(__model)]
 fn clamp<T: Integer>(value: T, min: T, max: T) -> T {
     assert!(min <= max, "`clamp` needs `min <= max`");
-    select(value < min, min, select(value > max, max, value))
+    value.max(min).min(max)
 }
 
 #[device(__model)]
 fn unless<T>((value, overflowed): (T, bool)) -> Option<T> {
-    if overflowed { None } else { Some(value) }
+    // A `None` keeps the value, so that tests of it speak of the operation itself.
+    reinterpret((!overflowed, value))
 }
 
 /// Whether `a / b` is `MIN / -1`.
@@ -162,7 +163,9 @@ impl<T: Integer> T {
 
     fn overflowing_sub(self, other: T) -> (T, bool) {
         let difference = self.wrapping_sub(other);
-        (difference, (difference > self) != is_negative(other))
+        let wraps =
+            if T::IS_SIGNED { (difference > self) != is_negative(other) } else { self < other };
+        (difference, wraps)
     }
 
     fn overflowing_mul(self, other: T) -> (T, bool) {
@@ -304,6 +307,9 @@ impl<T: Integer> T {
     }
 
     fn saturating_sub(self, other: T) -> T {
+        if !T::IS_SIGNED {
+            return self.max(other).wrapping_sub(other);
+        }
         let (difference, overflowed) = self.overflowing_sub(other);
         select(overflowed, select(is_negative(other), T::MAX, T::MIN), difference)
     }
@@ -354,6 +360,10 @@ impl<T: Integer> T {
     }
 
     fn abs_diff(self, other: T) -> T::Unsigned {
+        if T::WIDTH < 32 {
+            let difference = convert::<T, i32>(self).wrapping_sub(convert(other));
+            return convert(select(difference < 0, difference.wrapping_neg(), difference));
+        }
         convert(self.max(other).wrapping_sub(self.min(other)))
     }
 

@@ -57,8 +57,10 @@ pub mod methods {
     };
     pub use super::result::ResultMethods as _;
     pub use super::slices::SliceMethods as _;
-    pub use crate::form::hiding::{Earlier as _, UnnamedReceiver as _};
-    pub use crate::form::{IsNoValue as _, NotCopy as _, PrintedText as _, PrintedValue as _};
+    pub use crate::frontend::form::hiding::{Earlier as _, UnnamedReceiver as _};
+    pub use crate::frontend::form::{
+        IsNoValue as _, NotCopy as _, PrintedText as _, PrintedValue as _,
+    };
 }
 
 /// What `intrinsic!` becomes in a plain body.

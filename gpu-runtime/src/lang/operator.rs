@@ -1,7 +1,7 @@
 //! The callee of each operator, for the operand types that its slot holds.
 
 use super::mirror;
-use crate::form::{Describe, Pair, Slot, Value};
+use crate::frontend::form::{Describe, Pair, Slot, Value};
 
 macro_rules! binary {
     ($($trait:ident $(?$sized:ident)? [$($name:ident $describe:ident),*])*) => {$(

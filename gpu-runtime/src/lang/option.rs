@@ -7,7 +7,7 @@ use super::iter::Owned;
 use super::primitives::reinterpret;
 use super::std_functions::replace;
 use crate::device;
-use crate::form::Value;
+use crate::frontend::form::Value;
 
 #[device(__extends = OptionMethods)]
 impl<T> Option<T> {

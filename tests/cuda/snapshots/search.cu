@@ -23,7 +23,7 @@ struct Status {
     u64 lock;
     u64 closed;  // set once threads give up waiting
     u64 printed;  // counts messages, dropped ones too
-    u64 values[2];
+    u64 values[1];
     struct Message { u64 number, block, thread, values[2]; } messages[65536];
 };
 
@@ -34,35 +34,6 @@ __device__ inline u64 block_number() {
 __device__ inline u32 thread_number() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
-
-// Records a fault, after which the thread returns: a trap would destroy the context. The lowest
-// block wins. Within it, a fault before a barrier or warp operation wins over one after it, which
-// may be a mere consequence; then the lowest thread does.
-__device__ __noinline__ void fail(Status* status, u32 syncs, u32 exchanges, u32 check, u64 v0 = 0, u64 v1 = 0) {
-    volatile Status* record = status;
-    const u64 block = block_number(), thread = thread_number();
-    const u64 rank = (u64)syncs << 32 | thread / 32 << 27 | min(exchanges, 0x3fffffu) << 5 | thread % 32;
-    if (record->closed) return;
-    atomicMax(&status->lowest, ~block);
-    for (bool done = false; !done && record->lowest == ~block;) {
-        if (atomicCAS(&status->lock, 0, 1) != 0) continue;
-        __threadfence();
-        if (!record->check || block < record->block || (block == record->block && rank < record->rank)) {
-            record->block = block;
-            record->thread = thread;
-            record->rank = rank;
-            record->values[0] = v0;
-            record->values[1] = v1;
-            record->check = check;
-        }
-        __threadfence();
-        atomicExch(&status->lock, 0);
-        done = true;
-    }
-}
-
-#define FAIL(...) return fail(status, 0, 0, __VA_ARGS__)
-#define CHECK_INDEX(check, index, len) if ((index) >= (len)) FAIL(check, index, len)
 
 // Records a message for the host to format.
 __device__ __noinline__ void print(Status* status, u32 number, u64 v0 = 0, u64 v1 = 0) {
@@ -81,23 +52,23 @@ extern "C" __global__ void __launch_bounds__(256) search(
 #line 84 "tests/cuda/snapshots.rs"
     const u64 i = threadIdx.x;
     if (i >= bodies_len || bodies[i].alive == 0) return;
+#line 94
+    const u64 tmp1 = i % 2;
     u32 steps;
 #line 89
     for (steps = 0; steps < limit; steps++) {
         for (u64 axis = 0; axis < 2; axis++) {
-            CHECK_INDEX(1, i, bodies_len);
-#line 91
-            if (bodies[i].position[axis] > 100.0f) goto after_1;
+            if (bodies[i].position[axis] > 100.0f) goto after_0;
 #line 94
-            if (axis != i % 2) {
+            if (axis != tmp1) {
 #line 97
                 bodies[i].position[axis] *= 2.0f;
             }
         }
-    } after_1:;
-    CHECK_INDEX(2, i, bodies_len); const float x = bodies[i].position[0];
+    } after_0:;
+    const float x = bodies[i].position[0];
 #line 101
     bodies[i].charge = wrapping_add(bodies[i].charge, x < 0.0f ? -1 : x > 0.0f ? 1 : 0);
-    const u32 tmp1 = __activemask(); atomicAdd(&total[0], __shfl_down_sync(tmp1, (i32)steps, 1));
+    const u32 tmp2 = __activemask(); atomicAdd(&total[0], __shfl_down_sync(tmp2, (i32)steps, 1));
     print(status, 1, i, steps);  // "body {i} took \"{steps}\" steps \\\n"
 }

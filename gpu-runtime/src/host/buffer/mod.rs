@@ -20,8 +20,8 @@ pub use unified::{Migrations, Unified};
 pub use view::{View, ViewMut};
 
 use super::allocation::Span;
-use super::backend::Kind;
 use super::device::Device;
+use super::dispatch::Kind;
 use crate::DeviceCopy;
 use crate::error::Error;
 

@@ -6,8 +6,8 @@ use super::{Buffer, View, ViewMut};
 use crate::DeviceCopy;
 use crate::error::{Error, ErrorKind};
 use crate::host::allocation::MAX_LEN;
-use crate::host::backend::Kind;
 use crate::host::device::Device;
+use crate::host::dispatch::Kind;
 use crate::host::invalid;
 use crate::host::room::with_capacity;
 

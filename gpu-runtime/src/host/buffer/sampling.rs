@@ -1,7 +1,7 @@
 //! Texture sampling, in software, with the arithmetic of NVIDIA's texture units.
 
 use super::texture::{Addressing, Texture, Texture1D, Texture2D, Texture3D};
-use crate::form::{Ty, Value};
+use crate::frontend::form::{Ty, Value};
 use crate::lang::primitives::{element, reinterpret};
 use crate::{DeviceCopy, device};
 

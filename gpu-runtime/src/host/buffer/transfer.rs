@@ -4,11 +4,11 @@ use super::Buffer;
 use crate::DeviceCopy;
 use crate::error::Error;
 use crate::host::allocation::Span;
-use crate::host::backend::Work;
+use crate::host::dispatch::Work;
 use crate::host::invalid;
 use crate::host::profiling::{self, End};
 use crate::host::room::with_capacity;
-use crate::profile::Activity;
+use crate::tools::profile::Activity;
 
 impl<T: DeviceCopy> Buffer<T> {
     /// Copies the elements to the host.

@@ -4,9 +4,9 @@ use super::Call;
 use crate::DeviceCopy;
 use crate::error::Error;
 use crate::host::allocation::Span;
-use crate::host::backend::Argument;
 use crate::host::buffer::{Buffer, Pitched, Texture};
 use crate::host::context::Context;
+use crate::host::dispatch::Argument;
 use crate::host::invalid;
 use crate::ir::{Kernel, Param, ParamKind};
 

@@ -1,15 +1,17 @@
 //! A kernel and its arguments, ready to launch.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::arguments::{Arg, Given, Rights};
 use super::facts;
+use crate::Dim3;
+use crate::backend::cuda;
 use crate::error::Error;
+use crate::frontend::lower::KernelDef;
 use crate::host::allocation::Span;
 use crate::host::order::Parameter;
 use crate::ir::{Kernel, ParamKind, RegionKind};
-use crate::lower::KernelDef;
-use crate::{Dim3, cuda};
 
 /// A kernel with its arguments. Calling a `#[kernel]` function makes one, and runs nothing.
 #[must_use = "a kernel runs only when it is launched: `gpu.launch(grid, block, call)`"]
@@ -18,12 +20,12 @@ pub struct Call<'a> {
     pub(super) arguments: Vec<Given<'a>>,
     pub(super) shared_bytes: usize,
     pub(super) large_shared: bool,
-    pub(super) teams: Teams,
+    pub(super) cooperation: Cooperation,
 }
 
 /// How the blocks of a launch work together.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Teams {
+pub(super) struct Cooperation {
     pub cluster: Option<Dim3>,
     pub large_cluster: bool,
     pub cooperative: bool,
@@ -32,7 +34,13 @@ pub(super) struct Teams {
 impl<'a> Call<'a> {
     pub(crate) fn new(def: KernelDef, arguments: Vec<Arg<'a>>) -> Self {
         let arguments = arguments.into_iter().flat_map(Arg::into_parts).collect();
-        Self { def, arguments, shared_bytes: 0, large_shared: false, teams: Teams::default() }
+        Self {
+            def,
+            arguments,
+            shared_bytes: 0,
+            large_shared: false,
+            cooperation: Cooperation::default(),
+        }
     }
 
     /// Gives each block this much dynamic shared memory, for `#[shared] let mut t: [T];`.
@@ -52,13 +60,13 @@ impl<'a> Call<'a> {
     /// [shared memory](crate::prelude::map_shared_rank()). The grid must be a multiple of the
     /// cluster, and the card have compute capability 9.0.
     pub fn cluster(mut self, blocks: impl Into<Dim3>) -> Self {
-        self.teams.cluster = Some(blocks.into());
+        self.cooperation.cluster = Some(blocks.into());
         self
     }
 
     /// Opts in to clusters of up to 16 blocks, in place of the 8 that all cards with clusters allow.
     pub fn large_cluster(mut self) -> Self {
-        self.teams.large_cluster = true;
+        self.cooperation.large_cluster = true;
         self
     }
 
@@ -66,17 +74,18 @@ impl<'a> Call<'a> {
     /// [`grid_sync()`](crate::prelude::grid_sync()). The grid may have as many as
     /// [`Device::resident_blocks`](crate::Device::resident_blocks) gives.
     pub fn cooperative(mut self) -> Self {
-        self.teams.cooperative = true;
+        self.cooperation.cooperative = true;
         self
     }
 
-    /// The kernel in CUDA C++, as a real GPU gets it. This needs no GPU and no toolkit.
+    /// The kernel in CUDA C++, in the form that is right for any launch. This needs no GPU and no
+    /// toolkit. A launch itself gets a variant without the checks that it cannot fail.
     ///
     /// A kernel that no device can run, such as a recursive one, gives an `#error` with the reason.
     #[must_use]
     pub fn cuda_source(&self) -> String {
-        match facts(self.def) {
-            Ok(facts) => cuda::source(&facts.kernel),
+        match self.for_any_launch() {
+            Ok(kernel) => cuda::source(&kernel),
             Err(error) => format!("#error {:?}\n", error.findings()[0].title()),
         }
     }
@@ -87,7 +96,7 @@ impl<'a> Call<'a> {
     ///
     /// `DeviceUnavailable` without NVRTC; another kind if it cannot compile for that architecture.
     pub fn ptx(&self, architecture: &str) -> Result<String, Error> {
-        cuda::ptx(&facts(self.def)?.kernel, architecture.parse()?)
+        cuda::ptx(&*self.for_any_launch()?, architecture.parse()?)
     }
 
     /// The registers that NVIDIA's compiler gives each thread on an architecture such as `sm_90`.
@@ -97,7 +106,12 @@ impl<'a> Call<'a> {
     ///
     /// As for [`Self::ptx`].
     pub fn compiled_registers(&self, architecture: &str) -> Result<usize, Error> {
-        cuda::registers(&facts(self.def)?.kernel, architecture.parse()?)
+        cuda::registers(&*self.for_any_launch()?, architecture.parse()?)
+    }
+
+    fn for_any_launch(&self) -> Result<Arc<Kernel>, Error> {
+        let kernel = &facts(self.def)?.kernel;
+        crate::launch::general(kernel, cuda::target(kernel))
     }
 
     /// Each buffer, with the index of its parameter and whether the kernel may write it.
@@ -124,7 +138,7 @@ impl<'a> Call<'a> {
 
     /// One cluster, which is one block unless the call says more.
     pub(super) fn smallest_grid(&self) -> Dim3 {
-        self.teams.cluster.unwrap_or(1.into())
+        self.cooperation.cluster.unwrap_or(1.into())
     }
 
     pub(super) fn constant_bytes(&self) -> usize {
@@ -139,15 +153,18 @@ impl fmt::Debug for Call<'_> {
             .field("kernel", &self.def.name)
             .field("shared_bytes", &self.shared_bytes)
             .field("large_shared", &self.large_shared)
-            .field("cluster", &self.teams.cluster)
-            .field("cooperative", &self.teams.cooperative)
+            .field("cluster", &self.cooperation.cluster)
+            .field("cooperative", &self.cooperation.cooperative)
             .finish_non_exhaustive()
     }
 }
 
 #[cfg(test)]
 impl Call<'_> {
-    pub(crate) fn ir(&self, flavor: crate::lower::Flavor) -> std::sync::Arc<crate::ir::Kernel> {
+    pub(crate) fn ir(
+        &self,
+        flavor: crate::frontend::lower::Flavor,
+    ) -> std::sync::Arc<crate::ir::Kernel> {
         self.def.ir(flavor).unwrap()
     }
 }

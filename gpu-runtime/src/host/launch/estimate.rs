@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::{Call, Purpose, prepare};
 use crate::Dim3;
 use crate::error::{Error, ErrorKind};
-use crate::host::backend::Executor;
 use crate::host::device::Device;
-use crate::profile::Profile;
+use crate::tools::profile::Profile;
 
 impl Device {
     /// Profiles a launch from a sample of its blocks, for a grid that would take too long to
@@ -37,8 +36,7 @@ impl Device {
         let (work, _) = prepare(context, grid, block.into(), &call, Purpose::Estimate)?;
         call.buffers().try_for_each(|(_, span, writes)| span.settle(writes))?;
         let timer = context.timer(|| context.kernel_activity(call.def.name, grid));
-        let mut outcome =
-            Executor::new(&context.backend)?.start(work.timed(timer)).unwrap_or_default();
+        let mut outcome = context.backend.executor()?.start(work.timed(timer)).unwrap_or_default();
         let profile = outcome.profile.take();
         outcome.deliver()?;
         profile.map(|(_, profile)| Arc::unwrap_or_clone(profile)).ok_or_else(refusal)

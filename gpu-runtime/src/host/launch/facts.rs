@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock, RwLock};
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::Needs;
-use crate::cuda;
+use crate::backend::cuda;
 use crate::error::Error;
+use crate::frontend::lower::{Flavor, KernelDef};
 use crate::ir::Kernel;
-use crate::lower::{Flavor, KernelDef};
+use crate::launch::needs::Needs;
 use crate::sync::unpoisoned;
 
 #[derive(Debug)]

@@ -1,14 +1,13 @@
 //! The card's limits on a launch. Each refusal gives the request, the limit and what would fit.
 
-use std::sync::Arc;
-
 use super::Resources;
-use super::call::Teams;
+use super::call::Cooperation;
 use super::facts::Facts;
-use crate::analysis::Feature;
+use crate::Dim3;
+use crate::backend::cuda;
 use crate::error::{Error, ErrorKind};
+use crate::launch::needs::Feature;
 use crate::model::Properties;
-use crate::{Dim3, cuda};
 
 /// A launch that is yet to be checked.
 #[derive(Debug)]
@@ -19,9 +18,9 @@ pub(super) struct Proposal<'a> {
     pub block: Dim3,
     pub resources: Resources,
     pub opted_in: bool,
-    pub teams: Teams,
-    /// The kernel's code, once a real GPU has compiled it.
-    pub function: Option<Arc<cuda::Function>>,
+    pub cooperation: Cooperation,
+    /// The count of registers, once a real GPU's compiler has given it.
+    pub compiled: Option<usize>,
 }
 
 impl Proposal<'_> {
@@ -32,13 +31,14 @@ impl Proposal<'_> {
         self.threads()?;
         self.dimensions("block", "threads", self.block, self.card.max_block)?;
         self.shared_memory()?;
-        self.capacities()
+        self.capacities()?;
+        self.clusters()?;
+        self.cooperation()
     }
 
     pub fn check_with_registers(&self) -> Result<(), Error> {
         self.registers()?;
-        self.clusters()?;
-        self.cooperation()
+        self.residency()
     }
 
     pub fn refuse(&self, kind: ErrorKind, what: &str, label: String) -> Error {
@@ -54,8 +54,8 @@ impl Proposal<'_> {
     fn features(&self) -> Result<(), Error> {
         let (card, kernel) = (self.card, &self.facts.kernel);
         let asked = [
-            self.teams.cooperative.then(|| Feature::cooperative_launch(kernel.site)),
-            self.teams.cluster.map(|_| Feature::cluster(kernel.site)),
+            self.cooperation.cooperative.then(|| Feature::cooperative_launch(kernel.site)),
+            self.cooperation.cluster.map(|_| Feature::cluster(kernel.site)),
             self.facts.needs.feature,
         ];
         let latest = asked.into_iter().flatten().max_by_key(|feature| feature.since);
@@ -182,7 +182,7 @@ impl Proposal<'_> {
                  states the count"
             ));
         }
-        if let Some(stated) = self.function.as_ref().and(self.facts.kernel.options.registers) {
+        if let Some(stated) = self.compiled.and(self.facts.kernel.options.registers) {
             error = error
                 .note(format!("the compiler took {each} of the {stated} that the kernel states"));
         }

@@ -2,13 +2,13 @@
 
 mod arguments;
 mod call;
+mod cooperation;
 mod estimate;
 mod facts;
 mod limits;
 mod queries;
 mod report;
 mod resources;
-mod teams;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,12 +19,12 @@ pub(super) use facts::facts;
 pub use report::Report;
 pub use resources::Resources;
 
-use super::backend::{Request, Shape, Work};
 use super::context::Context;
 use super::device::Device;
+use super::dispatch::{Geometry, Request, Work};
 use crate::Dim3;
 use crate::error::Error;
-use crate::profile::Subject;
+use crate::tools::profile::Subject;
 use arguments::Given;
 use limits::Proposal;
 
@@ -74,7 +74,8 @@ impl Device {
     }
 }
 
-fn admit<'a>(
+/// Makes all checks but those that need the count of registers.
+fn propose<'a>(
     context: &'a Context,
     grid: Dim3,
     block: Dim3,
@@ -82,14 +83,26 @@ fn admit<'a>(
 ) -> Result<Proposal<'a>, Error> {
     let (card, facts) = (&context.properties, facts(call.def)?);
     let resources = Resources::of(card, facts, call, Some(block.count()));
-    let (opted_in, teams) = (call.large_shared, call.teams);
-    let mut proposal =
-        Proposal { card, facts, grid, block, resources, opted_in, teams, function: None };
+    let (opted_in, cooperation) = (call.large_shared, call.cooperation);
+    let proposal =
+        Proposal { card, facts, grid, block, resources, opted_in, cooperation, compiled: None };
     proposal.check_before_compiling()?;
-    proposal.function = context.backend.compile(&facts.kernel, block.count())?;
-    proposal.resources = resources.compiled_as(proposal.function.as_deref());
-    proposal.check_with_registers()?;
     arguments::check(context, &facts.kernel, call)?;
+    Ok(proposal)
+}
+
+/// On a real GPU the registers are those of the code for any launch, so that the verdict does not
+/// depend on which variant a launch happens to get.
+fn admit<'a>(
+    context: &'a Context,
+    grid: Dim3,
+    block: Dim3,
+    call: &Call<'_>,
+) -> Result<Proposal<'a>, Error> {
+    let mut proposal = propose(context, grid, block, call)?;
+    proposal.compiled = context.backend.registers(&proposal.facts.kernel, block.count())?;
+    proposal.resources = proposal.resources.compiled_as(proposal.compiled);
+    proposal.check_with_registers()?;
     Ok(proposal)
 }
 
@@ -101,7 +114,11 @@ pub(super) fn prepare(
     call: &Call<'_>,
     purpose: Purpose,
 ) -> Result<(Work, Report), Error> {
-    let Proposal { card, facts, resources, function, .. } = admit(context, grid, block, call)?;
+    // A card's compiler makes any other launch fit, which saves compiling the general code too.
+    let states_registers = call.def.options.registers.is_some();
+    let may_not_fit = context.is_simulated() || call.cooperation.cooperative || states_registers;
+    let check = if may_not_fit { admit } else { propose };
+    let Proposal { card, facts, resources, compiled, .. } = check(context, grid, block, call)?;
     let occupancy = resources.occupancy(card, block.count());
     let arguments: Vec<_> = call.arguments.iter().map(Given::for_backend).collect();
     let may_sample = purpose == Purpose::Estimate;
@@ -119,12 +136,12 @@ pub(super) fn prepare(
     let (work, choice) = context.backend.prepare(&Request {
         def: call.def,
         kernel: &facts.kernel,
-        function,
-        shape: Shape {
+        registers: compiled,
+        shape: Geometry {
             grid,
             block,
             cluster: call.smallest_grid(),
-            cooperative: call.teams.cooperative,
+            cooperative: call.cooperation.cooperative,
             dynamic_shared: call.shared_bytes,
         },
         arguments: &arguments,
@@ -132,6 +149,9 @@ pub(super) fn prepare(
         queued: purpose == Purpose::Queue,
         subject: subject.map(Arc::new),
     })?;
+    let resources = resources.compiled_as(choice.registers);
+    let occupancy =
+        choice.registers.map_or(occupancy, |_| resources.occupancy(card, block.count()));
     let (kernel, elapsed) = (call.def.name, Duration::ZERO);
     let (profile, measured_time) = (None, None);
     Ok((

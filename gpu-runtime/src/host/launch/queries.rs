@@ -36,7 +36,7 @@ impl Device {
         {
             return Ok(resources);
         }
-        Ok(resources.compiled_as(self.context.backend.compile(&facts.kernel, 1)?.as_deref()))
+        Ok(resources.compiled_as(self.context.backend.registers(&facts.kernel, 1)?))
     }
 
     /// How full a call's blocks would make an SM of this card.
@@ -70,7 +70,7 @@ impl Device {
         let most = smallest.facts.kernel.options.max_threads.unwrap_or(usize::MAX);
         let occupancy = |threads| {
             let resources = Resources::of(card, smallest.facts, call, Some(threads));
-            resources.compiled_as(smallest.function.as_deref()).occupancy(card, threads)
+            resources.compiled_as(smallest.compiled).occupancy(card, threads)
         };
         Ok(card.best_block_size(most.min(card.max_block.x), occupancy).unwrap_or(1))
     }

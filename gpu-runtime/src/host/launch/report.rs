@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::Resources;
 use crate::Dim3;
-use crate::host::backend::{Choice, Engine};
+use crate::host::dispatch::{Choice, Engine};
 use crate::model::Occupancy;
-use crate::profile::Profile;
+use crate::tools::profile::Profile;
 
 /// How a launch ran. It prints as one line.
 #[derive(Clone, Debug)]

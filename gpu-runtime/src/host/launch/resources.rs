@@ -2,7 +2,6 @@
 
 use super::Call;
 use super::facts::Facts;
-use crate::cuda;
 use crate::model::{Capability, Occupancy, Properties};
 
 /// However tight a launch bound is, the compiler leaves a thread this many registers.
@@ -64,9 +63,9 @@ impl Resources {
     }
 
     /// With the compiler's count of registers, if a real GPU has compiled the kernel.
-    pub(super) fn compiled_as(self, function: Option<&cuda::Function>) -> Self {
-        let Some(function) = function else { return self };
-        Self { registers: function.registers(), registers_are_estimated: false, ..self }
+    pub(super) fn compiled_as(self, registers: Option<usize>) -> Self {
+        let Some(registers) = registers else { return self };
+        Self { registers, registers_are_estimated: false, ..self }
     }
 
     pub(super) fn shared(&self) -> usize {

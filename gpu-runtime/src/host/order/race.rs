@@ -14,11 +14,11 @@ use rustc_hash::FxBuildHasher;
 
 use super::overlap;
 use super::point::Mark;
-use crate::check::Effect;
 use crate::error::{Error, ErrorKind};
-use crate::host::backend::Touch;
+use crate::host::dispatch::Touch;
 use crate::ir::Region;
 use crate::sync::lock;
+use crate::tools::check::Effect;
 
 /// Names a job to the user.
 #[derive(Clone, Copy, Debug)]

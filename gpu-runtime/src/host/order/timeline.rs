@@ -11,7 +11,7 @@ use super::Point;
 use super::point::Mark;
 use super::waits::TimelineId;
 use crate::error::Error;
-use crate::host::backend::Outcome;
+use crate::host::dispatch::Outcome;
 use crate::sync::{lock, unpoisoned};
 
 /// A stream keeps this many faults for the next wait, and counts the rest.

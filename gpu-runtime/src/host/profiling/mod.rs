@@ -9,15 +9,15 @@ use std::time::Instant;
 pub use range::NamedRange;
 
 use super::allocation::Span;
-use super::backend::{Backend, Clock, Executor, Stamp, Timer, Work};
 use super::context::Context;
 use super::device::Device;
+use super::dispatch::{Backend, Clock, Stamp, Timer, Work};
 use super::order::Point;
 use crate::Dim3;
 use crate::error::Error;
 use crate::model::Properties;
-use crate::profile::{Activity, Destination, Link, Session, Ticket, Timeline, Transfer};
 use crate::sync::lock;
+use crate::tools::profile::{Activity, Destination, Link, Session, Ticket, Timeline, Transfer};
 
 /// The stream number that stands for the host's own calls.
 const HOST: usize = 0;
@@ -40,11 +40,11 @@ pub(super) enum Queued<'a> {
 
 impl Recorder {
     pub fn open(
-        backend: &Backend,
+        backend: &dyn Backend,
         card: &Properties,
         to: Option<&Destination>,
     ) -> Result<Self, Error> {
-        let mut executor = Executor::new(backend)?;
+        let mut executor = backend.executor()?;
         let mut origin = None;
         if executor.runs_ahead() {
             let stamp = executor.record()?;

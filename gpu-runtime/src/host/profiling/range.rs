@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::host::device::Device;
 use crate::host::stream::Stream;
-use crate::profile::Activity;
+use crate::tools::profile::Activity;
 
 /// A named stretch of a device's [`Timeline`](crate::profiling::Timeline), which ends when this is
 /// dropped.

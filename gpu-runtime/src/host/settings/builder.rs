@@ -7,11 +7,11 @@ use super::environment::Environment;
 use super::{MAX_WORKERS, Settings, Target};
 use crate::Dim3;
 use crate::error::Error;
-use crate::host::backend::Engine;
 use crate::host::device::Device;
+use crate::host::dispatch::Engine;
 use crate::host::invalid;
 use crate::model::Properties;
-use crate::profile::Destination;
+use crate::tools::profile::Destination;
 
 /// Opens a [`Device`] with settings of your own. What it leaves unset comes from the environment
 /// variable that each method names, and then from the defaults.

@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::builder::position;
 use super::{MAX_WORKERS, Settings, Target};
 use crate::Dim3;
-use crate::engine::native::InstructionSet;
+use crate::backend::native::InstructionSet;
 use crate::error::Error;
-use crate::host::backend::Engine;
+use crate::host::dispatch::Engine;
 use crate::host::invalid;
-use crate::profile::Destination;
+use crate::tools::profile::Destination;
 
 /// Looks a variable up.
 pub(super) struct Environment<'a>(pub &'a dyn Fn(&str) -> Option<OsString>);

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 pub use builder::DeviceBuilder;
 
-use super::backend::Engine;
+use super::dispatch::Engine;
 use super::invalid;
 use crate::Dim3;
 use crate::error::Error;
 use crate::model::{Capability, Properties};
-use crate::profile::Destination;
+use crate::tools::profile::Destination;
 
 /// More workers than this are a slip of the pen.
 const MAX_WORKERS: usize = 1024;

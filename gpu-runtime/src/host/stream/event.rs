@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::job::Action;
 use super::{Stream, poll};
 use crate::error::Error;
-use crate::host::backend::Stamp;
 use crate::host::context::Context;
+use crate::host::dispatch::Stamp;
 use crate::host::invalid;
 use crate::host::order::{self, Point};
-use crate::profile::Activity;
+use crate::tools::profile::Activity;
 
 /// The end of the work that a stream had been given when it recorded this.
 #[derive(Clone)]

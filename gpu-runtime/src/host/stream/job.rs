@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use super::Event;
-use crate::check::Effect;
 use crate::error::Error;
 use crate::host::allocation::Span;
-use crate::host::backend::{Stamp, Timer, Touch, Work};
+use crate::host::dispatch::{Stamp, Timer, Touch, Work};
 use crate::host::order::{Origin, Parameter, Point, Trace};
+use crate::tools::check::Effect;
 
 pub(super) struct Job {
     pub point: Point,

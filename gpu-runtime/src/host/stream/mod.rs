@@ -13,7 +13,6 @@ use std::{fmt, mem};
 pub use event::Event;
 
 use super::allocation::Span;
-use super::backend::{Backend, Executor};
 use super::buffer::{Buffer, Transfer};
 use super::context::Context;
 use super::device::Device;
@@ -21,8 +20,8 @@ use super::launch::{self, Call, Purpose, facts};
 use super::order::{self, Origin, Point, Timeline};
 use super::profiling::Queued;
 use crate::error::{Error, ErrorKind};
-use crate::profile::Activity;
 use crate::sync::lock;
+use crate::tools::profile::Activity;
 use crate::{DeviceCopy, Dim3};
 use job::{Access, Action, Job};
 
@@ -65,7 +64,7 @@ impl Device {
         let context = self.context.clone();
         let number = context.streams_made.fetch_add(1, Relaxed) + 1;
         let (timeline, (sender, jobs)) = (Arc::<Timeline>::default(), mpsc::channel());
-        let worker = worker::Worker::new(Executor::new(&context.backend)?, timeline.clone());
+        let worker = worker::Worker::new(context.backend.executor()?, timeline.clone());
         let thread = thread::Builder::new().name(format!("gpu stream {number}"));
         let worker = thread.spawn(move || worker.serve(&jobs)).map_err(|cause| {
             Error::new(ErrorKind::OutOfResources, format!("cannot start a stream: {cause}"))
@@ -184,10 +183,7 @@ impl Stream {
         source.iter().try_for_each(Span::intact)?;
         let source = source.map(|span| Access::new(span, false, None));
         let accesses = source.into_iter().chain([Access::new(target, true, None)]).collect();
-        let checked = match &self.context.backend {
-            Backend::Simulated(simulator) => simulator.checks_transfers(),
-            Backend::Real { .. } => false,
-        };
+        let checked = self.context.backend.checks_transfers();
         self.push(what, activity, Action::Work { work, accesses, checked });
         Ok(())
     }

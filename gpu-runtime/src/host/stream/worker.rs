@@ -13,7 +13,7 @@ use std::{mem, thread};
 use super::Event;
 use super::job::{Access, Action, Job};
 use crate::error::{Error, ErrorKind};
-use crate::host::backend::{Executor, Outcome, Stamp, Timer, Work};
+use crate::host::dispatch::{Executor, Outcome, Stamp, Timer, Work};
 use crate::host::order::{self, Origin, Point, Timeline};
 
 /// How long to look out for another job before waiting for the card, which would hold it up.

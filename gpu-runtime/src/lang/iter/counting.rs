@@ -25,6 +25,13 @@ fn drop_front<I: Iterator>(items: &mut I, count: usize) -> Option<()> {
     Some(())
 }
 
+/// `nth` of a plain iterator. Without an `n`, the item would lie beyond its end.
+#[device(__model)]
+fn nth_if_any<I: Iterator>(items: &mut I, n: Option<usize>) -> Option<I::Item> {
+    let item = items.nth(n.unwrap_or(usize::MAX))?;
+    if n.is_some() { Some(item) } else { None }
+}
+
 #[device(__model)]
 fn drop_back<I: DoubleEndedIterator>(items: &mut I, count: usize) -> Option<()> {
     if count > 0 {
@@ -134,7 +141,7 @@ iterators! {
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             let count = replace(&mut self.count, 0);
-            if !I::MARKERS.has_effects {
+            if I::MARKERS.is_plain || !I::MARKERS.has_effects {
                 return self.inner.nth(count);
             }
             match walk {
@@ -147,6 +154,9 @@ iterators! {
 
         fn nth(&mut self, n: usize) -> Option<I::Item> {
             let mut count = replace(&mut self.count, 0);
+            if I::MARKERS.is_plain {
+                return nth_if_any(&mut self.inner, count.checked_add(n));
+            }
             if count > usize::MAX - n {
                 drop_front(&mut self.inner, replace(&mut count, 0))?;
             }
@@ -173,6 +183,9 @@ iterators! {
         }
 
         fn fold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
+            if I::MARKERS.is_plain && !I::MARKERS.is_indexed {
+                return fold_each(self, init, g);
+            }
             let mut rest = self.inner;
             if drop_front(&mut rest, self.count).is_some() { rest.fold(init, g) } else { init }
         }
@@ -209,7 +222,7 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator] Take<I>: I::Item {
-        const MARKERS: Markers = I::MARKERS.only_effects_and_len();
+        const MARKERS: Markers = I::MARKERS.only_effects_and_len().plain_if(I::MARKERS.is_plain);
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             let left = self.count.checked_sub(1)?;
@@ -290,17 +303,27 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator] StepBy<I>: I::Item {
-        const MARKERS: Markers = Markers { has_trusted_len: I::MARKERS.is_indexed, ..I::MARKERS.only_effects() };
+        const MARKERS: Markers = Markers {
+            has_trusted_len: I::MARKERS.is_indexed,
+            is_plain: I::MARKERS.is_plain,
+            ..I::MARKERS.only_effects()
+        };
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             let started = replace(&mut self.started, true);
-            if I::MARKERS.has_effects && matches!(walk, Walk::Search) && !started {
+            let can_tell = I::MARKERS.has_effects && !I::MARKERS.is_plain;
+            if can_tell && matches!(walk, Walk::Search) && !started {
                 return self.inner.next();
             }
             self.inner.nth(if started { self.step - 1 } else { 0 })
         }
 
         fn nth(&mut self, mut n: usize) -> Option<I::Item> {
+            if I::MARKERS.is_plain {
+                let first = if replace(&mut self.started, true) { self.step - 1 } else { 0 };
+                let distance = n.checked_mul(self.step).and_then(|steps| steps.checked_add(first));
+                return nth_if_any(&mut self.inner, distance);
+            }
             if !replace(&mut self.started, true) {
                 let first = self.inner.next();
                 if n == 0 {

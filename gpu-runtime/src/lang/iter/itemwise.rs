@@ -58,6 +58,8 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item)] Inspect<I, F>: I::Item {
+        const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
+
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             let item = self.inner.next_in_walk(walk)?;
             (self.f)(&item);
@@ -95,7 +97,7 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item) -> bool] Filter<I, F>: I::Item {
-        const MARKERS: Markers = Markers { has_at_most_one: I::MARKERS.has_at_most_one, ..Markers::UNKNOWN };
+        const MARKERS: Markers = I::MARKERS.filtered();
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             match walk {
@@ -128,7 +130,7 @@ iterators! {
     fused [I: FusedIterator]
 
     [B, I: Iterator, F: FnMut(I::Item) -> Option<B>] FilterMap<I, F>: B {
-        const MARKERS: Markers = Markers { has_at_most_one: I::MARKERS.has_at_most_one, ..Markers::UNKNOWN };
+        const MARKERS: Markers = I::MARKERS.filtered();
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<B> {
             match walk {
@@ -161,7 +163,8 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: DoubleEndedIterator] Rev<I>: I::Item {
-        const MARKERS: Markers = I::MARKERS.only_effects_and_len();
+        const MARKERS: Markers =
+            I::MARKERS.only_effects_and_len().plain_if(I::MARKERS.is_plain && !I::MARKERS.has_effects);
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             self.inner.next_back_in_walk(walk)

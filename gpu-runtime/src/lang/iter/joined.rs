@@ -4,7 +4,7 @@ use std::iter::FusedIterator;
 
 use super::markers::Markers;
 use super::models::{adaptors, host_traits, iterators, sum_of_hints};
-use super::walks::{Walk, fold_each, step_to};
+use super::walks::{Walk, fold_each, front_after, step_to};
 use crate::device;
 
 adaptors! {
@@ -52,7 +52,7 @@ iterators! {
             if Self::MARKERS.has_effects || !Self::MARKERS.is_indexed {
                 return step_to(self, n);
             }
-            self.front += n.min(self.back - self.front);
+            self.front = front_after(self.front, self.back, n);
             self.next()
         }
 

@@ -19,6 +19,9 @@ pub struct Markers {
     /// It is indexed or, like the items of an array, is so for a fold of `zip`.
     pub(super) is_indexed_in_folds: bool,
     pub(super) has_at_most_one: bool,
+    /// Nothing can tell by which methods its items are taken, a `None` is final, and it has at most
+    /// 2⁶⁴ items. An adaptor then calls it in one place, so code grows only linearly with a chain.
+    pub(super) is_plain: bool,
 }
 
 impl Markers {
@@ -29,13 +32,23 @@ impl Markers {
         is_indexed: false,
         is_indexed_in_folds: false,
         has_at_most_one: false,
+        is_plain: false,
     };
     pub(super) const TRUSTED_LEN: Self = Self { has_trusted_len: true, ..Self::NO_EFFECTS };
     pub(super) const INDEXED: Self =
-        Self { is_indexed: true, is_indexed_in_folds: true, ..Self::TRUSTED_LEN };
+        Self { is_indexed: true, is_indexed_in_folds: true, ..Self::TRUSTED_LEN.plain_if(true) };
 
     pub(super) const fn with_effects(self) -> Self {
         Self { has_effects: true, ..self }
+    }
+
+    pub(super) const fn plain_if(self, is_plain: bool) -> Self {
+        Self { is_plain, ..self }
+    }
+
+    /// For an adaptor that passes on some of the items, as a closure says.
+    pub(super) const fn filtered(self) -> Self {
+        Self { has_at_most_one: self.has_at_most_one, is_plain: self.is_plain, ..Self::UNKNOWN }
     }
 
     pub(super) const fn only_effects(self) -> Self {
@@ -54,6 +67,7 @@ impl Markers {
             is_indexed: self.is_indexed && other.is_indexed,
             is_indexed_in_folds: self.is_indexed_in_folds && other.is_indexed_in_folds,
             has_at_most_one: false,
+            is_plain: self.is_plain && other.is_plain && !self.has_effects && !other.has_effects,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Ranges as iterators. A `for` loop straight over one does not come here: the lowering counts.
+//! Ranges as iterators.
 
 // Under these names the macro does not ask for their mirrors, which are being defined here.
 use std::iter::{
@@ -38,6 +38,13 @@ pub(crate) fn is_exhausted(range: &RangeInclusive<usize>) -> bool {
 #[device(__model)]
 fn distance<T: Integer>(from: T, to: T) -> usize {
     convert(convert::<T, T::Unsigned>(to.wrapping_sub(from)))
+}
+
+/// One test, so that a loop which steps through the range has one guard.
+#[device(__model)]
+fn has_more_than<T: Integer>(range: &RangeInclusive<T>, n: usize) -> bool {
+    let Inclusive { start, end, exhausted } = *fields(range);
+    !exhausted && start <= end && n <= distance(start, end)
 }
 
 #[device(__mirror)]
@@ -97,7 +104,7 @@ impl<T: Integer> Iterator for RangeInclusive<T>
 where
     Self: HostIterator<Item = T>,
 {
-    const MARKERS: Markers = Markers::TRUSTED_LEN;
+    const MARKERS: Markers = Markers::TRUSTED_LEN.plain_if(true);
 
     fn next(&mut self) -> Option<T> {
         self.nth(0)
@@ -105,15 +112,14 @@ where
 
     fn nth(&mut self, n: usize) -> Option<T> {
         let range = fields(self);
-        if self.is_empty() {
-            return None;
-        }
-        if n > distance(range.start, range.end) {
-            (range.start, range.exhausted) = (range.end, true);
+        if !has_more_than(self, n) {
+            if !self.is_empty() {
+                (range.start, range.exhausted) = (range.end, true);
+            }
             return None;
         }
         let value = range.start.wrapping_add(convert(n));
-        range.exhausted = value == range.end;
+        range.exhausted = value >= range.end;
         range.start = if range.exhausted { value } else { value.wrapping_add(T::ONE) };
         Some(value)
     }
@@ -135,15 +141,14 @@ where
 
     fn nth_back(&mut self, n: usize) -> Option<T> {
         let range = fields(self);
-        if self.is_empty() {
-            return None;
-        }
-        if n > distance(range.start, range.end) {
-            (range.end, range.exhausted) = (range.start, true);
+        if !has_more_than(self, n) {
+            if !self.is_empty() {
+                (range.end, range.exhausted) = (range.start, true);
+            }
             return None;
         }
         let value = range.end.wrapping_sub(convert(n));
-        range.exhausted = value == range.start;
+        range.exhausted = value <= range.start;
         range.end = if range.exhausted { value } else { value.wrapping_sub(T::ONE) };
         Some(value)
     }
@@ -245,7 +250,7 @@ pub fn grid_stride(len: usize) -> GridStride {
 impl Iterator for GridStride {
     type Item = usize;
 
-    const MARKERS: Markers = Markers::NO_EFFECTS;
+    const MARKERS: Markers = Markers::NO_EFFECTS.plain_if(true);
 
     fn next(&mut self) -> Option<usize> {
         let index = self.start;

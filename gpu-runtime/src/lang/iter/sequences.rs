@@ -2,6 +2,7 @@
 
 use super::markers::Markers;
 use super::models::iterators;
+use super::walks::front_after;
 use crate::device;
 use crate::lang::option::Borrowed;
 use crate::lang::primitives::{element, part, reinterpret};
@@ -96,7 +97,7 @@ macro_rules! indexed {
                 }
 
                 fn nth(&mut self, n: usize) -> Option<$item> {
-                    self.front += n.min(self.back - self.front);
+                    self.front = front_after(self.front, self.back, n);
                     self.next()
                 }
 

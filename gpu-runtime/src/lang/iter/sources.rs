@@ -9,7 +9,7 @@ use super::markers::Markers;
 use super::models::{adaptors, iterators};
 use super::sequences::Owned;
 use crate::device;
-use crate::form::Models;
+use crate::frontend::form::Models;
 use crate::lang::derived::require_plain_clone;
 
 adaptors! {

@@ -86,6 +86,8 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item) -> bool] TakeWhile<I, F>: I::Item {
+        const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
+
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             if self.done {
                 return None;
@@ -102,6 +104,8 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item) -> bool] SkipWhile<I, F>: I::Item {
+        const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
+
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             if matches!(walk, Walk::Search) && self.done {
                 return self.inner.next_in_walk(walk);

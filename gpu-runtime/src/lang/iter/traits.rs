@@ -11,7 +11,7 @@ use super::joined::{Chain, Zip, zipped};
 use super::markers::Markers;
 use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
 use super::walks::{Walk, fold_each, lexical_order, search, search_map, search_position, step_to};
-use crate::form::Value;
+use crate::frontend::form::Value;
 use crate::lang::derived::require_plain_clone;
 use crate::lang::mirror::Ord;
 use crate::lang::option::Borrowed;

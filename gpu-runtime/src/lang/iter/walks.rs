@@ -53,6 +53,16 @@ pub(super) fn search_position<I: Iterator>(
 
 #[device(__model)]
 pub(super) fn step_to<I: Iterator>(items: &mut I, n: usize) -> Option<I::Item> {
+    if I::MARKERS.is_plain {
+        let mut passed = 0_usize;
+        loop {
+            let item = items.next()?;
+            if passed >= n {
+                return Some(item);
+            }
+            passed += 1;
+        }
+    }
     for _ in 0..n {
         items.next_in_walk(Walk::Search)?;
     }
@@ -61,21 +71,13 @@ pub(super) fn step_to<I: Iterator>(items: &mut I, n: usize) -> Option<I::Item> {
 
 #[device(__model)]
 pub(super) fn fold_each<B, I: Iterator>(
-    items: I,
+    mut items: I,
     init: B,
     mut f: impl FnMut(B, I::Item) -> B,
 ) -> B {
     let mut folded = init;
-    if I::MARKERS.has_effects {
-        let mut items = items;
-        while let Some(item) = items.next_in_walk(Walk::Search) {
-            folded = f(folded, item);
-        }
-    } else {
-        // The walk makes no difference here, and a `for` over a range becomes a counter.
-        for item in items {
-            folded = f(folded, item);
-        }
+    while let Some(item) = items.next_in_walk(Walk::Search) {
+        folded = f(folded, item);
     }
     folded
 }
@@ -95,4 +97,11 @@ pub(super) fn lexical_order<A: Iterator, B: Iterator>(
         }
     }
     Some(if b.next().is_some() { Ordering::Less } else { Ordering::Equal })
+}
+
+/// Where the indices `front..back` start once `n` are dropped. Written as for a range, so that a
+/// loop that steps through them has a plain counter.
+#[device(__model)]
+pub(super) fn front_after(front: usize, back: usize, n: usize) -> usize {
+    if front < back && n < back.wrapping_sub(front) { front.wrapping_add(n) } else { back }
 }

@@ -3,7 +3,7 @@
 use std::cmp::{self, Ordering};
 
 use crate::device;
-use crate::form::Value;
+use crate::frontend::form::Value;
 use crate::lang::primitives::select;
 
 #[device(__mirror)]

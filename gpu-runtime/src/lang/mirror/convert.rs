@@ -4,7 +4,7 @@ use std::array::TryFromSliceError;
 // Under this name the macro does not ask for its mirror, which is being defined here.
 use std::convert::TryFrom as HostTryFrom;
 
-use crate::form::{Called, Callee, HostDefault, Value};
+use crate::frontend::form::{Called, Callee, HostDefault, Value};
 use crate::lang::derived::require_plain_clone;
 use crate::lang::integer::Integer;
 use crate::lang::primitives::{convert, element, reinterpret};

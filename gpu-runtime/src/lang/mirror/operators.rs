@@ -3,7 +3,7 @@
 use std::ops;
 
 use crate::device;
-use crate::form::Value;
+use crate::frontend::form::Value;
 
 macro_rules! binary {
     ($($name:ident $method:ident $op:tt $assign_name:ident $assign:ident $assign_op:tt $types:tt)*) => {$(

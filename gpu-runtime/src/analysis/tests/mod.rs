@@ -1,4 +1,0 @@
-//! Which loops are known to end.
-
-mod random;
-mod written;

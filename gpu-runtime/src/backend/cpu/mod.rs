@@ -1,0 +1,13 @@
+//! What the two CPU engines share.
+
+mod launch;
+pub(crate) mod memory;
+pub(crate) mod pool;
+mod queue;
+#[cfg(test)]
+pub(crate) mod sample;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use launch::{Argument, Delay, Launch};
+pub(crate) use queue::{Queue, Stop};

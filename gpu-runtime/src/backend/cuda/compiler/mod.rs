@@ -1,0 +1,171 @@
+//! From generated source to PTX and machine code.
+
+mod cache;
+mod locate;
+mod nvrtc;
+
+use std::sync::{Arc, LazyLock};
+
+use self::cache::Cache;
+use self::nvrtc::{Nvrtc, Product};
+use super::writer::{self, Source};
+use crate::error::{Error, ErrorKind};
+use crate::ir::Kernel;
+use crate::model::Capability;
+
+/// A compiled kernel, as the driver loads it.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Image {
+    /// A cubin, or PTX that ends in a zero byte.
+    pub bytes: Vec<u8>,
+    /// For each thread; 0 for PTX.
+    pub registers: usize,
+}
+
+/// The NVRTC of this process. Of several, one that the driver can follow is preferred.
+fn nvrtc() -> Result<&'static Nvrtc, Error> {
+    static NVRTC: LazyLock<Result<Nvrtc, Error>> =
+        LazyLock::new(|| locate::find(super::card::driver_version()));
+    NVRTC.as_ref().map_err(Error::clone)
+}
+
+/// Checks that there is a compiler whose output this driver and card can run.
+pub(super) fn require(driver: (u32, u32), card: Capability) -> Result<(), Error> {
+    let nvrtc = nvrtc()?;
+    compatible(nvrtc.version, driver)?;
+    target(&nvrtc.architectures, card).map(drop)
+}
+
+fn compatible(nvrtc: (u32, u32), driver: (u32, u32)) -> Result<(), Error> {
+    if nvrtc.0 <= driver.0 {
+        return Ok(());
+    }
+    let title = format!(
+        "the NVIDIA driver supports CUDA {}.{}, which is too old for NVRTC {}.{}",
+        driver.0, driver.1, nvrtc.0, nvrtc.1
+    );
+    Err(Error::new(ErrorKind::DeviceUnavailable, title).help(format!(
+        "update the driver, or install an older NVRTC with `pip install {}`",
+        locate::package(driver.0)
+    )))
+}
+
+/// Machine code for a card that the compiler knows. A newer one gets PTX for the newest known
+/// architecture, which the driver compiles.
+fn target(known: &[Capability], card: Capability) -> Result<(Capability, Product), Error> {
+    match known.iter().copied().filter(|&known| known <= card).max() {
+        Some(best) if best == card => Ok((card, Product::Cubin)),
+        Some(best) => Ok((best, Product::Ptx)),
+        None => Err(unknown_architecture(known, card)),
+    }
+}
+
+fn unknown_architecture(known: &[Capability], asked: Capability) -> Error {
+    let name = |Capability { major, minor }| format!("sm_{major}{minor}");
+    let names: Vec<_> = known.iter().copied().map(name).collect();
+    let title = format!("the installed NVRTC cannot compile for {}", name(asked));
+    let error = Error::new(ErrorKind::Unsupported, title)
+        .note(format!("it compiles for {}", names.join(", ")));
+    if (5..=7).contains(&asked.major) {
+        let package = locate::package(12);
+        error.help(format!("NVRTC 12 goes back to sm_50: `pip install {package}`"))
+    } else {
+        error
+    }
+}
+
+/// Compiles for a card, unless an earlier run has.
+pub(super) fn for_card(
+    kernel: &Kernel,
+    program: &Source,
+    card: Capability,
+) -> Result<Image, Error> {
+    let (capability, product) = target(&nvrtc()?.architectures, card)?;
+    build(kernel, program, capability, product)
+}
+
+fn build(
+    kernel: &Kernel,
+    program: &Source,
+    capability: Capability,
+    product: Product,
+) -> Result<Image, Error> {
+    let nvrtc = nvrtc()?;
+    if !nvrtc.architectures.contains(&capability) {
+        return Err(unknown_architecture(&nvrtc.architectures, capability));
+    }
+    let kind = if product == Product::Cubin { "sm" } else { "compute" };
+    let mut options = writer::options(kernel);
+    options.push(format!("--gpu-architecture={kind}_{}{}", capability.major, capability.minor));
+    options.extend(["--generate-line-info", "--disable-warnings"].map(String::from));
+    options.push("--ptxas-options=--verbose".to_owned());
+    if nvrtc.version >= (12, 9) {
+        // A hit in NVRTC's own cache comes without the log, which has the register count.
+        options.push("--no-cache".to_owned());
+    }
+
+    let cache = Cache::from_environment();
+    let key = cache::key(&nvrtc.identity, &options, &program.text);
+    if let Some(image) = cache.as_ref().and_then(|cache| cache.get(&key)) {
+        return Ok(image);
+    }
+    let (bytes, log) = nvrtc.compile(&program.text, &options, product).map_err(|log| {
+        Error::new(ErrorKind::Driver, format!("NVRTC could not compile kernel `{}`", kernel.name))
+            .note(log)
+            .help("`cuda_source()` on the call gives the code that it was handed")
+    })?;
+    let image = Image { bytes, registers: register_count(&log).unwrap_or(0) };
+    if let Some(cache) = cache {
+        cache.put(&key, &image);
+    }
+    Ok(image)
+}
+
+fn register_count(log: &str) -> Option<usize> {
+    log.split_once(": Used ")?.1.split_once(" registers")?.0.parse().ok()
+}
+
+/// The kernel as PTX for an architecture.
+pub(crate) fn ptx(kernel: &Kernel, capability: Capability) -> Result<String, Error> {
+    let image = build(kernel, &writer::write(kernel, None), capability, Product::Ptx)?;
+    Ok(String::from_utf8_lossy(&image.bytes).trim_end_matches('\0').to_owned())
+}
+
+/// The registers that the compiler gives each thread on an architecture.
+pub(crate) fn registers(kernel: &Kernel, capability: Capability) -> Result<usize, Error> {
+    match build(kernel, &writer::write(kernel, None), capability, Product::Cubin)?.registers {
+        0 => Err(Error::new(ErrorKind::Driver, "NVRTC did not report a register count")),
+        count => Ok(count),
+    }
+}
+
+/// Compiles the kernel to machine code, to show that it can be.
+pub(crate) fn compile_check(kernel: &Arc<Kernel>, capability: Capability) -> Result<(), Error> {
+    crate::launch::cache::get(kernel, capability, || registers(kernel, capability)).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_driver_older_than_the_compiler_is_refused_with_both_versions() {
+        assert!(compatible((12, 9), (12, 0)).is_ok());
+        assert!(compatible((12, 4), (13, 0)).is_ok());
+        let error = compatible((13, 0), (12, 8)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::DeviceUnavailable);
+        for part in ["CUDA 12.8", "NVRTC 13.0", "pip install nvidia-cuda-nvrtc-cu12"] {
+            assert!(error.to_string().contains(part), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_card_newer_than_the_compiler_gets_ptx_and_an_older_one_an_error() {
+        let [pascal, turing, ampere, hopper, blackwell] =
+            ["6.1", "7.5", "8.0", "9.0", "10.0"].map(|text| text.parse().unwrap());
+        let known = [turing, ampere, hopper];
+        assert_eq!(target(&known, ampere).unwrap(), (ampere, Product::Cubin));
+        assert_eq!(target(&known, blackwell).unwrap(), (hopper, Product::Ptx));
+        assert!(target(&known, pascal).unwrap_err().to_string().contains("sm_61"));
+    }
+}

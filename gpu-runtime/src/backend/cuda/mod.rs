@@ -1,0 +1,49 @@
+//! Real NVIDIA GPUs.
+//!
+//! [`writer`] turns the IR into CUDA C++, `compiler` hands that to NVRTC, and `card` runs the
+//! result through the driver. Only the writer works with the `cuda` feature off.
+
+#[cfg(not(feature = "cuda"))]
+mod absent;
+#[cfg(feature = "cuda")]
+mod card;
+#[cfg(feature = "cuda")]
+mod compiler;
+mod interface;
+mod passes;
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+mod status;
+mod writer;
+
+#[cfg(not(feature = "cuda"))]
+pub(crate) use absent::{
+    Allocation, Event, Function, Gpu, Stream, cards, compile_check, ptx, registers,
+};
+#[cfg(feature = "cuda")]
+pub(crate) use card::{Allocation, Event, Function, Gpu, Stream, cards};
+#[cfg(feature = "cuda")]
+pub(crate) use compiler::{compile_check, ptx, registers};
+pub(crate) use interface::{Argument, Finished, Launch};
+
+use crate::ir::passes::Divisor;
+use crate::ir::{Kernel, Target};
+
+/// What the entry takes beyond the user's parameters: the address of its [`status`].
+pub(crate) const HIDDEN_PARAMETER_BYTES: usize = 8;
+
+/// The shared memory that a block needs beyond its variables, if others reach into it: it counts
+/// who has left, so as to stay until they all have.
+pub(crate) const HIDDEN_SHARED_BYTES: usize = 16;
+
+/// What to optimise a kernel for. Reciprocals may fill what every card leaves of its parameters.
+pub(crate) fn target(kernel: &Kernel) -> Target {
+    const PARAMETER_BYTES: usize = 4096;
+    const MOST_RECIPROCALS: usize = 8;
+    let room = (PARAMETER_BYTES - HIDDEN_PARAMETER_BYTES).saturating_sub(kernel.parameter_bytes());
+    Target::Gpu { reciprocals: MOST_RECIPROCALS.min(room / Divisor::BYTES) }
+}
+
+/// An optimised kernel as CUDA C++.
+pub(crate) fn source(kernel: &Kernel) -> String {
+    writer::write(kernel, None).text
+}

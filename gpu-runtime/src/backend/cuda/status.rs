@@ -1,0 +1,153 @@
+//! The record through which a launch reports its fault and its output: its declaration in the
+//! generated code, and how the host reads it.
+
+use std::fmt::Write;
+
+use crate::Dim3;
+use crate::error::Error;
+use crate::ir::{FaultKind, Kernel, MessageId, SiteId};
+use crate::launch::{Fault, Output};
+
+/// The record starts with one word for each of these.
+const HEADER: [(&str, &str); 8] = [
+    ("check", "the number of the check that failed, or 0"),
+    ("block", ""),
+    ("thread", ""),
+    ("rank", "orders the faults of one block"),
+    ("lowest", "the lowest block that has failed, inverted"),
+    ("lock", ""),
+    ("closed", "set once threads give up waiting"),
+    ("printed", "counts messages, dropped ones too"),
+];
+const CHECK: usize = 0;
+const BLOCK: usize = 1;
+const THREAD: usize = 2;
+const PRINTED: usize = 7;
+
+/// Above the number of a block that fails, the barriers that it has passed with other blocks.
+pub(super) const MEETINGS_SHIFT: u32 = 48;
+
+/// The most messages that one launch keeps.
+pub(super) const MESSAGES: usize = 1 << 16;
+/// A message starts with its number, its block and its thread.
+const MESSAGE_HEADER: usize = 3;
+
+/// A place where a thread can fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Check {
+    pub site: SiteId,
+    pub kind: FaultKind,
+    pub message: MessageId,
+    pub values: usize,
+}
+
+/// A place where a thread prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Print {
+    pub message: MessageId,
+    pub to_stderr: bool,
+    pub values: usize,
+}
+
+/// What one kernel can report. Checks and prints are numbered from 1.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Layout {
+    pub checks: Vec<Check>,
+    pub prints: Vec<Print>,
+    /// Some loop looks whether it should give up.
+    pub polls: bool,
+    pub has_grid_barrier: bool,
+}
+
+impl Layout {
+    pub fn is_empty(&self) -> bool {
+        self.checks.is_empty() && self.prints.is_empty() && !self.polls && !self.has_grid_barrier
+    }
+
+    /// At least 1, since C has no empty arrays.
+    pub fn fault_values(&self) -> usize {
+        self.checks.iter().map(|check| check.values).fold(1, usize::max)
+    }
+
+    pub fn print_values(&self) -> usize {
+        self.prints.iter().map(|print| print.values).fold(1, usize::max)
+    }
+
+    /// The words before the messages.
+    pub fn fixed_words(&self) -> usize {
+        HEADER.len()
+            + self.fault_values()
+            + usize::from(self.has_grid_barrier)
+            + usize::from(self.polls)
+    }
+
+    /// The word for the address of a flag, with which the host asks waiting threads to give up.
+    pub fn stop_word(&self) -> Option<usize> {
+        self.polls.then(|| self.fixed_words() - 1)
+    }
+
+    pub fn message_words(&self) -> usize {
+        if self.prints.is_empty() { 0 } else { MESSAGE_HEADER + self.print_values() }
+    }
+
+    pub fn declaration(&self) -> String {
+        let mut text = "// Pass a zeroed one to each launch.\nstruct Status {\n".to_owned();
+        for (name, comment) in HEADER {
+            let separator = if comment.is_empty() { "" } else { "  // " };
+            let _ = writeln!(text, "    u64 {name};{separator}{comment}");
+        }
+        let _ = writeln!(text, "    u64 values[{}];", self.fault_values());
+        if self.has_grid_barrier {
+            text += "    u64 grid_barrier;\n";
+        }
+        if self.polls {
+            text +=
+                "    const volatile u64* stop;  // null, or a flag of the host's that ends waits\n";
+        }
+        if !self.prints.is_empty() {
+            let values = self.print_values();
+            let fields = format!("u64 number, block, thread, values[{values}];");
+            let _ = writeln!(text, "    struct Message {{ {fields} }} messages[{MESSAGES}];");
+        }
+        text + "};\n"
+    }
+
+    /// How many messages follow these fixed words.
+    pub fn kept_messages(fixed: &[u64]) -> usize {
+        fixed[PRINTED].min(MESSAGES as u64) as usize
+    }
+
+    /// What a launch printed, and its fault.
+    pub fn read(
+        &self,
+        kernel: &Kernel,
+        (grid, block): (Dim3, Dim3),
+        fixed: &[u64],
+        messages: &[u64],
+    ) -> (Output, Result<(), Error>) {
+        let output = Output::default();
+        for words in messages.chunks_exact(MESSAGE_HEADER + self.print_values()) {
+            if let Some(print) = numbered(&self.prints, words[0]) {
+                let (block, thread) = (words[1] as usize, words[2] as usize);
+                let values = &words[MESSAGE_HEADER..][..print.values];
+                output.push(block, thread, print.message, values, print.to_stderr);
+            }
+        }
+        output.count_dropped(fixed[PRINTED].saturating_sub(MESSAGES as u64));
+
+        let Some(&Check { site, kind, message, values }) = numbered(&self.checks, fixed[CHECK])
+        else {
+            return (output, Ok(()));
+        };
+        let (at, thread) =
+            ((fixed[BLOCK] % (1 << MEETINGS_SHIFT)) as usize, fixed[THREAD] as usize);
+        let values = fixed[HEADER.len()..][..values].to_vec();
+        output.discard_after(at);
+        let fault = Fault::Raised { site, thread, kind, message, values };
+        (output, Err(fault.into_error(kernel, grid, block, at)))
+    }
+}
+
+fn numbered<T>(items: &[T], number: u64) -> Option<&T> {
+    items.get((number as usize).checked_sub(1)?)
+}

@@ -1,0 +1,86 @@
+//! The interpreter: the reference engine, which runs one warp instruction at a time.
+//!
+//! `docs/interpreter.md` explains how it schedules threads, and how to observe it.
+
+mod access;
+mod account;
+mod analysis;
+mod barrier;
+mod block;
+mod cluster;
+mod compute;
+mod execute;
+mod grid;
+mod lanes;
+mod meeting;
+mod observer;
+mod permutation;
+mod position;
+mod product;
+mod program;
+mod registers;
+mod setup;
+mod stall;
+mod unit;
+mod warp;
+
+use std::sync::Arc;
+
+pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
+pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
+pub(crate) use program::{Action, Pc, Program, Step};
+pub(crate) use unit::Source;
+
+use crate::Dim3;
+use crate::backend::cpu::{Argument, Launch};
+use crate::error::Error;
+use crate::ir::Kernel;
+use crate::launch::launch_values;
+use crate::sync::lock;
+
+/// How the simulated card schedules threads.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Schedule {
+    pub seed: Option<u64>,
+    /// How many blocks the whole card holds at once.
+    pub resident_blocks: usize,
+    /// Volta or newer.
+    pub independent_threads: bool,
+}
+
+/// Runs a kernel with nothing observing it.
+#[cfg(test)]
+pub(crate) fn run(
+    kernel: &Arc<Kernel>,
+    launch: &Launch<'_>,
+    schedule: Schedule,
+) -> Result<(), Error> {
+    observe(&Program::of(kernel), launch, schedule, &[])
+}
+
+/// Runs a kernel, and tells the observers what happens. Their watchers are dropped by the time
+/// that this returns.
+pub(crate) fn observe(
+    program: &Program,
+    launch: &Launch<'_>,
+    schedule: Schedule,
+    observers: &[&dyn Observer],
+) -> Result<(), Error> {
+    let setup = setup::Setup::new(program, launch, schedule);
+    grid::run(&setup, observers);
+    setup.queue.finish()
+}
+
+/// Why running all lanes in lockstep could give a wrong result for this launch, if it could.
+pub(crate) fn required(
+    kernel: &Arc<Kernel>,
+    (grid, block): (Dim3, Dim3),
+    arguments: &[Argument],
+) -> Option<&'static str> {
+    let program = Program::of(kernel);
+    let obstacle = || analysis::obstacle(&program, block);
+    let obstacle = *lock(&program.verdicts).entry(block).or_insert_with(obstacle);
+    let waiting = || program.polls.waiting(kernel, &launch_values(kernel, grid, block, arguments));
+    let waits = || !program.polls.is_empty() && !waiting().is_empty();
+    obstacle.or_else(|| waits().then_some("a loop waits for another thread"))
+}

@@ -1,0 +1,187 @@
+//! Tensor cores and the copy engine.
+
+use smallvec::SmallVec;
+
+use super::block::Halt;
+use super::execute::Turn;
+use super::lanes::{Lanes, lanes_of};
+use super::program::{Pc, Program};
+use super::setup::Home;
+use super::warp::{State, Warp};
+use crate::error::{ErrorKind, Finding};
+use crate::ir::{Access, Operand, UnitCall, UnitOp, matrix};
+use crate::launch::Scene;
+
+/// The address that a `Source` gives.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Source {
+    pub pc: Pc,
+    /// From the start of that step's region.
+    pub offset: usize,
+}
+
+impl Source {
+    /// No host holds a buffer that needs more.
+    const OFFSET_BITS: u32 = 40;
+
+    /// That of a `Copy`, which is its last value.
+    pub fn of(call: &UnitCall, value: impl Fn(Operand) -> u64) -> Self {
+        let address = call.values.last().map_or(0, |&operand| value(operand));
+        let (pc, offset) = (address >> Self::OFFSET_BITS, address % (1 << Self::OFFSET_BITS));
+        Self { pc: pc as Pc, offset: offset as usize }
+    }
+}
+
+impl Warp<'_> {
+    /// Makes lanes wait at a step until the whole warp is there.
+    pub(super) fn gather(&mut self, pc: Pc, lanes: u32) {
+        self.park(pc, lanes, State::AtTile);
+        self.wake(|path| (path.lanes == u32::MAX).then_some(pc));
+    }
+
+    /// The finding for lanes that wait for the rest of their warp, once no lane can run.
+    pub(super) fn incomplete(
+        &self,
+        program: &Program,
+        scene: Scene<'_>,
+        block: usize,
+    ) -> Option<Finding> {
+        let path = self.paths_in(State::AtTile).min_by_key(|path| self.thread(path.lanes))?;
+        Some(self.only_part(program, (scene, block), path.pc, path.lanes))
+    }
+
+    fn only_part(
+        &self,
+        program: &Program,
+        (scene, block): (Scene<'_>, usize),
+        pc: Pc,
+        lanes: u32,
+    ) -> Finding {
+        let (thread, present, absent) =
+            (self.thread(lanes), lanes.count_ones(), lanes.trailing_ones());
+        let label = format!("{present} of 32 lanes make this call, but not lane {absent}");
+        let what = "tensor-core call from part of a warp";
+        let finding = scene.finding_of(ErrorKind::InvalidWarpMask, what, block, thread);
+        finding.at(scene.place(program.steps[pc].site, block, thread, label)).help(
+            "all 32 lanes must make it together: branch, loop and return only by whole warps, and \
+             give a block a multiple of 32 threads",
+        )
+    }
+}
+
+impl Turn<'_, '_> {
+    pub(super) fn unit(&mut self, pc: Pc, call: &UnitCall, lanes: u32) -> Result<(), Halt> {
+        if call.op.needs_whole_warp() {
+            self.require_same_iteration(pc)?;
+        }
+        let write = self.warp.write(lanes, self.setup.program.steps[pc].exclusive);
+        let mut results = SmallVec::<[Lanes; 8]>::new();
+        match (call.op, &call.access) {
+            (UnitOp::Multiply { format, sparse }, _) => {
+                let spread = |&operand| *self.warp.regs.get(operand).spread(&mut [0; 32]);
+                let operands: SmallVec<[Lanes; 21]> = call.values.iter().map(spread).collect();
+                results.extend(super::product::multiply(format, sparse, &operands));
+            }
+            (UnitOp::SameTile, _) => self.require_same_tile(pc, call)?,
+            (UnitOp::LoadTile { transposed }, Some(access)) => {
+                results.extend(self.load_tile(access, transposed));
+            }
+            (UnitOp::Locate, Some(access)) => results.push(self.own_addresses(access)),
+            (UnitOp::Source { .. }, Some(access)) => {
+                self.locate(access);
+                let offsets = self.block.scratch.operands[0];
+                results.push(offsets.map(|offset| (pc as u64) << Source::OFFSET_BITS | offset));
+            }
+            (UnitOp::Copy { .. }, Some(access)) => self.copy(call, access, lanes),
+            (UnitOp::BarrierArrive, _) => {
+                let barriers = self.warp.regs.get(call.values[0]);
+                for lane in lanes_of(lanes) {
+                    let word = &mut self.block.own[barriers.at(lane) as usize / 8];
+                    *word = word.wrapping_add(1);
+                }
+                self.block.changes += 1;
+            }
+            // Copies have ended at once, so only the checker minds the rest.
+            _ => {}
+        }
+        for (&dst, result) in call.dsts.iter().zip(results) {
+            *self.block.scratch.result = result;
+            self.set(dst, write, None);
+        }
+        if let Some((access, width)) = call.access.as_ref().zip(call.width()) {
+            let stored = if matches!(call.op, UnitOp::Copy { .. }) { lanes } else { 0 };
+            if !call.op.is_bulk() {
+                self.transferred(pc, lanes, access, width, stored);
+                return Ok(());
+            }
+            for lane in lanes_of(lanes) {
+                let bytes = self.warp.regs.get(call.values[0]).at(lane) as usize;
+                self.transferred(pc, 1 << lane, access, bytes, stored & 1 << lane);
+            }
+        }
+        Ok(())
+    }
+
+    fn require_same_iteration(&self, pc: Pc) -> Result<(), Halt> {
+        let (program, place) = (self.setup.program, (self.setup.scene(), self.block.index));
+        match self.warp.apart(program, pc, u32::MAX, &self.warp.position(program, pc, 0)) {
+            0 => Ok(()),
+            apart => Err(self.warp.only_part(program, place, pc, !apart).into()),
+        }
+    }
+
+    fn require_same_tile(&self, pc: Pc, call: &UnitCall) -> Result<(), Halt> {
+        let values = || call.values.iter().map(|&operand| self.warp.regs.get(operand));
+        let Some(lane) = (1..32).find(|&lane| values().any(|it| it.at(lane) != it.at(0))) else {
+            return Ok(());
+        };
+        let (scene, block, thread) =
+            (self.setup.scene(), self.block.index, self.warp.thread(1 << lane));
+        let label = format!("lane {lane} gives another start or stride than lane 0");
+        let finding = scene
+            .finding_of(ErrorKind::InvalidWarpMask, "several tiles in one call", block, thread)
+            .at(scene.place(self.setup.program.steps[pc].site, block, thread, label))
+            .help("a warp shares one tile: compute its place from `threadIdx.x / 32`");
+        Err(finding.into())
+    }
+
+    /// Where each lane's place is in the block's own memory.
+    fn own_addresses(&mut self, access: &Access) -> Lanes {
+        self.locate(access);
+        let Home::Own { start, .. } = self.setup.homes[access.address.region.index()] else {
+            unreachable!("the library lets only shared memory get here");
+        };
+        self.block.scratch.operands[0].map(|offset| offset.wrapping_add(start as u64))
+    }
+
+    fn load_tile(&mut self, access: &Access, transposed: bool) -> [Lanes; 4] {
+        let rows = self.own_addresses(access);
+        let half = |lane, word, half| {
+            let (reader, offset) = matrix::tile_source(transposed, lane, word, half);
+            let at = rows[reader] as usize + offset;
+            self.block.own[at / 8] >> (at % 8 * 8) & 0xffff
+        };
+        let lanes =
+            |word| std::array::from_fn(|lane| half(lane, word, 0) | half(lane, word, 1) << 16);
+        std::array::from_fn(lanes)
+    }
+
+    fn copy(&mut self, call: &UnitCall, access: &Access, lanes: u32) {
+        let targets = self.own_addresses(access);
+        for lane in lanes_of(lanes) {
+            let value = |operand| self.warp.regs.get(operand).at(lane);
+            let (Source { pc, offset }, bytes) = (Source::of(call, value), value(call.values[0]));
+            let read = self.setup.program.steps[pc].stmt().and_then(|stmt| stmt.access());
+            let home = read.map(|read| self.setup.homes[read.address.region.index()]);
+            let Some(Home::Global { cells, start }) = home else {
+                unreachable!("the library lets only buffers get here");
+            };
+            for done in (0..bytes as usize).step_by(4) {
+                let word = cells.load(start + offset + done, u32::MAX.into());
+                let at = targets[lane] as usize + done;
+                let old = super::access::update(&mut self.block.own, at, u32::MAX.into(), |_| word);
+                self.block.changes += u64::from(old != word);
+            }
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! What generated code asks Rust to do: rare operations, faults, printing and polling.
+
+use smallvec::SmallVec;
+
+use super::frame::{self, Slot};
+use super::plan::DIVERGENCE;
+use super::worker::Worker;
+use crate::backend::cpu::Stop;
+use crate::ir::{self, Binary, FaultKind, Label, MessageId, SiteId, Unary, WarpOp};
+use crate::launch::{Fault, budget};
+
+#[derive(Debug)]
+pub(super) struct Service {
+    pub task: Task,
+    pub operands: Vec<Slot>,
+    pub result: Option<Slot>,
+}
+
+#[derive(Debug)]
+pub(super) enum Task {
+    Compute(Computation),
+    /// The operands are the mask and the value, and for a shuffle the lane and the width.
+    Warp(WarpOp),
+    Raise(Raise),
+    Print {
+        message: MessageId,
+        to_stderr: bool,
+    },
+    /// In the loop at this site, the fuel has run out. It is, or lies in, these loops; the outermost
+    /// comes first.
+    Poll(SiteId, Vec<Suspect>),
+}
+
+/// A loop that may never end.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Suspect {
+    pub label: Label,
+    pub site: SiteId,
+    /// The cell of the frame that the code sets when it enters the loop.
+    pub entered: usize,
+}
+
+impl Task {
+    pub fn defers_fault(&self) -> bool {
+        matches!(self, Self::Raise(Raise { deferred: true, .. }))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Computation {
+    Unary(Unary),
+    Binary(Binary),
+    Cast,
+}
+
+/// The operands are the message's values, and then the iteration of each of the `loops`.
+#[derive(Debug)]
+pub(super) struct Raise {
+    pub site: SiteId,
+    pub kind: FaultKind,
+    pub message: MessageId,
+    /// Only lanes whose first value is not below their second one are at fault.
+    pub bounds: bool,
+    /// The block's other gangs finish the phase first.
+    pub deferred: bool,
+    /// Positions in program order: of the loops around the statement, and its own.
+    pub loops: Vec<u32>,
+    pub position: u32,
+}
+
+/// A fault, and when it would happen if warps ran one after the other, each as a whole.
+pub(super) struct Raised {
+    pub time: Vec<u64>,
+    pub fault: Fault,
+}
+
+fn lanes_of(mask: u32) -> impl Iterator<Item = usize> {
+    (0..32).filter(move |lane| mask >> lane & 1 == 1)
+}
+
+impl Worker<'_> {
+    /// Gives whether the code has to return.
+    pub fn serve(&mut self, service: usize) -> bool {
+        let (service, frame) = (&self.program.services[service], self.frame);
+        let (lanes, first) =
+            (frame.get(frame::LANES) as u32, frame.get(frame::FIRST_THREAD) as usize);
+        let values = |lane| -> SmallVec<[u64; 4]> {
+            service.operands.iter().map(|&place| frame.lane(place, lane)).collect()
+        };
+        let give = |result: &dyn Fn(usize, Slot) -> u64| {
+            let place = service.result.expect("the task has a result");
+            lanes_of(lanes).for_each(|lane| frame.set_lane(place, lane, result(lane, place)));
+        };
+        match &service.task {
+            Task::Compute(computation) => give(&|lane, result| {
+                let (ty, values) = (service.operands[0].ty, values(lane));
+                let pair = (values[0], values[values.len() - 1]);
+                let bits = match computation {
+                    Computation::Unary(op) => op.meaning(ty, pair),
+                    Computation::Binary(op) => op.meaning(ty, pair),
+                    Computation::Cast => ir::cast(ty, result.ty, pair),
+                };
+                bits.unwrap_or(0)
+            }),
+            Task::Warp(op) => {
+                let all: [_; 32] = std::array::from_fn(values);
+                give(&|lane, result| collective(*op, result.ty, &all, lanes, lane));
+            }
+            &Task::Print { message, to_stderr } => {
+                let faulted = self.raised.as_ref().map_or(u64::MAX, |raised| raised.time[0]);
+                for lane in lanes_of(lanes).filter(|lane| (first + lane) as u64 / 32 <= faulted) {
+                    self.launch.output.push(
+                        self.block(),
+                        first + lane,
+                        message,
+                        &values(lane),
+                        to_stderr,
+                    );
+                }
+            }
+            Task::Raise(raise) => {
+                let at_fault = |&lane: &usize| !raise.bounds || values(lane)[0] >= values(lane)[1];
+                let lane = lanes_of(lanes).find(at_fault).unwrap_or(0);
+                self.raise(raise, first + lane, values(lane).into_vec());
+                return !raise.deferred;
+            }
+            Task::Poll(site, suspects) => {
+                return self.poll(*site, suspects, first + lanes.trailing_zeros() as usize);
+            }
+        }
+        false
+    }
+
+    fn raise(&mut self, raise: &Raise, thread: usize, mut values: Vec<u64>) {
+        let Raise { site, kind, message, .. } = *raise;
+        let iterations = values.split_off(values.len() - raise.loops.len());
+        let mut time = vec![thread as u64 / 32];
+        time.extend(raise.loops.iter().zip(iterations).flat_map(|(&at, n)| [at.into(), n]));
+        time.extend([raise.position.into(), thread as u64]);
+        let fault = match message {
+            DIVERGENCE => Fault::BarrierDivergence {
+                site,
+                waiting: values[0] as usize,
+                absent: values[1] as usize,
+            },
+            _ => Fault::Raised { site, thread, kind, message, values },
+        };
+        if self.raised.as_ref().is_none_or(|earlier| time < earlier.time) {
+            self.raised = Some(Raised { time, fault });
+        }
+        self.frame.set(frame::FAULTED, 1);
+    }
+
+    fn poll(&mut self, site: SiteId, suspects: &[Suspect], thread: usize) -> bool {
+        self.count_finished(self.block());
+        let verdict = self.queue.poll(self.block());
+        let fault = match verdict {
+            Ok(()) => self.overdue(suspects).map(|site| Fault::Endless { site, thread }),
+            Err(Stop::Timeout(limit)) => Some(Fault::Timeout { site, thread, limit }),
+            Err(Stop::Cancelled) => None,
+        };
+        let must_stop = verdict.is_err() || fault.is_some();
+        if self.raised.is_none() {
+            self.raised = fault.map(|fault| Raised { time: Vec::new(), fault });
+        }
+        // Only the warp that has faulted can still do so earlier.
+        let past_fault =
+            self.raised.as_ref().is_some_and(|it| it.time.first() < Some(&(thread as u64 / 32)));
+        self.stopped = must_stop || past_fault;
+        self.stopped
+    }
+
+    /// The one of these loops, if any, that has used up the default budget since it was entered.
+    fn overdue(&mut self, suspects: &[Suspect]) -> Option<SiteId> {
+        let budget = self.launch.limit.budget().filter(|_| !suspects.is_empty())?;
+        let now = budget::cpu_time();
+        self.entered_at.resize(self.entered_at.len().max(suspects.len()), now);
+        for (suspect, entered_at) in suspects.iter().zip(&mut self.entered_at) {
+            if self.frame.get(suspect.entered) != 0 {
+                self.frame.set(suspect.entered, 0);
+                *entered_at = now;
+            }
+        }
+        // The launch's own values may yet show that a loop ends, but that takes time to find out.
+        let finite = (now - self.entered_at[0] > budget).then(|| self.queue.finite_loops())?;
+        let spans = suspects.iter().zip(&self.entered_at);
+        let spans = spans.filter(|(suspect, _)| !finite.contains(&suspect.label));
+        budget::culprit(
+            budget,
+            spans.map(|(suspect, &entered_at)| (suspect.site, now - entered_at)),
+        )
+    }
+}
+
+/// The result for `caller` of a warp operation, from the operands of all lanes.
+fn collective(
+    op: WarpOp,
+    ty: ir::Scalar,
+    all: &[SmallVec<[u64; 4]>],
+    active: u32,
+    caller: usize,
+) -> u64 {
+    let own = &all[caller];
+    let group = || lanes_of(own[0] as u32 & active).filter(|&lane| all[lane][0] == own[0]);
+    let those = |holds: &dyn Fn(u64) -> bool| -> u64 {
+        group().filter(|&lane| holds(all[lane][1])).map(|lane| 1 << lane).sum()
+    };
+    match op {
+        WarpOp::Shuffle { kind, .. } => {
+            let source = kind.source(caller as u32, own[2] as u32, own[3] as u32) as usize;
+            group().find(|&lane| lane == source).map_or(0, |lane| all[lane][1])
+        }
+        WarpOp::Ballot => those(&|value| value != 0),
+        WarpOp::Any => (those(&|value| value != 0) != 0).into(),
+        WarpOp::All => (those(&|value| value == 0) == 0).into(),
+        WarpOp::MatchAny => those(&|value| value == own[1]),
+        WarpOp::MatchAll if those(&|value| value != own[1]) == 0 => those(&|_| true),
+        WarpOp::Reduce(op) => {
+            let combine = |total, value| op.meaning(ty, (total, value)).unwrap_or(0);
+            group().map(|lane| all[lane][1]).reduce(combine).unwrap_or(0)
+        }
+        WarpOp::MatchAll | WarpOp::Sync | WarpOp::ActiveMask => 0,
+    }
+}

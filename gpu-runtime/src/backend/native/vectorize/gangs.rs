@@ -1,0 +1,143 @@
+//! How a block's threads are dealt into gangs.
+
+use super::Emitter;
+use super::value::{Line, Val};
+use crate::backend::native::lir::{Builder, Known, Value};
+use crate::backend::native::plan::Plan;
+use crate::backend::native::{Target, frame};
+use crate::ir::{Binary, Builtin, Scalar, Stmt, walk};
+
+pub(super) const WARP: usize = 32;
+
+/// A gang never spans two rows, so that `threadIdx.x` is a line and the other indices are uniform.
+/// A row's last gang may lack some lanes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gangs {
+    pub lanes: usize,
+    /// The block's extent, or all its threads as one row.
+    extent: [usize; 3],
+}
+
+/// The gang that code is being built for.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gang {
+    /// Of lane 0, in the extent.
+    position: [Value; 3],
+    /// Lane 0's thread, as a linear number.
+    pub first: Value,
+    pub index: Value,
+    /// The lanes that it has.
+    pub full: i64,
+    /// How many scopes lie outside its phase; `None` for the block as a whole.
+    pub floor: Option<usize>,
+}
+
+impl Gang {
+    pub fn whole_block(b: &Builder) -> Self {
+        let zero = b.constant(0);
+        Self { position: [zero; 3], first: zero, index: zero, full: 1, floor: None }
+    }
+}
+
+impl Gangs {
+    pub fn choose(plan: &Plan, most_live: usize, target: Target) -> Self {
+        let (block, words) = (target.block, target.words());
+        let mut whole_warps = false;
+        walk(&plan.kernel.body, &mut |inst| whole_warps |= matches!(inst.stmt, Stmt::Warp { .. }));
+        let by_rows = if whole_warps { block.x % WARP == 0 } else { 2 * block.x >= words };
+        let extent = if by_rows { block.to_array() } else { [block.count(), 1, 1] };
+        if whole_warps {
+            return Self { lanes: WARP, extent };
+        }
+        // More vectors hide more latency, for as long as the live values fit in registers.
+        let parts = if 4 * most_live <= target.vector_registers() { 4 } else { 2 };
+        Self {
+            lanes: (parts * words).min(WARP).min(extent[0].next_power_of_two()).max(words),
+            extent,
+        }
+    }
+
+    fn in_a_row(&self) -> usize {
+        self.extent[0].div_ceil(self.lanes)
+    }
+
+    pub fn count(&self) -> usize {
+        self.in_a_row() * self.extent[1] * self.extent[2]
+    }
+}
+
+impl Emitter<'_> {
+    /// Builds `body` for all gangs: in loops, or for each by itself so that its position is known.
+    pub fn each_gang(&mut self, unrolled: bool, body: &mut dyn FnMut(&mut Self)) {
+        let (b, Gangs { lanes, extent: [width, height, depth] }) = (self.b, self.gangs);
+        let (outside, in_a_row) = (self.gang, self.gangs.in_a_row());
+        let count = |count: usize, body: &mut dyn FnMut(Value)| match count {
+            1.. if !unrolled => b.counted(count, body),
+            _ => (0..count).for_each(|at| body(b.constant(at as i64))),
+        };
+        count(depth, &mut |z| {
+            count(height, &mut |y| {
+                let row = b.add(b.scale(z, height as i64), y);
+                let mut run = |column, present: usize| {
+                    let x = b.scale(column, lanes as i64);
+                    self.gang = Gang {
+                        position: [x, y, z],
+                        first: b.add(b.scale(row, width as i64), x),
+                        index: b.add(b.scale(row, in_a_row as i64), column),
+                        full: (1 << present) - 1,
+                        floor: Some(self.scopes.len()),
+                    };
+                    body(self);
+                };
+                count(width / lanes, &mut |column| run(column, lanes));
+                if width % lanes != 0 {
+                    run(b.constant((width / lanes) as i64), width % lanes);
+                }
+            });
+        });
+        self.gang = outside;
+    }
+
+    pub fn builtin(&self, builtin: Builtin) -> Val {
+        let (b, block) = (self.b, self.target.block.to_array());
+        let usize = |value: usize| self.constant(Scalar::U64, value as u64);
+        let counting = |base| Val::line(Scalar::U64, Line { base, stride: 1 });
+        let input = |cell, least, most| {
+            b.assume(b.input(cell), Known::between(least, most));
+            b.input(cell)
+        };
+        let scalar = match builtin {
+            Builtin::ThreadIdx(axis) if block[axis as usize] == 1 => return usize(0),
+            Builtin::ThreadIdx(axis) if self.gangs.extent == block => match axis as usize {
+                0 => return counting(self.gang.position[0]),
+                axis => self.gang.position[axis],
+            },
+            Builtin::ThreadIdx(axis) => {
+                let (inner, outer) = block.split_at(axis as usize);
+                let thread = counting(self.gang.first);
+                let rows = self.binary(Binary::Div, &thread, &usize(inner.iter().product()));
+                if outer[1..].iter().all(|&extent| extent == 1) {
+                    return rows;
+                }
+                return self.binary(Binary::Rem, &rows, &usize(outer[0]));
+            }
+            Builtin::LaneId => {
+                return self.binary(Binary::Rem, &counting(self.gang.first), &usize(WARP));
+            }
+            Builtin::BlockDim(axis) => return usize(block[axis as usize]),
+            Builtin::BlockIdx(axis) => match axis as usize {
+                0 => self.block_x,
+                axis => input(frame::FIRST_BLOCK[axis], 0, self.target.grid_limit(axis) - 1),
+            },
+            Builtin::GridDim(axis) => {
+                input(frame::GRID[axis as usize], 1, self.target.grid_limit(axis as usize))
+            }
+            Builtin::ClusterDim(_) | Builtin::ClusterIdx(_) | Builtin::ClusterBlockIdx(_) => {
+                unreachable!("clusters run on the interpreter")
+            }
+            Builtin::DynamicSharedBytes => input(frame::DYNAMIC_BYTES, 0, self.target.len_limit()),
+            Builtin::Misalignment(region) => b.and(self.origin(region), b.constant(15)),
+        };
+        Val::uniform(Scalar::U64, scalar)
+    }
+}

@@ -1,0 +1,250 @@
+//! Calls of functions, methods and closures. All are inlined, except routines for CUDA.
+
+use std::rc::Rc;
+
+use super::Flavor;
+use super::emit::Emitter;
+use super::state::{Flow, Frame, Lowerer, Place, Val};
+use crate::frontend::form::hiding::is_among;
+use crate::frontend::form::{
+    Closure, Describe, Expr, FunctionRef, Input, Kind, MethodRef, Node, Origin, Ty,
+};
+use crate::ir::passes::{self, Loads};
+use crate::ir::{Kernel, Label, Op, Operand, Param, ParamKind, Routine, RoutineId, Stmt};
+
+impl Lowerer {
+    pub(super) fn function_value(&mut self, function: FunctionRef) -> Flow<Val> {
+        let index = self.functions.index(function.describe);
+        // The library calls the models of `std`'s functions by their own names.
+        if function.is_hidden && self.in_user_code() {
+            let name = self.functions.all[index].name;
+            let what = format!("this is a host function that hides the device function `{name}`");
+            return self.unsupported(&what, "put `#[device]` on it, or rename it");
+        }
+        Ok(Val::zero(Ty::anonymous(Kind::Function(index), [])))
+    }
+
+    pub(super) fn call(
+        &mut self,
+        callee: Describe,
+        arguments: Vec<Val>,
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        let index = self.functions.index(callee);
+        self.call_function(index, arguments, none)
+    }
+
+    pub(super) fn input_type(&mut self, callee: Describe, at: usize) -> Option<Ty> {
+        let index = self.functions.index(callee);
+        self.functions.all[index].inputs.get(at)?.ty.map(|ty| ty())
+    }
+
+    pub(super) fn returns_option(&mut self, callee: Describe) -> bool {
+        let index = self.functions.index(callee);
+        let result = self.functions.all[index].definition.map(|(_, _, result)| result());
+        result.is_some_and(|ty| ty.adt().is_some_and(|adt| adt.name == "std::Option"))
+    }
+
+    pub(super) fn call_value(
+        &mut self,
+        callee: Place,
+        arguments: Vec<Val>,
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        let callee = self.peel(callee)?;
+        match self.expect(callee.ty().adt())?.kind.clone() {
+            Kind::Function(index) => self.call_function(index, arguments, none),
+            Kind::Closure(closure) => self.call_closure(&closure, callee, arguments, none),
+            Kind::Data => self.mismatch(),
+        }
+    }
+
+    /// rustc has chosen the method. Its `self` says how many references the receiver needs.
+    pub(super) fn method(
+        &mut self,
+        receiver: Node,
+        method: MethodRef,
+        arguments: &[Node],
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        let callee = method.describe;
+        let wanted = self.input_type(callee, 0);
+        let wanted = self.expect(wanted)?;
+        let mutable = matches!(wanted, Ty::Ref(_, true));
+        let mut place = self.place(receiver, mutable)?;
+        self.refuse_hidden_method(method, place.ty())?;
+        while place.ty().peeled().0 > wanted.peeled().0 {
+            place = self.follow(place)?;
+        }
+        let by_reference = place.ty().peeled().0 < wanted.peeled().0;
+        let (site, _) = self.frame.function.expr(receiver);
+        let receiver = self.at(site, |this| {
+            if by_reference { this.borrow(place, mutable) } else { this.read(place) }
+        })?;
+        let arguments = [vec![receiver], self.eval_all(arguments)?].concat();
+        self.call(callee, arguments, none)
+    }
+
+    fn refuse_hidden_method(&mut self, method: MethodRef, receiver: &Ty) -> Flow {
+        if !method.may_be_hidden {
+            return Ok(());
+        }
+        let index = self.functions.index(method.describe);
+        let name = self.functions.all[index].name;
+        let facts = receiver.peeled().1.adt().map(|adt| adt.facts).unwrap_or_default();
+        if is_among(facts.hidden, name) {
+            return self.unsupported(
+                &format!("`{name}` is a host method of this type that hides the method of a trait"),
+                &format!(
+                    "put `#[device]` on its `impl`, or call the trait's as `Trait::{name}(..)`"
+                ),
+            );
+        }
+        if facts.shares_privacy_with(self.frame.function.module)
+            && method.searched_from.is_some_and(|module| !facts.shares_privacy_with(module))
+        {
+            return self.unsupported(
+                &format!(
+                    "a method that is private to `{}` may hide the trait's `{name}`",
+                    facts.module
+                ),
+                &format!("move the trait's `impl` into that module, or write `Trait::{name}(..)`"),
+            );
+        }
+        Ok(())
+    }
+
+    fn call_function(
+        &mut self,
+        index: usize,
+        arguments: Vec<Val>,
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        let function = Rc::clone(&self.functions.all[index]);
+        let is_running = |frame: &Frame| frame.index == index && !frame.is_closure;
+        if let Some(first) = self.callers.iter().chain([&self.frame]).position(is_running) {
+            let frames = self.callers[first.min(self.callers.len())..].iter().chain([&self.frame]);
+            let names = frames.map(|frame| frame.function.name).chain([function.name]);
+            let cycle = names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" calls ");
+            let help = "use a loop, with a local array as the stack if needed";
+            return self.unsupported(&format!("recursion is not supported: {cycle}"), help);
+        }
+        if function.origin == Origin::Routine && self.flavor == Flavor::Cuda {
+            return self.call_routine(index, arguments);
+        }
+        self.inline(index, arguments, none)
+    }
+
+    fn inline(&mut self, index: usize, arguments: Vec<Val>, none: Option<Label>) -> Flow<Val> {
+        let function = Rc::clone(&self.functions.all[index]);
+        let Some((_, body, result)) = function.definition else {
+            return self
+                .unsupported("this operation has no device version", "use an operator or `[..]`");
+        };
+        let mut frame = Frame::new(index, Rc::clone(&function), Some(self.ir.site));
+        frame.result = Some(result());
+        self.enter(frame, &function.inputs, arguments, body, none)
+    }
+
+    fn call_closure(
+        &mut self,
+        closure: &Closure,
+        mut place: Place,
+        arguments: Vec<Val>,
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        let function = Rc::clone(&self.functions.all[closure.function]);
+        let (_, Expr::Closure { inputs, body, result, .. }) = function.expr(closure.node) else {
+            return self.mismatch();
+        };
+        // An `FnOnce` may change what it owns although no variable that holds it is `mut`.
+        if closure
+            .captures
+            .iter()
+            .any(|capture| !capture.by_reference && function.vars[capture.var.0].1)
+        {
+            place = Place::Memory(self.address(place, true)?);
+        }
+        let mut frame = Frame::new(closure.function, Rc::clone(&function), Some(self.ir.site));
+        (frame.is_closure, frame.result) = (true, result.map(|result| result()));
+        self.bind_captures(closure, &place, &mut frame)?;
+        self.enter(frame, &function[inputs], arguments, body, none)
+    }
+
+    fn enter(
+        &mut self,
+        frame: Frame,
+        inputs: &[Input],
+        arguments: Vec<Val>,
+        body: Node,
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        let (allow_race, flagged) = (self.allow_race, inputs.iter().any(|input| input.allow_race));
+        // A helper's parameter may be any part of any region, so the flag covers the call.
+        self.allow_race |= flagged;
+        let result = self.with_target(None, none, |this| {
+            this.scoped(|this| {
+                this.bind_inputs(inputs, arguments)?;
+                this.eval_or(body, none)
+            })
+        });
+        self.allow_race = allow_race;
+        self.callers.pop().into_iter().for_each(|caller| self.frame = caller);
+        result
+    }
+
+    pub(super) fn bind_inputs(&mut self, inputs: &[Input], arguments: Vec<Val>) -> Flow {
+        for (input, mut argument) in inputs.iter().zip(arguments) {
+            if let Some(ty) = input.ty {
+                argument = self.coerce(argument, &ty())?;
+            }
+            self.frame.arguments.push(argument.clone());
+            self.bind(input.pattern, Place::Value(argument))?;
+        }
+        Ok(())
+    }
+
+    fn call_routine(&mut self, index: usize, arguments: Vec<Val>) -> Flow<Val> {
+        let name = self.functions.all[index].name;
+        let operands =
+            arguments.into_iter().map(|value| self.scalar(value)).collect::<Flow<Vec<_>>>()?;
+        let id = match self.routines.iter().position(|routine| routine.name == name) {
+            Some(id) => id,
+            None => self.outline(index, &operands)?,
+        };
+        let ty = self.routines[id].result.ty(&self.routines[id].regs);
+        Ok(Val::scalar(ty, self.ir.op(ty, Op::Call(RoutineId(id as u32), operands))))
+    }
+
+    /// Lowers a routine as a small kernel of its own.
+    fn outline(&mut self, index: usize, operands: &[Operand]) -> Flow<usize> {
+        let (outer, name) = (&self.ir.kernel, self.functions.all[index].name);
+        let mut kernel = Kernel::new(outer.name, outer.options, outer.site(outer.site).location);
+        kernel.sites.clone_from(&outer.sites);
+        let scalars: Vec<_> =
+            operands.iter().map(|&it| (0, kernel.new_reg(outer.ty(it)))).collect();
+        let arguments = scalars.iter().map(|&(_, reg)| Val::scalar(kernel.ty(reg), reg)).collect();
+        let kind = ParamKind::Value { size: 0, align: 1, scalars };
+        kernel.params.push(Param { name: String::new(), kind });
+
+        let inner = Emitter::new(kernel, self.ir.site);
+        let outer = std::mem::replace(&mut self.ir, inner);
+        let lowered = self.inline(index, arguments, None).and_then(|result| {
+            // The passes keep what a statement with an effect reads.
+            let message = self.ir.message("", |_| String::new());
+            self.ir.push(Stmt::Step { message, values: result.parts, scope: None });
+            self.prepare(Loads::Drop)
+        });
+        let mut kernel = std::mem::replace(&mut self.ir, outer).kernel;
+        lowered?;
+        passes::compact(&mut kernel);
+        let result = match kernel.body.pop().map(|last| last.stmt) {
+            Some(Stmt::Step { values, .. }) if kernel.regions.is_empty() => values[0],
+            _ => return self.mismatch(),
+        };
+        let params = kernel.params[0].kind.regs();
+        self.routines.push(Routine { name, regs: kernel.regs, params, body: kernel.body, result });
+        Ok(self.routines.len() - 1)
+    }
+}

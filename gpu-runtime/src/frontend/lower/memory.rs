@@ -1,0 +1,107 @@
+//! The loads and stores that move a value from and to a place.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::state::{Flow, Lowerer, Place, Pointer, Val};
+use crate::frontend::form::Ty;
+use crate::ir::{Access, Address, Operand, RegionId, Scalar, Stmt, Term};
+
+impl Lowerer {
+    pub(super) fn read(&mut self, place: Place) -> Flow<Val> {
+        let pointer = match place {
+            Place::Value(value) => return Ok(value),
+            Place::Memory(pointer) => pointer,
+            // A closure has captured what this reference points at.
+            place @ Place::Parts(Ty::Ref(_, mutable), _) => {
+                let target = self.follow(place)?;
+                return self.borrow(target, mutable);
+            }
+            Place::Parts(..) => return self.mismatch(),
+        };
+        self.check_size(&pointer.ty)?;
+        if pointer.ty.is_long() {
+            return self.read_long(pointer);
+        }
+        let mut parts = Vec::new();
+        if pointer.ty.holds(&Ty::is_long) {
+            for (offset, ty) in pointer.ty.members() {
+                let member = pointer.clone().advanced(&ty, Operand::usize(offset), 1);
+                parts.extend(self.read(Place::Memory(member))?.parts);
+            }
+            return Ok(Val { ty: pointer.ty, parts });
+        }
+        for (offset, scalar, count) in accesses(&pointer.ty) {
+            let dsts: SmallVec<_> = (0..count).map(|_| self.ir.reg(scalar)).collect();
+            parts.extend(dsts.iter().map(|&dst| Operand::from(dst)));
+            self.ir.push(Stmt::Load { dsts, access: self.access(&pointer, offset) });
+        }
+        Ok(Val { ty: pointer.ty, parts })
+    }
+
+    pub(super) fn write(&mut self, place: Place, value: Val) -> Flow {
+        let pointer = self.address(place, true)?;
+        let value = self.coerce(value, &pointer.ty)?;
+        if value.parts.len() != pointer.ty.leaf_count() {
+            return self.mismatch();
+        }
+        self.redirections += usize::from(value.ty.has_reference());
+        self.store(&pointer, &value)
+    }
+
+    pub(super) fn store(&mut self, pointer: &Pointer, value: &Val) -> Flow {
+        if pointer.ty.is_long() {
+            return self.store_long(pointer, value);
+        }
+        if pointer.ty.holds(&Ty::is_long) {
+            return value.members().into_iter().try_for_each(|(offset, member)| {
+                self.store(
+                    &pointer.clone().advanced(&member.ty, Operand::usize(offset), 1),
+                    &member,
+                )
+            });
+        }
+        let mut parts = value.parts.iter().copied();
+        for (offset, _, count) in accesses(&pointer.ty) {
+            let values = parts.by_ref().take(count).collect();
+            self.ir.push(Stmt::Store { values, access: self.access(pointer, offset) });
+        }
+        Ok(())
+    }
+
+    /// The region that a pointer is known to point into.
+    pub(super) fn region_of(&self, pointer: &Pointer) -> Option<RegionId> {
+        RegionId::of_handle(pointer.handle).filter(|it| it.index() < self.ir.kernel.regions.len())
+    }
+
+    pub(super) fn access(&self, pointer: &Pointer, offset: usize) -> Access {
+        let known = self.region_of(pointer);
+        let mut terms = if known.is_some() {
+            smallvec![]
+        } else {
+            smallvec![Term { index: pointer.handle, stride: 0 }]
+        };
+        terms.extend_from_slice(&pointer.terms);
+        let offset = pointer.offset.wrapping_add(offset as u64);
+        let address = Address { region: known.unwrap_or(RegionId::UNRESOLVED), terms, offset };
+        Access { address, allow_race: self.allow_race }
+    }
+}
+
+/// The offset, the type and the number of scalars of each access that moves a value. Neighbours
+/// of one type go together as far as the alignment allows, as in CUDA's `float4`.
+fn accesses(ty: &Ty) -> Vec<(usize, Scalar, usize)> {
+    let (leaves, widest) = (ty.leaves(), ty.layout().align.min(16));
+    let widest = if ty.has_reference() { 1 } else { widest };
+    let (mut accesses, mut rest) = (Vec::new(), &leaves[..]);
+    while let Some(&(offset, scalar)) = rest.first() {
+        let is_whole = |count: &usize| {
+            let expected = (0..*count).map(|at| (offset + at * scalar.bytes(), scalar));
+            let bytes = count * scalar.bytes();
+            bytes <= widest && offset % bytes == 0 && rest.iter().copied().take(*count).eq(expected)
+        };
+        let count = [16, 8, 4, 2].into_iter().find(is_whole).unwrap_or(1);
+        accesses.push((offset, scalar, count));
+        rest = &rest[count..];
+    }
+    accesses
+}

@@ -1,0 +1,96 @@
+//! From the warp form that the macros emit to the IR.
+//!
+//! The lowering walks a kernel's syntax once, inlining every call. A value is a list of operands.
+//! An immutable variable is bound to its value; any other lives in a local region, which
+//! [`prepare`](ir::pipeline::prepare) turns into registers wherever no run-time index needs an address.
+
+mod call;
+mod captures;
+mod control;
+mod data;
+mod derived;
+mod emit;
+mod entry;
+mod exits;
+mod expr;
+mod index;
+mod intrinsic;
+mod long_arrays;
+mod loops;
+mod memory;
+mod operator;
+mod parameters;
+mod pattern;
+mod place;
+mod read_only;
+mod report;
+mod scrutinee;
+mod state;
+mod unit;
+mod uses;
+mod variables;
+
+use std::any::TypeId;
+use std::sync::{Arc, LazyLock, RwLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, ErrorKind};
+use crate::frontend::form::Describe;
+use crate::ir;
+use crate::sync::{on_large_stack, unpoisoned};
+
+/// Which reading of a kernel the IR is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Flavor {
+    /// For either CPU engine, and for analyses.
+    Plain,
+    /// With `CheckOverflow` statements. Loads whose value nothing uses are kept.
+    Checked,
+    /// As `Checked`, and with `Step` statements.
+    Followed,
+    /// As `Plain`, with mathematical functions kept as routines.
+    Cuda,
+}
+
+impl Flavor {
+    fn is_checked(self) -> bool {
+        matches!(self, Self::Checked | Self::Followed)
+    }
+}
+
+/// One instance of a `#[kernel]` function.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelDef {
+    /// Differs between kernels, and between instances of a generic one.
+    pub(crate) id: TypeId,
+    pub(crate) name: &'static str,
+    /// The crate that made the call has debug assertions on.
+    pub(crate) debug: bool,
+    pub(crate) options: ir::Options,
+    pub(crate) describe: Describe,
+}
+
+impl KernelDef {
+    /// Lowers the kernel once a process for each flavor.
+    pub(crate) fn ir(&self, flavor: Flavor) -> Result<Arc<ir::Kernel>, Error> {
+        type Lowered = FxHashMap<(TypeId, Flavor), Arc<ir::Kernel>>;
+        static LOWERED: LazyLock<RwLock<Lowered>> = LazyLock::new(RwLock::default);
+        let key = (self.id, flavor);
+        if let Some(kernel) = unpoisoned(LOWERED.read()).get(&key) {
+            return Ok(Arc::clone(kernel));
+        }
+        let kernel = Arc::new(self.lower(flavor)?);
+        crate::launch::dump(&flavor, &kernel);
+        let mut lowered = unpoisoned(LOWERED.write());
+        Ok(Arc::clone(lowered.entry(key).or_insert(kernel)))
+    }
+
+    fn lower(&self, flavor: Flavor) -> Result<ir::Kernel, Error> {
+        // The user's code runs here too: a `Default` impl is evaluated on the host.
+        on_large_stack("gpu-lowering", || entry::lower(self, flavor)).unwrap_or_else(|why| {
+            let title = format!("panic while preparing kernel `{}`", self.name);
+            Err(Error::new(ErrorKind::Internal, title).note(why))
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! The back ends behind one trait: the simulator and a real card.
+
+mod executor;
+mod real;
+mod simulated;
+mod storage;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+pub(super) use executor::{Clock, Executor, Outcome, Stamp, Timer, Touch, Work};
+pub(super) use real::open;
+pub(super) use simulated::Simulator;
+pub(super) use storage::{Kind, Place, Storage};
+
+use crate::Dim3;
+use crate::backend::native::InstructionSet;
+use crate::error::Error;
+use crate::frontend::lower::KernelDef;
+use crate::ir::{Kernel, Target};
+use crate::launch::Window;
+use crate::launch::{self, Inputs, Variant};
+use crate::tools::profile::Subject;
+
+/// What runs a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The simulator's interpreter, which can check a kernel and suspend single lanes.
+    Interpreter,
+    /// The simulator's machine code for this CPU's vector instructions.
+    Native(InstructionSet),
+    /// A real GPU.
+    Cuda,
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Interpreter => "interpreter",
+            Self::Native(InstructionSet::Avx2) => "native (AVX2)",
+            Self::Native(InstructionSet::Avx512) => "native (AVX-512)",
+            Self::Native(InstructionSet::Neon) => "native (NEON)",
+            Self::Cuda => "CUDA",
+        })
+    }
+}
+
+/// What a device does its work with. The simulator's two engines share one, since they share its
+/// memory and it chooses between them for each launch.
+pub(super) trait Backend: fmt::Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
+    fn is_simulated(&self) -> bool;
+
+    fn allocate(&self, bytes: usize, kind: Kind) -> Result<Storage, Error>;
+
+    /// The free and the total bytes, if it keeps its own books.
+    fn memory(&self) -> Result<Option<(usize, usize)>, Error>;
+
+    fn executor(&self) -> Result<Executor, Error>;
+
+    /// Whether to look for races of copies and fills on streams.
+    fn checks_transfers(&self) -> bool;
+
+    /// A compiler's count for the code that is right for any launch with blocks of `threads`.
+    fn registers(&self, kernel: &Arc<Kernel>, threads: usize) -> Result<Option<usize>, Error>;
+
+    /// Chooses an engine and compiles the kernel for it.
+    fn prepare(&self, request: &Request<'_>) -> Result<(Work, Choice), Error>;
+}
+
+/// A launch that has passed the card's limits.
+#[derive(Debug)]
+pub(super) struct Request<'a> {
+    pub def: KernelDef,
+    /// Lowered for CUDA.
+    pub kernel: &'a Arc<Kernel>,
+    /// The compiler's count with which the launch was admitted, if that could have refused it.
+    pub registers: Option<usize>,
+    pub shape: Geometry,
+    pub arguments: &'a [Argument],
+    /// How many blocks the whole card holds at once.
+    pub resident_blocks: usize,
+    /// It goes on a stream, where it may race with others.
+    pub queued: bool,
+    /// What the profiler needs, if it is to watch.
+    pub subject: Option<Arc<Subject>>,
+}
+
+impl Request<'_> {
+    /// The optimised form of one of the kernel's flavors that suits this launch.
+    fn variant<M>(
+        &self,
+        kernel: &Arc<Kernel>,
+        target: Target,
+        arguments: &mut Vec<launch::Argument<M>>,
+    ) -> Result<Arc<Variant>, Error> {
+        let Geometry { grid, block, dynamic_shared, .. } = self.shape;
+        launch::variant(kernel, target, Inputs { grid, block, dynamic_shared, arguments })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Geometry {
+    pub grid: Dim3,
+    pub block: Dim3,
+    pub cluster: Dim3,
+    pub cooperative: bool,
+    pub dynamic_shared: usize,
+}
+
+#[derive(Debug)]
+pub(super) enum Argument {
+    Value(Vec<u8>),
+    /// The start and the number of elements.
+    Buffer(Option<(Place, usize)>),
+}
+
+impl Argument {
+    /// `memory` gives the allocation of a storage that is of the launch's own device.
+    fn for_engine<M>(&self, memory: fn(&Storage) -> Option<&Arc<M>>) -> launch::Argument<M> {
+        match self {
+            Self::Value(bytes) => launch::Argument::Value(bytes.clone()),
+            Self::Buffer(buffer) => {
+                launch::Argument::Buffer(buffer.as_ref().map(|(start, len)| {
+                    let memory =
+                        memory(&start.storage).expect("a launch refuses another device's buffer");
+                    Window { memory: memory.clone(), offset: start.offset, len: *len }
+                }))
+            }
+        }
+    }
+}
+
+/// How a launch will run, and why.
+#[derive(Clone, Debug)]
+pub(super) struct Choice {
+    pub engine: Engine,
+    pub reason: Cow<'static, str>,
+    pub checked: bool,
+    /// The compiler's count, on a real card.
+    pub registers: Option<usize>,
+}

@@ -1,0 +1,286 @@
+//! Launches on the simulator: the choice of an engine, and the run.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{
+    Backend, Choice, Engine, Executor, Geometry, Kind, Outcome, Request, Storage, Touch, Work,
+};
+use crate::Dim3;
+use crate::backend::cpu;
+use crate::backend::cpu::memory::Memory;
+use crate::backend::cpu::pool;
+use crate::backend::cuda;
+use crate::backend::interpreter::{self, Observer, Schedule};
+use crate::backend::native::{self, Compiled, InstructionSet};
+use crate::error::{Error, ErrorKind};
+use crate::frontend::lower::Flavor;
+use crate::host::invalid;
+use crate::host::settings::Settings;
+use crate::ir::{Kernel, Space, Target};
+use crate::launch::{Limit, Output};
+use crate::model::Properties;
+use crate::tools::check::{self, Checks, Touched};
+use crate::tools::profile::{self, Subject};
+
+#[derive(Debug)]
+pub struct Simulator {
+    settings: Settings,
+    workers: usize,
+    /// `None` if this CPU has none that the native engine knows.
+    instruction_set: Option<InstructionSet>,
+    independent_threads: bool,
+    /// Only a call tells whether the user's crate is a debug build.
+    has_checked: AtomicBool,
+}
+
+#[derive(Debug)]
+enum Runner {
+    Native(Arc<Compiled>),
+    Interpreted(Schedule),
+    Checked(Schedule, Checks),
+}
+
+#[derive(Debug)]
+pub struct Launch {
+    kernel: Arc<Kernel>,
+    program: Runner,
+    shape: Geometry,
+    arguments: Vec<cpu::Argument>,
+    workers: usize,
+    limit: Limit,
+    records_touches: bool,
+    subject: Option<Arc<Subject>>,
+}
+
+impl Simulator {
+    /// `pool_size` matters only to the first simulator of a process.
+    pub(in crate::host) fn new(
+        model: &Properties,
+        settings: Settings,
+        pool_size: Option<usize>,
+    ) -> Result<Self, Error> {
+        let available = InstructionSet::available();
+        let instruction_set = match settings.engine {
+            Some(Engine::Cuda) => {
+                return Err(invalid("a simulated device cannot use the CUDA engine")
+                    .help("open a real GPU by the name `cuda`"));
+            }
+            Some(engine @ Engine::Native(set)) if !available.contains(&set) => {
+                let others = available.iter().map(|&set| format!(", {}", Engine::Native(set)));
+                let title = format!("this CPU cannot run the engine `{engine}`");
+                return Err(Error::new(ErrorKind::Unsupported, title)
+                    .help(format!("it can run: interpreter{}", others.collect::<String>())));
+            }
+            Some(Engine::Native(set)) => Some(set),
+            Some(Engine::Interpreter) | None => available.first().copied(),
+        };
+        let pool_size = pool::start(pool_size)?;
+        Ok(Self {
+            workers: settings.workers.unwrap_or(pool_size).min(pool_size),
+            instruction_set,
+            independent_threads: model.has_independent_threads(),
+            has_checked: AtomicBool::new(false),
+            settings,
+        })
+    }
+
+    fn checks(&self, debug_build: bool) -> bool {
+        let prefers_native = matches!(self.settings.engine, Some(Engine::Native(_)));
+        self.settings.checks.unwrap_or(debug_build && !prefers_native)
+    }
+}
+
+impl Backend for Simulator {
+    fn is_simulated(&self) -> bool {
+        true
+    }
+
+    fn allocate(&self, bytes: usize, kind: Kind) -> Result<Storage, Error> {
+        let memory = Memory::new(bytes, kind != Kind::Uninitialized).ok_or_else(|| {
+            let title = format!("the host has no room for a buffer of {bytes} bytes");
+            Error::new(ErrorKind::OutOfMemory, title)
+                .note("a simulated device keeps its buffers in the host's memory")
+        })?;
+        Ok(Storage::Simulated(memory.into()))
+    }
+
+    fn memory(&self) -> Result<Option<(usize, usize)>, Error> {
+        Ok(None)
+    }
+
+    fn executor(&self) -> Result<Executor, Error> {
+        Ok(Executor::new(None))
+    }
+
+    fn checks_transfers(&self) -> bool {
+        self.checks(cfg!(debug_assertions) || self.has_checked.load(Relaxed))
+    }
+
+    fn registers(&self, _: &Arc<Kernel>, _: usize) -> Result<Option<usize>, Error> {
+        Ok(None)
+    }
+
+    fn prepare(&self, request: &Request<'_>) -> Result<(Work, Choice), Error> {
+        if let Some(capability) = self.settings.compile_for {
+            let mut arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
+            let variant =
+                request.variant(request.kernel, cuda::target(request.kernel), &mut arguments)?;
+            cuda::compile_check(&variant.kernel, capability)?;
+        }
+        let whole = !request.subject.as_ref().is_some_and(|subject| subject.may_sample);
+        let checked = whole && self.checks(request.def.debug);
+        let follow = self.settings.follow.filter(|_| whole);
+        let flavor = match follow {
+            Some(_) => Flavor::Followed,
+            None if checked => Flavor::Checked,
+            None => Flavor::Plain,
+        };
+        if checked {
+            self.has_checked.store(true, Relaxed);
+        }
+        let kernel = request.def.ir(flavor)?;
+        let mut arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
+        let (program, engine, reason) =
+            self.choose(request, &kernel, &mut arguments, checked, follow);
+        let launch = Launch {
+            kernel,
+            program,
+            shape: request.shape,
+            arguments,
+            workers: self.workers,
+            limit: self.settings.timeout.map_or_else(Limit::default, Limit::WallClock),
+            records_touches: checked && request.queued,
+            subject: request.subject.clone(),
+        };
+        Ok((Work::Simulate(launch), Choice { engine, reason, checked, registers: None }))
+    }
+}
+
+impl Simulator {
+    fn choose(
+        &self,
+        request: &Request<'_>,
+        kernel: &Arc<Kernel>,
+        arguments: &mut Vec<cpu::Argument>,
+        checked: bool,
+        follow: Option<(Dim3, Dim3)>,
+    ) -> (Runner, Engine, Cow<'static, str>) {
+        let Settings { seed, shadow_budget, .. } = self.settings;
+        let schedule = Schedule {
+            seed,
+            resident_blocks: request.resident_blocks,
+            independent_threads: self.independent_threads,
+        };
+        if checked || follow.is_some() {
+            let reason = match self.settings.checks {
+                _ if !checked => "a thread is being followed",
+                Some(_) => "checks are on",
+                None => "checks are on by default in a debug build",
+            };
+            let checks = Checks { findings: checked, follow, shadow_budget, kept: 0 };
+            return (Runner::Checked(schedule, checks), Engine::Interpreter, reason.into());
+        }
+        let Geometry { grid, block, .. } = request.shape;
+        let reason = match self.instruction_set {
+            _ if self.settings.engine == Some(Engine::Interpreter) => "it was asked for".into(),
+            _ if request.subject.is_some() => "profiling is on".into(),
+            _ if seed.is_some() => "a seed shuffles the schedule".into(),
+            None => "this CPU has neither AVX2 nor NEON".into(),
+            Some(set) => match interpreter::required(kernel, (grid, block), arguments) {
+                Some(reason) => reason.into(),
+                None => match compile(request, kernel, arguments, set) {
+                    Ok(code) => {
+                        let reason = "nothing needs the interpreter".into();
+                        return (Runner::Native(code), Engine::Native(set), reason);
+                    }
+                    Err(reason) => reason.into(),
+                },
+            },
+        };
+        (Runner::Interpreted(schedule), Engine::Interpreter, reason)
+    }
+}
+
+/// The error is the reason why the interpreter has to run the kernel instead.
+fn compile(
+    request: &Request<'_>,
+    kernel: &Arc<Kernel>,
+    arguments: &mut Vec<cpu::Argument>,
+    set: InstructionSet,
+) -> Result<Arc<Compiled>, String> {
+    let variant = request.variant(kernel, Target::Cpu, arguments).map_err(|it| it.to_string())?;
+    native::compile(&variant.kernel, request.shape.block, set)
+}
+
+fn memory(storage: &Storage) -> Option<&Arc<Memory>> {
+    if let Storage::Simulated(memory) = storage { Some(memory) } else { None }
+}
+
+impl Launch {
+    /// Leaves `bytes` of the budget for shadow memory to earlier jobs of its stream.
+    pub(in crate::host) fn leave_room_for(&mut self, bytes: impl FnOnce() -> usize) {
+        if let Runner::Checked(_, checks) = &mut self.program {
+            checks.kept = bytes();
+        }
+    }
+
+    pub(super) fn run(self) -> Outcome {
+        let output = Output::default();
+        let Geometry { grid, block, cluster, dynamic_shared, .. } = self.shape;
+        let launch = cpu::Launch {
+            grid,
+            block,
+            cluster,
+            dynamic_shared,
+            arguments: &self.arguments,
+            workers: self.workers,
+            limit: self.limit,
+            delay: Default::default(),
+            output: &output,
+        };
+        let mut touched = Vec::new();
+        let mut run = |observers: &[&dyn Observer]| match self.program {
+            Runner::Native(ref code) => code.run(&self.kernel, &launch),
+            Runner::Interpreted(schedule) => interpreter::observe(
+                &interpreter::Program::of(&self.kernel),
+                &launch,
+                schedule,
+                observers,
+            ),
+            Runner::Checked(schedule, checks) => {
+                let touched = self.records_touches.then_some(&mut touched);
+                check::observe(&self.kernel, &launch, schedule, checks, touched, observers)
+            }
+        };
+        let mut profile = None;
+        let result = match &self.subject {
+            Some(subject) => profile::measure(&self.kernel, &launch, subject, |it| run(&[it]))
+                .map(|measured| profile = Some((subject.id, Arc::new(measured)))),
+            None => run(&[]),
+        };
+        if !matches!(self.program, Runner::Checked(_, Checks { findings: true, .. })) {
+            self.assume_written();
+        }
+        let touched = touched.into_iter().map(|Touched { param, effect, site, ranges }| {
+            (param, Touch { effect, bytes: ranges, place: Some(self.kernel.site(site).location) })
+        });
+        Outcome {
+            touched: touched.collect(),
+            profile,
+            ..Outcome::of_launch(&self.kernel, output, result)
+        }
+    }
+
+    /// Nothing recorded this launch's stores, so a later check must not call them missing.
+    fn assume_written(&self) {
+        for region in &self.kernel.regions {
+            if let Space::Global { param, writable: true } = region.space
+                && let cpu::Argument::Buffer(Some(window)) = &self.arguments[param]
+            {
+                window.memory.mark_written(window.offset, window.len * region.element.size());
+            }
+        }
+    }
+}

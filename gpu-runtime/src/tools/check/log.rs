@@ -1,0 +1,127 @@
+//! Collects findings: one for each pair of places, with a count.
+
+use std::collections::BTreeMap;
+
+use crate::error::{Error, ErrorKind, Finding, Place};
+use crate::ir::SiteId;
+use crate::launch::Scene;
+
+/// A launch reports no more findings than this, and its fault.
+const MOST_FINDINGS: usize = 100;
+
+/// The kind and the places of a finding. A report lists findings in this order, causes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Key {
+    InFlight {
+        started: SiteId,
+        used: SiteId,
+    },
+    Phase(SiteId),
+    /// The lower site first.
+    Race(SiteId, SiteId),
+    AbsentBlock(SiteId),
+    Abandoned(SiteId),
+    CallerNotInMask(SiteId),
+    AbsentLane(SiteId),
+    Uninitialized {
+        origin: SiteId,
+        used: SiteId,
+    },
+    Overflow(SiteId),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Log(BTreeMap<Key, Entry>);
+
+#[derive(Debug)]
+struct Entry {
+    /// The highest block that the finding's occasion involves.
+    block: usize,
+    finding: Finding,
+}
+
+impl Log {
+    /// Keeps the first occasion in the lowest block, which does not depend on the workers.
+    pub fn record(
+        &mut self,
+        key: Key,
+        block: usize,
+        count: u64,
+        describe: impl FnOnce() -> Finding,
+    ) {
+        match self.0.get_mut(&key) {
+            Some(entry) if entry.block <= block => entry.finding.count += count,
+            entry => {
+                let mut finding = describe();
+                finding.count = count + entry.map_or(0, |entry| entry.finding.count);
+                self.0.insert(key, Entry { block, finding });
+            }
+        }
+    }
+
+    /// Roughly: a finding is a few lines of text.
+    pub fn bytes(&self) -> usize {
+        self.0.len() << 10
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (key, Entry { block, finding }) in other.0 {
+            self.record(key, block, finding.count, || finding);
+        }
+    }
+
+    /// Adds the findings to what the launch itself came to.
+    pub fn conclude(self, scene: Scene<'_>, result: Result<(), Error>) -> Result<(), Error> {
+        let fault = result.err().map(|error| error.findings().to_vec()).unwrap_or_default();
+        // Whether the blocks above a fault ran at all depends on the workers' timing.
+        let last = fault.iter().flat_map(Finding::places).filter_map(Place::block);
+        let last = last.map(|at| scene.grid.linear(at)).max();
+        let racing = |site| {
+            self.0.keys().any(|key| matches!(*key, Key::Race(a, b) if a == site || b == site))
+        };
+
+        let (mut findings, mut left_out) = (Vec::<Finding>::new(), 0);
+        for (key, Entry { block, finding }) in &self.0 {
+            // A read that races with the first write finds nothing on some schedules only.
+            let incidental = matches!(*key, Key::Uninitialized { origin, .. } if racing(origin));
+            if incidental || last.is_some_and(|last| *block > last) {
+                continue;
+            }
+            let is_full = findings.len() == MOST_FINDINGS;
+            match findings.iter_mut().find(|known| same_places(known, finding)) {
+                Some(known) => known.count += finding.count,
+                None if is_full => left_out += finding.count,
+                None => findings.push(finding.clone()),
+            }
+        }
+        if let Some(last) = findings.pop_if(|_| left_out > 0) {
+            findings.push(last.note(format!(
+                "a launch reports {MOST_FINDINGS} findings; {left_out} more at other places are \
+                 left out"
+            )));
+        }
+        // A fault comes first, so that the error has one kind on every engine, unless the thread
+        // only faulted because it took a value that nothing wrote for zero.
+        let actor = |finding: &Finding| {
+            finding.places().first().map(|place| (place.block(), place.thread()))
+        };
+        let is_cause = |finding: &mut Finding| {
+            finding.kind() == ErrorKind::UninitializedRead
+                && fault.first().map(actor) == Some(actor(finding))
+        };
+        let causes: Vec<_> = findings.extract_if(.., is_cause).collect();
+        Error::of([causes, fault, findings].concat()).map_or(Ok(()), Err)
+    }
+}
+
+/// The same lines of a device function are one place, whoever calls it.
+fn same_places(one: &Finding, other: &Finding) -> bool {
+    fn places(finding: &Finding) -> Vec<(&str, u32, u32)> {
+        let places =
+            finding.places().iter().map(|place| (place.file(), place.line(), place.column()));
+        let mut places: Vec<_> = places.collect();
+        places.sort_unstable();
+        places
+    }
+    one.kind() == other.kind() && places(one) == places(other)
+}

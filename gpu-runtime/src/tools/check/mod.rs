@@ -1,0 +1,77 @@
+//! The checker: observers of the interpreter that find what a GPU hides.
+//!
+//! `docs/checking.md` says what it finds, and `race` how it decides that two accesses race.
+
+mod budget;
+mod case;
+mod checker;
+mod cluster;
+mod copies;
+mod effect;
+mod follow;
+mod footprint;
+mod log;
+mod masks;
+mod overflow;
+mod phases;
+mod race;
+mod uninit;
+
+use std::sync::Arc;
+
+pub(crate) use effect::Effect;
+pub(crate) use footprint::Touched;
+
+use crate::Dim3;
+use crate::backend::cpu::Launch;
+use crate::backend::interpreter::{self, Observer, Program, Schedule};
+use crate::error::Error;
+use crate::ir::Kernel;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Checks {
+    /// Races, uninitialised reads, warp masks and overflow.
+    pub findings: bool,
+    /// The block and the thread to follow.
+    pub follow: Option<(Dim3, Dim3)>,
+    /// The budget for shadow memory in bytes, if the user has set one.
+    pub shadow_budget: Option<usize>,
+    /// The bytes of it that the records of earlier jobs of the launch's stream take.
+    pub kept: usize,
+}
+
+/// Interprets a kernel of the `Checked` or `Followed` flavor under the checks.
+///
+/// With `findings`, it keeps the record of which bytes are written. `touched` receives what the
+/// launch did to each buffer, even if it fails. `others` watch the same launch.
+pub(crate) fn observe(
+    kernel: &Arc<Kernel>,
+    launch: &Launch<'_>,
+    schedule: Schedule,
+    checks: Checks,
+    touched: Option<&mut Vec<Touched>>,
+    others: &[&dyn Observer],
+) -> Result<(), Error> {
+    let program = Program::of(kernel);
+    let account = budget::Account::open(&budget::PROCESS, checks.shadow_budget, checks.kept);
+    let checker = checks.findings.then(|| checker::Checker::new(&program, launch, &account));
+    let follower = checks.follow.map(|target| follow::Follower::new(kernel, launch, target));
+    let footprint = touched.is_some().then(|| footprint::Footprint::new(kernel, launch, &account));
+
+    let mut observers = others.to_vec();
+    observers.extend(checker.iter().map(|observer| observer as &dyn Observer));
+    observers.extend(follower.iter().map(|observer| observer as &dyn Observer));
+    observers.extend(footprint.iter().map(|observer| observer as &dyn Observer));
+    let result = interpreter::observe(&program, launch, schedule, &observers);
+
+    if let Some(follower) = follower {
+        follower.finish();
+    }
+    if let Some((touched, footprint)) = touched.zip(footprint) {
+        touched.extend(footprint.finish());
+    }
+    match checker {
+        Some(checker) => checker.finish(result),
+        None => result,
+    }
+}

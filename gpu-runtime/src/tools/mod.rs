@@ -1,0 +1,4 @@
+//! Observers of the interpreter.
+
+pub(crate) mod check;
+pub(crate) mod profile;
