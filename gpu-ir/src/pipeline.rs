@@ -1,13 +1,17 @@
 //! The order of the passes.
 
+use std::collections::BTreeSet;
+
 use crate::analysis::{counted_loops, overlapped_counts};
 use crate::assumptions::Assumptions;
-use crate::ir::{Kernel, RegionId, Space, Stmt, contains, walk_mut};
+use crate::ir::{Kernel, RegionId, Space, Stmt, contains, size, walk_mut};
 use crate::passes::{self, Ambiguous, Barriers, Branches, Divisor, Loads, TooLong};
 use crate::verify::{Form, verify};
 
 /// How often passes that open chances for each other are repeated. Stopping early costs only speed.
 const MOST_ROUNDS: usize = 16;
+/// The most statements that unrolling adds where the user has not asked for it.
+const MOST_GROWTH: usize = 2000;
 
 /// What a kernel is optimised for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,10 +80,40 @@ impl Run<'_> {
     fn melt(&mut self) {
         self.simplify();
         for _ in 0..MOST_ROUNDS {
-            if self.pass("rotate", passes::rotate) == 0 {
+            if self.pass("flatten", passes::flatten) == 0
+                && self.pass("rotate", passes::rotate) == 0
+            {
                 break;
             }
             self.simplify();
+        }
+    }
+
+    /// Gives the number of loops that are gone.
+    fn unroll(&mut self, most: usize) -> Result<usize, TooLong> {
+        let mut unrolled = 0;
+        while let count @ 1.. = self.pass("unroll", |kernel| passes::unroll(kernel, most))? {
+            unrolled += count;
+            self.melt();
+        }
+        Ok(unrolled)
+    }
+
+    /// Moves small arrays to registers, where that takes only a little unrolling.
+    fn free_small_arrays(&mut self) {
+        if !self.pass("mark_loops_over_small_arrays", passes::mark_loops_over_small_arrays) {
+            return;
+        }
+        let rolled = self.kernel.clone();
+        match self.unroll(size(&rolled.body) + MOST_GROWTH) {
+            Ok(0) => {}
+            Ok(_) => {
+                self.leave_ssa();
+                self.pass("promote", |kernel| passes::promote(kernel, &BTreeSet::new()));
+                self.enter_ssa();
+                self.melt();
+            }
+            Err(TooLong(_)) => *self.kernel = rolled,
         }
     }
 
@@ -113,11 +147,7 @@ pub fn prepare(kernel: &mut Kernel, loads: Loads) -> Result<(), TooLong> {
         let promoted = run.pass("promote", |kernel| passes::promote(kernel, &aliased));
         run.enter_ssa();
         run.melt();
-        let mut unrolled = 0;
-        while let count @ 1.. = run.pass("unroll", passes::unroll)? {
-            unrolled += count;
-            run.melt();
-        }
+        let unrolled = run.unroll(passes::MOST_STATEMENTS)?;
         let is_settled = (round > 1 && promoted + unrolled == 0) || round >= MOST_ROUNDS;
         if !has_unresolved(run.kernel) && (is_settled || !has_locals(run.kernel)) {
             break;
@@ -173,23 +203,31 @@ pub fn optimise(kernel: &Kernel, assumptions: &Assumptions, target: Target) -> O
         run.simplify();
     };
     let decide = |run: &mut Run<'_>| {
-        run.pass("decide", |kernel| passes::decide(kernel, assumptions));
+        let has_new_counters = run.pass("decide", |kernel| passes::decide(kernel, assumptions));
         run.simplify();
+        has_new_counters
     };
 
     run.enter_ssa();
     run.pass("specialise", |kernel| passes::specialise(kernel, assumptions));
     run.melt();
+    run.free_small_arrays();
+    run.pass("resolve_selections", passes::resolve_selections);
+    run.simplify_once();
     run.pass("hoist_invariants", |kernel| passes::hoist_invariants(kernel, barriers));
     share(run);
     run.count_loops(assumptions);
-    decide(run);
+    if decide(run) {
+        run.count_loops(assumptions);
+        decide(run);
+    }
     if run.pass("hoist_checks", |kernel| passes::hoist_checks(kernel, assumptions, barriers)) > 0 {
         run.pass("specialise", |kernel| passes::specialise(kernel, assumptions));
         run.pass("hoist_invariants", |kernel| passes::hoist_invariants(kernel, barriers));
         share(run);
         decide(run);
     }
+    run.pass("hoist_common_loads", passes::hoist_common_loads);
     run.pass("normalise_inductions", passes::normalise_inductions);
     run.simplify_once();
 
@@ -208,6 +246,9 @@ pub fn optimise(kernel: &Kernel, assumptions: &Assumptions, target: Target) -> O
     }
     run.pass("widen", passes::widen);
     run.simplify_once();
+    if target == Target::Cpu {
+        run.pass("note_fits", |kernel| passes::note_fits(kernel, assumptions));
+    }
     run.finish();
     if target != Target::Cpu {
         run.pass("sink_stores", passes::sink_stores);

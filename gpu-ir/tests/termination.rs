@@ -120,7 +120,7 @@ fn no_random_loop_that_is_proved_to_end_comes_back_to_the_same_state() {
     let (frame, mut proved, mut endless) = (gpu_ir::parse("kernel empty").unwrap(), 0, 0);
     for seed in 0..seeds {
         let ty = [Scalar::U8, Scalar::I8][seed as usize % 2];
-        let regs = [ty, ty, ty, Scalar::Bool].map(|ty| RegInfo { ty, name: None }).into();
+        let regs = [ty, ty, ty, Scalar::Bool].map(RegInfo::new).into();
         let kernel = Kernel { regs, labels: 0, ..Kernel::clone(&frame) };
         let mut writer = Writer { random: Rng::with_seed(seed), kernel, ty };
         let mut body = Body::new();

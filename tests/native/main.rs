@@ -2,11 +2,13 @@
 
 mod edges;
 mod faults;
+mod slow_lines;
 #[allow(dead_code)]
 #[path = "../../benches/workloads/suite.rs"]
 mod suite;
 #[path = "../support/mod.rs"]
 mod support;
+mod walks;
 
 use gpu_runtime::Engine;
 use suite::Math;

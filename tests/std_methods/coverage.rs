@@ -10,8 +10,8 @@ const DECLARING: [&str; 6] =
 
 /// What those files declare that `std` lacks, or that only an operator calls.
 const OTHERS: &str = "at of ended next_in_walk next_back_in_walk pass_without_nth \
-    pass_back_without_nth item_of_indexed find_in find_by_bounds widened narrowed to_widest \
-    from_widest cast cast_mut rsqrt erf grid_stride index index_mut neg clones_as_copy";
+    pass_back_without_nth item_of_indexed advance truncate find_in find_by_bounds widened narrowed \
+    to_widest from_widest cast cast_mut rsqrt erf grid_stride index index_mut neg clones_as_copy";
 
 /// Their accuracy is a matter for `tests/math`.
 const INEXACT: &str = "log sin_cos";

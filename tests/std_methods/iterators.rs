@@ -128,3 +128,22 @@ chains! {
     (200_u8..).nth(n * m * k);
     (0..=u64::MAX - k as u64).size_hint();
 }
+
+chains! {
+    steps_stop_at_the_ends_of_a_range_and_of_its_type, |case, n, m, k, a, b|
+    both_ways((240 + n as u8..255).step_by(m * 30 + 1), case);
+    both_ways((120 - n as i8 * 12..=i8::MAX - k as i8).step_by(m * 29 + 1), case);
+    both_ways((i8::MIN..i8::MAX).skip(n * 30).take(m * 25).step_by(k * 40 + 7), case);
+    both_ways((usize::MAX - n..usize::MAX).enumerate().skip(k).step_by(m + 1), case);
+    both_ways(VALUES[..n].iter().skip(usize::MAX - m).skip(k).enumerate(), case);
+    both_ways(VALUES[..n].iter().copied().take(m).skip(k).step_by(2), case);
+    both_ways(VALUES.windows(k + 1).skip(m / 2).zip(VALUES[..n].iter().skip(1)).take(m), case);
+    both_ways((0..n * 3).step_by(k + 1).skip(1).step_by(m + 1).rev(), case);
+    both_ways(VALUES[..n].iter().map(|x| a.note(x)).skip(k).step_by(m + 1), case);
+    both_ways((0..n).skip(k).fuse().skip(1).step_by(m + 1), case);
+    {
+        for x in (k..n * 2).step_by(2).filter(|x| a.note(x) % 3 != k).take(m).enumerate() {
+            b.note(x);
+        }
+    };
+}

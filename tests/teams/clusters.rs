@@ -32,7 +32,7 @@ fn a_block_knows_its_cluster_and_its_place_in_it() {
         for cluster in [None, Some((2, 2, 2)), Some((1, 3, 1)), Some((4, 1, 2))] {
             let (mut out, (a, b, c)) = (gpu.zeros(96).unwrap(), cluster.unwrap_or((1, 1, 1)));
             let call = cluster.into_iter().fold(indices(&mut out), |call, size| call.cluster(size));
-            gpu.needing_interpreter().launch((4, 6, 4), 1, call).unwrap();
+            gpu.launch((4, 6, 4), 1, call).unwrap();
             let expected = (0..96).map(|at| (at % 4, at / 4 % 6, at / 24)).map(|(x, y, z)| {
                 let rank = (z % c * b + y % b) * a + x % a;
                 [a, b, c, x / a, y / b, z / c, x % a, y % b, z % c, rank, a * b * c]
@@ -178,7 +178,7 @@ fn a_block_that_fails_is_reported_and_strands_nobody() {
         let mut out = gpu.zeros(4).unwrap();
         let failed = gpu.launch(4, 1, fail_in(3, &mut out).cluster(4));
         assert_error(failed, ErrorKind::Panic, &["the cause", "block (3, 0, 0)"]);
-        gpu.needing_interpreter().launch(4, 1, fail_in(4, &mut out).cluster(4)).unwrap();
+        gpu.launch(4, 1, fail_in(4, &mut out).cluster(4)).unwrap();
         assert_eq!(out.to_vec().unwrap(), [5; 4]);
     });
 }
@@ -331,7 +331,7 @@ fn through_own_rank(data: &[u32], out: &mut [u32]) {
 fn a_block_that_maps_its_own_rank_gets_its_own_memory() {
     each_engine(|gpu| {
         let (data, mut out) = (gpu.upload(&[100; 4]).unwrap(), gpu.zeros(3).unwrap());
-        gpu.needing_interpreter().launch(1, 1, through_own_rank(&data, &mut out)).unwrap();
+        gpu.launch(1, 1, through_own_rank(&data, &mut out)).unwrap();
         assert_eq!(out.to_vec().unwrap(), [101, 5, 30]);
     });
     // The CUDA writer moves loads and stores, but not past the other name of their memory.

@@ -70,7 +70,7 @@ fn a_grid_that_fills_the_card_meets_and_one_block_more_is_refused() {
             let call =
                 count_rounds([0, usize::MAX], usize::MAX, &mut totals, &mut seen).cooperative();
             let most = gpu.resident_blocks(32, &call)?;
-            gpu.needing_interpreter().launch(blocks.unwrap_or(most), 32, call).map(|_| most)
+            gpu.launch(blocks.unwrap_or(most), 32, call).map(|_| most)
         };
         let most = call(None).unwrap();
         let parts =
@@ -83,7 +83,6 @@ fn a_grid_that_fills_the_card_meets_and_one_block_more_is_refused() {
 #[test]
 fn threads_that_return_are_excused_and_one_that_fails_strands_nobody() {
     each_engine(|gpu| {
-        let gpu = gpu.needing_interpreter();
         let run = |failing| {
             let (mut totals, mut seen) = (gpu.zeros(3)?, gpu.zeros(400)?);
             gpu.launch(
@@ -121,7 +120,7 @@ fn as_many_blocks_as_the_card_says_are_accepted_whatever_the_compiler_does() {
         let (mut singles, mut doubles) = (gpu.zeros(1 << 19).unwrap(), gpu.zeros(1 << 19).unwrap());
         for call in [greedy(&mut singles).cooperative(), hungry(&mut doubles).cooperative()] {
             let blocks = gpu.resident_blocks(96, &call).unwrap();
-            gpu.needing_interpreter().launch(blocks, 96, call).unwrap();
+            gpu.launch(blocks, 96, call).unwrap();
         }
     });
 }

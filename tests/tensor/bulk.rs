@@ -177,3 +177,27 @@ fn bulk_copies_need_hopper_and_count_their_bytes() {
     let loads = report.profile().unwrap().global_loads;
     assert_eq!((loads.requests, loads.sectors), (3 * 4, 3 * 64));
 }
+
+#[test]
+fn a_wait_of_the_whole_block_needs_no_interpreter_even_if_it_cannot_end() {
+    #[kernel]
+    fn together(arrivals: usize, out: &mut [u32]) {
+        #[shared]
+        let mut barrier: AsyncBarrier;
+        if threadIdx.x == 0 {
+            barrier.init(arrivals);
+        }
+        syncthreads();
+        barrier.arrive();
+        barrier.wait(0);
+        out[threadIdx.x] = 1;
+    }
+
+    each_simulated(|gpu| {
+        let mut out = gpu.zeros(64).unwrap();
+        gpu.launch(1, 64, together(64, &mut out)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [1; 64]);
+        let stuck = gpu.launch(1, 64, together(65, &mut out));
+        assert_error(stuck, ErrorKind::Deadlock, &["barrier.wait"]);
+    });
+}

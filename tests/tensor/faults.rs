@@ -32,7 +32,7 @@ fn chain(steps: &[u32], rounds: usize, out: &mut [f32]) {
 #[test]
 fn a_lane_that_fails_between_products_is_reported_and_the_device_goes_on() {
     each_engine(|gpu| {
-        let (gpu, mut out) = (gpu.needing_interpreter(), gpu.zeros(6 * 256).unwrap());
+        let mut out = gpu.zeros(6 * 256).unwrap();
         for len in [1, 31, 32, 64 + 45, 3 * 64 - 1] {
             let failed = gpu.launch(3, 64, chain(&gpu.zeros(len).unwrap(), 3, &mut out));
             let (thread, index) = (format!("thread ({}, 0, 0)", len % 64), format!("index {len}"));
@@ -167,7 +167,7 @@ fn in_a_cluster(steps: &[u32], out: &mut [f32]) {
 #[test]
 fn a_warp_that_fails_while_its_cluster_goes_on_is_reported_and_the_device_goes_on() {
     each_engine(|gpu| {
-        let (gpu, mut out) = (gpu.needing_interpreter(), gpu.zeros(4 * 32).unwrap());
+        let mut out = gpu.zeros(4 * 32).unwrap();
         let failed = gpu.launch(4, 32, in_a_cluster(&gpu.zeros(50).unwrap(), &mut out).cluster(2));
         assert_error(failed, OutOfBounds, &["block (1, 0, 0)", "thread (18, 0, 0)", "index 50"]);
         gpu.launch(4, 32, in_a_cluster(&gpu.zeros(128).unwrap(), &mut out).cluster(2)).unwrap();

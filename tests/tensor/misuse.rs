@@ -22,11 +22,7 @@ fn launch(
     [start, stride, step, lanes]: [usize; 4],
 ) -> Result<Report, Error> {
     let (data, mut out) = (gpu.zeros(512)?, gpu.zeros(256)?);
-    gpu.needing_interpreter().launch(
-        1,
-        threads,
-        square(&data, start, stride, step, lanes, &mut out),
-    )
+    gpu.launch(1, threads, square(&data, start, stride, step, lanes, &mut out))
 }
 
 #[test]
@@ -82,7 +78,7 @@ fn after_a_fault(data: &[f16], out: &mut [f32]) {
 #[test]
 fn a_fault_in_some_lanes_before_a_product_leaves_the_device_usable() {
     each_engine(|gpu| {
-        let (gpu, mut out) = (gpu.needing_interpreter(), gpu.zeros(256).unwrap());
+        let mut out = gpu.zeros(256).unwrap();
         let data = gpu.upload(&[f16::ONE; 256]).unwrap();
         let short = gpu.launch(1, 32, after_a_fault(&gpu.zeros(250).unwrap(), &mut out));
         assert_error(short, ErrorKind::OutOfBounds, &["index 250"]);
@@ -155,7 +151,7 @@ fn by_halves(late: usize, out: &mut [f32]) {
 fn lanes_that_make_a_call_in_different_iterations_are_reported() {
     each_simulated(|gpu| {
         let mut out = gpu.zeros(256).unwrap();
-        gpu.needing_interpreter().launch(1, 32, by_halves(0, &mut out)).unwrap();
+        gpu.launch(1, 32, by_halves(0, &mut out)).unwrap();
         let parts = ["part of a warp", "16 of 32 lanes", "mma_sync"];
         assert_error(gpu.launch(1, 32, by_halves(1, &mut out)), ErrorKind::InvalidWarpMask, &parts);
     });

@@ -59,7 +59,7 @@ fn check_every_way<T: Factor<16, K>, const K: usize>(least: i32, convert: fn(f32
         let [a, b] = [&a, &b].map(|factor| gpu.upload(&converted(factor, convert)).unwrap());
         let c = gpu.upload(&converted(&c, f32::cast::<T::Sum>)).unwrap();
         let mut out = gpu.zeros(4 * LEN).unwrap();
-        gpu.needing_interpreter().launch(1, 128, every_way::<T, K>(&a, &b, &c, &mut out)).unwrap();
+        gpu.launch(1, 128, every_way::<T, K>(&a, &b, &c, &mut out)).unwrap();
         assert_eq!(out.to_vec().unwrap(), converted(&expected, f32::cast));
     });
 }
@@ -111,7 +111,7 @@ fn check_sparse<T: SparseFactor + Factor<16, K, Stored = T>, const K: usize>(
         let (kept, positions) = (gpu.upload(&kept).unwrap(), gpu.upload(&positions).unwrap());
         let (b, mut sums) = (gpu.upload(&converted(&b, convert)).unwrap(), gpu.zeros(256).unwrap());
         let call = sparse_product::<T, K>(&kept, &positions, &b, &mut sums);
-        gpu.needing_interpreter().launch(1, 32, call).unwrap();
+        gpu.launch(1, 32, call).unwrap();
         assert_eq!(sums.to_vec().unwrap(), converted(&expected, f32::cast));
     });
 }
@@ -154,7 +154,7 @@ fn one_product_feeds_the_next_without_leaving_the_registers() {
     let expected: Vec<_> = (0..256).map(|at| (shifted(at) + at / 16 * 100) as f32).collect();
     each_engine(|gpu| {
         let mut out = gpu.zeros(256).unwrap();
-        gpu.needing_interpreter().launch(1, 32, chained(&mut out)).unwrap();
+        gpu.launch(1, 32, chained(&mut out)).unwrap();
         assert_eq!(out.to_vec().unwrap(), expected);
     });
 }
@@ -169,7 +169,7 @@ fn ones<T: Factor<16, K>, const K: usize>(one: T::Stored, start: T::Sum, out: &m
 fn integer_sums_wrap() {
     each_engine(|gpu| {
         let mut out = gpu.zeros(256).unwrap();
-        gpu.needing_interpreter().launch(1, 32, ones::<i8, 32>(-1, i32::MAX, &mut out)).unwrap();
+        gpu.launch(1, 32, ones::<i8, 32>(-1, i32::MAX, &mut out)).unwrap();
         assert_eq!(out.to_vec().unwrap(), [i32::MAX.wrapping_add(32); 256]);
     });
 }
@@ -182,7 +182,7 @@ fn tf32_rounds_ties_away_from_zero() {
             [(1.0 + half, 1.0 + step), (-1.0 - half, 1.0 + step), (1.0 + half / 2.0, 1.0)]
         {
             let mut out = gpu.zeros(256).unwrap();
-            gpu.needing_interpreter().launch(1, 32, ones::<Tf32, 8>(given, 0.0, &mut out)).unwrap();
+            gpu.launch(1, 32, ones::<Tf32, 8>(given, 0.0, &mut out)).unwrap();
             assert_eq!(out.to_vec().unwrap(), [8.0 * taken * taken; 256]);
         }
     });
@@ -285,7 +285,7 @@ fn a_tile_comes_from_any_memory_through_generic_device_code() {
     each_engine(|gpu| {
         let mut out = gpu.zeros(256).unwrap();
         let call = from_anywhere(&mut out).shared_bytes(512);
-        gpu.needing_interpreter().launch(1, 32, call).unwrap();
+        gpu.launch(1, 32, call).unwrap();
         assert_eq!(out.to_vec().unwrap(), [32 * (3 + 1 + 5); 256]);
     });
 }

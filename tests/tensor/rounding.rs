@@ -121,7 +121,7 @@ fn products_have_the_bits_that_an_h100_gives() {
         _ => F8E5M2::from_f32(value as f32),
     };
     each_engine(|gpu| {
-        let gpu = &gpu.needing_interpreter();
+        let gpu = &gpu;
         let found = [
             dense::<f16, 16>(gpu, Format("f16", 15.0, f64::cast)),
             dense::<bf16, 16>(gpu, Format("bf16", 124.0, f64::cast)),

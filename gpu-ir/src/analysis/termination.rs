@@ -13,7 +13,7 @@ use super::symbolic::{Execution, Iteration, LaunchValues, Node, Prover, Term, Te
 use crate::ir::{Kernel, Label, Stmt, walk};
 
 /// The cases that the prover may look at for a loop: at a glance, and at each later attempt.
-const GLANCE: usize = 64;
+const GLANCE: usize = 256;
 const ATTEMPT: usize = 1500;
 /// Those of all later attempts in a kernel.
 const ALL_ATTEMPTS: usize = 30_000;

@@ -22,7 +22,7 @@ impl Builder<'_> {
     }
 
     pub fn reg(&mut self, ty: Scalar) -> Reg {
-        self.regs.push(RegInfo { ty, name: None });
+        self.regs.push(RegInfo::new(ty));
         Reg(self.regs.len() as u32 - 1)
     }
 

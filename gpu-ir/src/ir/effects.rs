@@ -77,9 +77,11 @@ impl Stmt {
                 UnitOp::Copy { .. } | UnitOp::BarrierInit => store | Effects::ORDERS,
                 UnitOp::BarrierArrive => load | store | Effects::ORDERS,
                 UnitOp::BarrierTest => load | Effects::ORDERS,
-                UnitOp::Locate | UnitOp::Commit | UnitOp::Wait | UnitOp::BarrierPassed => {
-                    Effects::ORDERS
-                }
+                UnitOp::Locate
+                | UnitOp::Commit
+                | UnitOp::Wait
+                | UnitOp::BarrierPending
+                | UnitOp::BarrierPassed => Effects::ORDERS,
             },
         }
     }

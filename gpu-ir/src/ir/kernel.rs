@@ -42,6 +42,34 @@ pub struct RegInfo {
     pub ty: Scalar,
     /// The user's name, such as `sum` or `p.x`, if it has one. Names need not be unique.
     pub name: Option<String>,
+    /// Only in a kernel optimised for a CPU.
+    pub fit: Fit,
+}
+
+impl RegInfo {
+    pub const fn new(ty: Scalar) -> Self {
+        Self { ty, name: None, fit: Fit::Unknown }
+    }
+}
+
+/// What is known of every value that an integer of 32 or 64 bits has, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Unknown,
+    /// Its bits are those of an `i32` with the sign extended.
+    Signed,
+    /// That `i32` is not negative.
+    Natural,
+}
+
+impl Fit {
+    pub fn of(least: i128, most: i128) -> Self {
+        match (i32::try_from(least), i32::try_from(most)) {
+            (Ok(0..), Ok(_)) => Self::Natural,
+            (Ok(_), Ok(_)) => Self::Signed,
+            _ => Self::Unknown,
+        }
+    }
 }
 
 /// One parameter of the user's function. Its registers hold their values when a thread starts,
@@ -114,7 +142,7 @@ impl Kernel {
     }
 
     pub fn new_reg(&mut self, ty: Scalar) -> Reg {
-        self.regs.push(RegInfo { ty, name: None });
+        self.regs.push(RegInfo::new(ty));
         Reg(self.regs.len() as u32 - 1)
     }
 

@@ -23,7 +23,7 @@ mod walk;
 pub use builder::Builder;
 pub use effects::Effects;
 pub use fold::{cannot_overflow, fold};
-pub use kernel::{Kernel, Options, Param, ParamKind, RegInfo, Routine, RoutineId};
+pub use kernel::{Fit, Kernel, Options, Param, ParamKind, RegInfo, Routine, RoutineId};
 pub use matrix::MatrixFormat;
 pub use memory::{
     Address, Element, RANK_STRIDE, Region, RegionId, RegionKind, Space, TEMPORARY, Term,

@@ -47,6 +47,8 @@ pub enum FaultKind {
     Overflow,
     /// A slice cast that would give misaligned elements.
     Misaligned,
+    /// A wait that nothing can end any more.
+    Deadlock,
     Panic,
 }
 

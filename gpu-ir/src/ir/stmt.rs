@@ -152,6 +152,8 @@ pub struct Head {
     pub carried: Vec<Carried>,
     /// The user has asked for `#[unroll]`.
     pub unroll: bool,
+    /// It is a `loop` of the runtime's library, so its shape is no choice of the user's.
+    pub is_library: bool,
     /// It is known to end, whatever the launch.
     pub is_counted: bool,
     /// In an optimised kernel, the loop that it was in the kernel as written.

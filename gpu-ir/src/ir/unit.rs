@@ -40,6 +40,9 @@ pub enum UnitOp {
     BarrierArrive,
     /// Only on a card: `(barrier, parity)`. Gives whether the phase of that parity has ended.
     BarrierTest,
+    /// Only on the simulator: `(barrier, phase)`. The thread has seen that phase still open, and will
+    /// look again.
+    BarrierPending,
     /// Only on the simulator: `(barrier, phase)`. The thread has seen that phase end.
     BarrierPassed,
 }

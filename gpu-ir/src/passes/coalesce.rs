@@ -43,7 +43,8 @@ pub fn coalesce(kernel: &mut Kernel) {
         if kept != other && conflicts[other.index()].iter().all(|&reg| sets.find(reg) != kept) {
             let taken = std::mem::take(&mut conflicts[other.index()]);
             conflicts[kept.index()].extend(taken);
-            kernel.regs[kept.index()].name = name;
+            let fit = kernel.regs[kept.index()].fit.min(kernel.regs[other.index()].fit);
+            (kernel.regs[kept.index()].name, kernel.regs[kept.index()].fit) = (name, fit);
             sets.unite(kept, other);
         }
     }

@@ -1,8 +1,11 @@
-//! Removes the values that never reach anything that has an effect, in SSA form.
+//! Removes the values that never reach anything that has an effect, and loops that only count, in SSA form.
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Body, Effects, Inst, Kernel, Label, Reg, Space, Stmt, walk};
+use crate::analysis::Guard;
+use crate::ir::{
+    Access, Binary, Body, Compare, Effects, Inst, Kernel, Label, Op, Reg, Space, Stmt, walk,
+};
 
 /// What becomes of a load from shared or global memory whose value nothing uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,9 +92,31 @@ impl Sweep<'_> {
             }
             stmt.bodies_mut().for_each(|inner| self.body(inner));
             match &*stmt {
+                Stmt::Block { label, results, body } => {
+                    !results.is_empty() || !only_counts(*label, body)
+                }
                 Stmt::If { then, otherwise, .. } => !then.is_empty() || !otherwise.is_empty(),
                 _ => !(self.is_optional)(stmt) || stmt.dsts().any(|dst| self.needed[dst.index()]),
             }
         });
     }
+}
+
+/// Whether the body of a block is a loop that counts up to a bound, leaves the block, and does no more.
+fn only_counts(label: Label, body: &[Inst]) -> bool {
+    let [Inst { stmt: Stmt::Loop { head, body, .. }, .. }] = body else { return false };
+    let ([counter], [test, guard, step]) = (&head.carried[..], &body[..]) else { return false };
+    let (Stmt::Assign { dst: cond, op: Op::Compare(compare, value, bound) }, Some(guard)) =
+        (&test.stmt, Guard::of(&guard.stmt))
+    else {
+        return false;
+    };
+    let Stmt::Assign { dst: next, op: Op::Binary(Binary::Add, now, one) } = step.stmt else {
+        return false;
+    };
+    let leaves_when = if guard.leaves_if { *compare } else { compare.opposite() };
+    (guard.label, guard.cond, leaves_when) == (label, (*cond).into(), Compare::Ge)
+        && (*value, now, counter.next) == (counter.reg.into(), counter.reg.into(), next.into())
+        && *bound != now
+        && one.as_bits() == Some(1)
 }

@@ -1,7 +1,9 @@
 //! Drops the checks that cannot fail, and settles the tests whose answer the ranges give.
 
-use crate::analysis::Definitions;
+use rustc_hash::FxHashSet;
+
 use crate::analysis::ranges::{Facts, Interval, walk_ranges};
+use crate::analysis::{Definitions, Sharing};
 use crate::assumptions::Assumptions;
 use crate::ir::{Binary, Inst, Kernel, Op, Operand, Scalar, Stmt};
 
@@ -13,13 +15,22 @@ enum Decision {
 
 /// For SSA form. No value of the launch gets into the code, only answers, so that launches which
 /// get the same answers can share it. [`simplify`](super::simplify) does the rest.
-pub fn decide(kernel: &mut Kernel, assumptions: &Assumptions) {
+///
+/// Gives whether it has settled what a loop hands to its next iteration, as for a counter that cannot
+/// saturate. The ranges then know more of that loop.
+pub fn decide(kernel: &mut Kernel, assumptions: &Assumptions) -> bool {
     let definitions = Definitions::of(kernel);
-    let mut decisions = Vec::new();
+    let (mut decisions, mut handed, mut has_settled) = (Vec::new(), FxHashSet::default(), false);
     walk_ranges(kernel, &definitions, assumptions, &mut |inst, facts| {
-        decisions.push(decision(&inst.stmt, &definitions, facts));
+        if let Stmt::Loop { head, .. } = &inst.stmt {
+            handed.extend(head.carried.iter().filter_map(|it| it.next.as_reg()));
+        }
+        let decision = decision(&inst.stmt, &definitions, facts);
+        has_settled |= decision.is_some() && inst.stmt.dsts().any(|dst| handed.contains(dst));
+        decisions.push(decision);
     });
     apply(&mut kernel.body, &mut decisions.into_iter());
+    has_settled
 }
 
 fn decision(stmt: &Stmt, definitions: &Definitions, facts: &mut Facts<'_>) -> Option<Decision> {
@@ -37,6 +48,14 @@ fn decision(stmt: &Stmt, definitions: &Definitions, facts: &mut Facts<'_>) -> Op
             let fits =
                 ty.bits() < 32 && facts.ty(value).is_integer() && facts.range(value).fits(ty);
             fits.then_some(Decision::Becomes(Op::Cast(value)))
+        }
+        // A count of steps that is the same for all threads, though they start apart.
+        Stmt::Assign { dst, op: Op::Binary(Binary::Div, ..) }
+            if facts.ty(dst.into()).is_integer()
+                && definitions.sharing(dst.into()) == Sharing::None =>
+        {
+            let (ty, only) = (facts.ty(dst.into()), facts.range(dst.into()).as_point()?);
+            Some(Decision::Becomes(Op::Copy(Operand::constant(ty, only as u64 & ty.mask()))))
         }
         Stmt::Assign { dst, ref op } => {
             let known = match facts.ty(dst.into()) {

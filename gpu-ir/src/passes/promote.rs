@@ -68,7 +68,7 @@ pub fn promote(kernel: &mut Kernel, aliased: &BTreeSet<RegionId>) -> usize {
         });
         let reg = |(offset, ty): (u64, Scalar)| {
             let name = (!region.name.is_empty()).then(|| region.path(offset as usize));
-            kernel.regs.push(RegInfo { ty, name });
+            kernel.regs.push(RegInfo { name, ..RegInfo::new(ty) });
             (offset, Reg(kernel.regs.len() as u32 - 1))
         };
         promoted.push(cells.map(|cells| cells.into_iter().map(reg).collect()));

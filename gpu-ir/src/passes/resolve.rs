@@ -163,7 +163,7 @@ impl Resolver<'_> {
     }
 
     fn reg(&mut self, ty: Scalar) -> Reg {
-        self.regs.push(RegInfo { ty, name: None });
+        self.regs.push(RegInfo::new(ty));
         Reg(self.regs.len() as u32 - 1)
     }
 

@@ -13,7 +13,7 @@ const LONGEST: usize = 1024;
 /// Bounds the time and memory that unrolling and inlining can take.
 pub const MOST_STATEMENTS: usize = 1_000_000;
 
-/// Unrolling the loop at this site would pass [`MOST_STATEMENTS`].
+/// Unrolling the loop at this site would make the kernel too long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TooLong(pub SiteId);
 
@@ -23,10 +23,10 @@ pub struct TooLong(pub SiteId);
 ///
 /// # Errors
 ///
-/// If the kernel would get too long. It is then only partly unrolled.
-pub fn unroll(kernel: &mut Kernel) -> Result<usize, TooLong> {
+/// If the kernel would get more than `most` statements. It is then only partly unrolled.
+pub fn unroll(kernel: &mut Kernel, most: usize) -> Result<usize, TooLong> {
     let mut body = std::mem::take(&mut kernel.body);
-    let mut unroller = Unroller { size: size(&body), count: 0, kernel };
+    let mut unroller = Unroller { size: size(&body), most, count: 0, kernel };
     let outcome = unroller.body(&mut body).map(|()| unroller.count);
     kernel.body = body;
     outcome
@@ -35,6 +35,7 @@ pub fn unroll(kernel: &mut Kernel) -> Result<usize, TooLong> {
 struct Unroller<'a> {
     kernel: &'a mut Kernel,
     size: usize,
+    most: usize,
     count: usize,
 }
 
@@ -52,7 +53,7 @@ impl Unroller<'_> {
                 && let Some(course) = self.course(head, inner)
             {
                 self.size += course.0 * size(inner);
-                if self.size > MOST_STATEMENTS {
+                if self.size > self.most {
                     return Err(TooLong(*site));
                 }
                 unrolled = Some(self.copies(head, inner, course));

@@ -75,7 +75,7 @@ fn frame() -> Kernel {
         site,
         options: Options::default(),
         params: params.map(|kind| Param { name: "p".to_owned(), kind }).into(),
-        regs: vec![RegInfo { ty: U64, name: None }; 4],
+        regs: vec![RegInfo::new(U64); 4],
         regions: vec![
             region(Space::Global { param: 0, writable: false }, 1),
             region(Space::Global { param: 1, writable: true }, 1),

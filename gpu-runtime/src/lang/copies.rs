@@ -22,6 +22,7 @@ instructions! {
     start_barrier(barrier: u64, count: u32) = BarrierInit;
     arrive_at(barrier: u64) = BarrierArrive;
     test_on_card(barrier: u64, parity: u32) -> bool = BarrierTest;
+    note_pending(barrier: u64, phase: u64) = BarrierPending;
     note_passed(barrier: u64, phase: u64) = BarrierPassed;
 }
 
@@ -147,11 +148,14 @@ impl AsyncBarrier {
             while !test_on_card(address, (phase % 2) as u32) {}
             return;
         }
-        let mut now = phase;
-        while now == phase {
+        let now = loop {
             let word = simulated_word(self);
-            now = word % (1 << COUNT_SHIFT) / (word >> COUNT_SHIFT);
-        }
+            let now = word % (1 << COUNT_SHIFT) / (word >> COUNT_SHIFT);
+            if now != phase {
+                break now;
+            }
+            note_pending(address, phase);
+        };
         assert!(
             now.checked_sub(phase) == Some(1),
             "this waits for phase {phase}, but the barrier is in phase {now}"

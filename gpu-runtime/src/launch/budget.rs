@@ -11,6 +11,11 @@ use cpu_time::ThreadTime;
 
 pub(crate) const BUDGET: Duration = Duration::from_secs(8);
 
+/// The budgets that blocks share which do real work between their meetings.
+pub(crate) const SHARED_BUDGETS: u32 = 16;
+/// Blocks that have met this often in one budget do little else, and share only one.
+pub(crate) const MANY_MEETINGS: u32 = 10_000;
+
 /// For this long after asking the system for a thread's CPU time, it is taken to have kept running.
 const EXTRAPOLATED: Duration = Duration::from_micros(500);
 

@@ -7,7 +7,9 @@ use rustc_hash::FxHashSet;
 use super::budget::BUDGET;
 use crate::Dim3;
 use crate::error::{Error, ErrorKind, Finding, Place};
-use crate::ir::{Builtin, FaultKind, Kernel, MessageId, Op, Operand, Reg, SiteId, Stmt, walk};
+use crate::ir::{
+    Builtin, FaultKind, Kernel, MessageId, Op, Operand, Reach, Reg, SiteId, Stmt, walk,
+};
 
 /// Threads are linear numbers within their block.
 #[derive(Clone, Debug, PartialEq)]
@@ -124,6 +126,7 @@ impl Scene<'_> {
             FaultKind::DivideByZero => (ErrorKind::DivideByZero, "division by zero"),
             FaultKind::Overflow => (ErrorKind::Overflow, "integer overflow"),
             FaultKind::Misaligned => (ErrorKind::Misaligned, "misaligned slice"),
+            FaultKind::Deadlock => (ErrorKind::Deadlock, "deadlock"),
             FaultKind::Panic => (ErrorKind::Panic, "panic"),
         };
         let finding = self.finding_of(kind, what, block, thread).at(place);
@@ -163,6 +166,58 @@ impl Scene<'_> {
             "all threads of a block must reach the same barrier, through the same calls and loop \
              iterations; only `return` from the kernel excuses one",
         )
+    }
+
+    /// Each side is a block and a thread. The absent one has a site if it waits at another barrier.
+    pub fn team_divergence(
+        &self,
+        reach: Reach,
+        (site, block, thread): (SiteId, usize, usize),
+        (elsewhere, other_block, absent): (Option<SiteId>, usize, usize),
+    ) -> Finding {
+        let who = |block, thread| {
+            format!("{} of block {}", self.thread(thread), self.grid.position(block))
+        };
+        let waits = |site, block, thread| {
+            self.place(site, block, thread, format!("{} waits here", who(block, thread)))
+        };
+        let finding = self
+            .finding(ErrorKind::BarrierDivergence, "barrier divergence", block)
+            .at(waits(site, block, thread));
+        let all = if reach == Reach::Grid { "the grid" } else { "a cluster" };
+        match elsewhere {
+            Some(site) => finding.at(waits(site, other_block, absent)),
+            None => finding.note(format!("{} went around this barrier", who(other_block, absent))),
+        }
+        .help(format!(
+            "all blocks of {all} must reach the same barrier, through the same calls and loop \
+             iterations; only `return` from the kernel excuses a thread"
+        ))
+    }
+
+    /// Only these `lanes` of the warp that starts at thread `first` make a tensor core's step.
+    pub fn part_of_warp(&self, block: usize, site: SiteId, first: usize, lanes: u32) -> Finding {
+        let (present, absent) = (lanes.count_ones(), lanes.trailing_ones());
+        let label = format!("{present} of 32 lanes make this call, but not lane {absent}");
+        let (what, thread) =
+            ("tensor-core call from part of a warp", first + lanes.trailing_zeros() as usize);
+        let finding = self.finding_of(ErrorKind::InvalidWarpMask, what, block, thread);
+        finding.at(self.place(site, block, thread, label)).help(
+            "all 32 lanes must make it together: branch, loop and return only by whole warps, and \
+             give a block a multiple of 32 threads",
+        )
+    }
+
+    pub fn several_tiles(&self, block: usize, site: SiteId, first: usize, lane: usize) -> Finding {
+        let label = format!("lane {lane} gives another start or stride than lane 0");
+        self.finding_of(
+            ErrorKind::InvalidWarpMask,
+            "several tiles in one call",
+            block,
+            first + lane,
+        )
+        .at(self.place(site, block, first + lane, label))
+        .help("a warp shares one tile: compute its place from `threadIdx.x / 32`")
     }
 
     /// The `absent` lanes of a thread's mask have not returned, and do not call.

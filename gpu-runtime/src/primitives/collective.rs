@@ -1,5 +1,6 @@
 //! Reductions and scans among the threads of a warp or a block.
 
+use crate::lang::primitives::select;
 use crate::prelude::*;
 
 /// What a scan gives each thread. All three start with the scan's `initial` value.
@@ -52,6 +53,24 @@ impl Group {
         value
     }
 
+    /// What [`Self::scan`] gives the last lane, in all lanes: both runs of a step take its total. Any
+    /// lane of the other run has that run's, and the one opposite is the cheapest to read on a CPU.
+    fn total<T: DeviceCopy>(self, mut value: T, op: &impl Fn(T, T) -> T) -> T {
+        let lane = lane_id() as u32;
+        #[unroll]
+        for step in 0..5_u32 {
+            let run = 1_u32 << step;
+            let opposite = lane ^ run;
+            let others = self.lanes & (((1_u32 << run) - 1) << (opposite & !(run - 1)));
+            let source = select(others >> opposite & 1 != 0, opposite as usize, highest(others));
+            let (theirs, is_upper) = (shfl_sync(self.mask, value, source), lane & run != 0);
+            if others != 0 {
+                value = op(select(is_upper, theirs, value), select(is_upper, value, theirs));
+            }
+        }
+        value
+    }
+
     fn of_last_lane<T: DeviceCopy>(self, value: T) -> T {
         shfl_sync(self.mask, value, highest(self.lanes))
     }
@@ -71,8 +90,7 @@ impl Group {
 /// from the kernel or lies past the end of the block. `op` must be associative.
 #[device(__library)]
 pub fn warp_reduce<T: DeviceCopy>(mask: u32, value: T, op: impl Fn(T, T) -> T) -> T {
-    let group = Group::of(mask);
-    group.of_last_lane(group.scan(value, &op))
+    Group::of(mask).total(value, &op)
 }
 
 /// The running totals of `initial` and then the `value`s of the lanes in `mask`.

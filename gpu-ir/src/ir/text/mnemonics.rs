@@ -90,7 +90,7 @@ pub(super) fn blanks() -> Vec<Stmt> {
     all.extend([false, true].map(|to_stderr| Stmt::Print { message, values: vec![], to_stderr }));
     {
         use FaultKind::*;
-        let kinds = [OutOfBounds, DivideByZero, Overflow, Misaligned, Panic];
+        let kinds = [OutOfBounds, DivideByZero, Overflow, Misaligned, Deadlock, Panic];
         all.extend(kinds.map(|kind| Stmt::Fault { kind, message, values: Vec::new() }));
     }
     {
@@ -114,7 +114,7 @@ pub(super) fn blanks() -> Vec<Stmt> {
         use MatrixFormat::*;
         use UnitOp::*;
         let mut ops = vec![SameTile, Locate, Commit, Wait];
-        ops.extend([BarrierInit, BarrierArrive, BarrierTest, BarrierPassed]);
+        ops.extend([BarrierInit, BarrierArrive, BarrierTest, BarrierPending, BarrierPassed]);
         for flag in [false, true] {
             ops.extend([LoadTile { transposed: flag }, Source { bulk: flag }, Copy { bulk: flag }]);
             let formats = [F16, Bf16, Tf32, F64, I8, U8, E4m3, E5m2];

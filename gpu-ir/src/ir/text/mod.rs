@@ -20,6 +20,7 @@
 //! ```
 //!
 //! A register has its name, with `#2` and so on where others have it too, or else a number. A
+//! [`Fit`](super::Fit) follows a register's type. A
 //! number without a type is a `u64`. Addresses count bytes. A message stands in quotes at the end of
 //! its statement, and `//` starts a comment. Sites are not written: a parsed statement has its line.
 

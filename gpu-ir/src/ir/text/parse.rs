@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::mnemonics::{blanks, dotted, mnemonic};
 use super::tokens::{Parsed, Tokens};
 use crate::ir::{
-    Access, Address, Body, Builtin, Carried, Element, Head, Inst, Kernel, Label, Location, Message,
-    MessageId, Op, Operand, Options, Param, ParamKind, Reg, Region, RegionId, RegionKind, Routine,
-    RoutineId, Scalar, Site, SiteId, Space, Stmt, Term, UnitCall, Variable, VariableId,
+    Access, Address, Body, Builtin, Carried, Element, Fit, Head, Inst, Kernel, Label, Location,
+    Message, MessageId, Op, Operand, Options, Param, ParamKind, Reg, Region, RegionId, RegionKind,
+    Routine, RoutineId, Scalar, Site, SiteId, Space, Stmt, Term, UnitCall, Variable, VariableId,
 };
 
 /// Reads what `Display` writes. Its messages show their templates and then their values.
@@ -245,6 +245,9 @@ impl Parser<'_> {
         let reg = self.reg()?;
         self.tokens.expect(":")?;
         self.kernel.regs[reg.index()].ty = self.tokens.scalar()?;
+        let fit =
+            [Fit::Signed, Fit::Natural].into_iter().find(|it| self.tokens.accept(&dotted(it)));
+        self.kernel.regs[reg.index()].fit = fit.unwrap_or(Fit::Unknown);
         Ok(reg)
     }
 
@@ -299,7 +302,8 @@ impl Parser<'_> {
     fn repeat(&mut self) -> Parsed<Stmt> {
         let label = self.label()?;
         let (unroll, is_counted) = (self.tokens.accept("unroll"), self.tokens.accept("counted"));
-        let mut head = Head { unroll, is_counted, ..Head::default() };
+        let is_library = self.tokens.accept("library");
+        let mut head = Head { unroll, is_library, is_counted, ..Head::default() };
         if self.tokens.accept("(") {
             head.carried = self.list(|this| {
                 let reg = this.declare()?;

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::mnemonics::{dotted, mnemonic};
 use crate::ir::{
-    Access, Builtin, Const, Element, Inst, Kernel, Label, Op, Operand, Options, Param, ParamKind,
-    Reg, RegInfo, Region, RegionId, RegionKind, Routine, Scalar, Space, Stmt, Variable, VariableId,
-    walk,
+    Access, Builtin, Const, Element, Fit, Inst, Kernel, Label, Op, Operand, Options, Param,
+    ParamKind, Reg, RegInfo, Region, RegionId, RegionKind, Routine, Scalar, Space, Stmt, Variable,
+    VariableId, walk,
 };
 
 impl Display for Kernel {
@@ -223,7 +223,9 @@ impl<'a> Printer<'a> {
     }
 
     fn declare(&mut self, reg: Reg) -> String {
-        format!("{}: {}", self.operand(reg.into()), self.regs[reg.index()].ty)
+        let (ty, fit) = (self.regs[reg.index()].ty, self.regs[reg.index()].fit);
+        let fit = if fit == Fit::Unknown { String::new() } else { format!(" {}", dotted(&fit)) };
+        format!("{}: {ty}{fit}", self.operand(reg.into()))
     }
 
     fn nested(&mut self, body: &[Inst]) {
@@ -261,7 +263,16 @@ impl<'a> Printer<'a> {
                     let firsts = format!("({})", firsts.join(", "));
                     let unroll = flag(head.unroll, "unroll");
                     let counted = flag(head.is_counted, "counted");
-                    self.line(&["loop", &label, unroll, counted, flag(carries, &firsts), "{"]);
+                    let library = flag(head.is_library, "library");
+                    self.line(&[
+                        "loop",
+                        &label,
+                        unroll,
+                        counted,
+                        library,
+                        flag(carries, &firsts),
+                        "{",
+                    ]);
                     self.nested(body);
                     let nexts = self.operands(head.carried.iter().map(|it| it.next));
                     self.line(&["}", flag(carries, "next"), &nexts]);

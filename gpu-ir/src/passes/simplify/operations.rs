@@ -9,6 +9,18 @@ use crate::ir::{
 /// How many sums and products of a byte offset are taken apart.
 const MOST_PARTS: usize = 16;
 
+/// When a comparison holds. The bits, from the lowest, are for less, equal, greater and unordered.
+fn outcomes(op: Compare) -> u8 {
+    match op {
+        Compare::Lt => 0b0001,
+        Compare::Eq => 0b0010,
+        Compare::Le => 0b0011,
+        Compare::Gt => 0b0100,
+        Compare::Ge => 0b0110,
+        Compare::Ne => 0b1101,
+    }
+}
+
 impl Simplifier<'_> {
     /// An operation that gives the same value of type `ty`. A `Copy` says that it is known.
     pub(super) fn reduce(&self, mut op: Op, ty: Scalar) -> Op {
@@ -33,6 +45,18 @@ impl Simplifier<'_> {
             Op::Select(cond, a, b) if (a, b) == (no, yes) => Op::Unary(Unary::Not, cond),
             Op::Select(cond, a, b) if b == no => Op::Binary(Binary::And, cond, a),
             Op::Select(cond, a, b) if a == yes => Op::Binary(Binary::Or, cond, b),
+            Op::Binary(op @ (Binary::And | Binary::Or), a, b) if ty == Scalar::Bool => {
+                self.joined_comparisons(op, a, b)?
+            }
+            // Operands that are put in order for an operation that needs none.
+            Op::Binary(op, a, b) if op.commutes() && !ty.is_float() => {
+                match (self.op(a)?, self.op(b)?) {
+                    (&Op::Select(cond, x, y), other) if *other == Op::Select(cond, y, x) => {
+                        Op::Binary(op, x, y)
+                    }
+                    _ => return None,
+                }
+            }
             Op::Cast(a) => match *self.op(a)? {
                 Op::Cast(inner) if self.is_lost_on(inner, self.kernel.ty(a), ty) => Op::Cast(inner),
                 _ => return None,
@@ -50,6 +74,34 @@ impl Simplifier<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The two values that a condition compares, and the [`outcomes`] for which it holds.
+    fn comparison(&self, cond: Operand) -> Option<(Operand, Operand, u8)> {
+        match *self.op(cond)? {
+            Op::Compare(op, a, b) => Some((a, b, outcomes(op))),
+            Op::Unary(Unary::Not, inner) => match *self.op(inner)? {
+                Op::Compare(op, a, b) => Some((a, b, !outcomes(op))),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// One comparison for two of the same values, as testing an `Ordering` gives.
+    fn joined_comparisons(&self, op: Binary, first: Operand, second: Operand) -> Option<Op> {
+        use Compare::{Eq, Ge, Gt, Le, Lt, Ne};
+        let ((a, b, x), (c, d, y)) = (self.comparison(first)?, self.comparison(second)?);
+        let possible = if self.kernel.ty(a).is_float() { 0b1111 } else { 0b0111 };
+        match possible & if op == Binary::And { x & y } else { x | y } {
+            _ if (a, b) != (c, d) => None,
+            0 => Some(Op::Copy(Operand::bool(false))),
+            all if all == possible => Some(Op::Copy(Operand::bool(true))),
+            some => [Eq, Ne, Lt, Le, Gt, Ge]
+                .into_iter()
+                .find(|&it| outcomes(it) & possible == some)
+                .map(|it| Op::Compare(it, a, b)),
+        }
     }
 
     /// Whether a cast of an integer to `between` makes no difference to a further one to `to`.

@@ -3,6 +3,7 @@
 mod launch;
 pub(crate) mod memory;
 pub(crate) mod pool;
+pub(crate) mod product;
 mod queue;
 #[cfg(test)]
 pub(crate) mod sample;

@@ -83,6 +83,13 @@ impl<'a> Queue<'a> {
         Some(first..first + size(first))
     }
 
+    /// The number of the next cluster in the grid's own order.
+    pub fn take_cluster(&self) -> Option<usize> {
+        let number = self.take(1)?.start;
+        let wanted = || self.wants(self.launch.block_of(number, 0));
+        (number < self.launch.clusters() && wanted()).then_some(number)
+    }
+
     /// How many blocks have been handed out.
     pub fn taken(&self) -> usize {
         self.next.load(Relaxed)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::program::Program;
 use super::setup::Setup;
-use crate::launch::budget::{cpu_time, culprit};
+use crate::launch::budget::{MANY_MEETINGS, SHARED_BUDGETS, cpu_time, culprit};
 
 /// A launch looks for suspects when it has run for this part of the budget.
 const GRACE: u32 = 16;
@@ -135,11 +135,6 @@ pub(super) struct Standstill {
 }
 
 impl Standstill {
-    /// What blocks that do real work between their meetings share.
-    const BUDGETS: u32 = 16;
-    /// Blocks that have met this often in one budget do little else.
-    const MANY_SWEEPS: u32 = 10_000;
-
     pub fn note(&mut self, activity: Activity) {
         match (activity, &mut self.since) {
             (Activity::Advancing, _) => {
@@ -154,7 +149,7 @@ impl Standstill {
     pub fn overdue(&mut self, setup: &Setup<'_>) -> Option<Activity> {
         let (budget, now) = (Suspects::when_due(setup)?.budget, cpu_time());
         let (advanced, moved) = *self.since.get_or_insert((now, now));
-        let budgets = if self.sweeps > Self::MANY_SWEEPS { 1 } else { Self::BUDGETS };
+        let budgets = if self.sweeps > MANY_MEETINGS { 1 } else { SHARED_BUDGETS };
         if now - moved > budget {
             Some(Activity::Spinning)
         } else {

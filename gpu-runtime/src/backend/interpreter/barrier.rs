@@ -5,7 +5,6 @@ use super::cluster::Failure;
 use super::position::Position;
 use super::program::Pc;
 use super::warp::State;
-use crate::error::ErrorKind;
 use crate::ir::{BarrierOp, Reach, Stmt};
 
 impl Block<'_, '_> {
@@ -115,28 +114,14 @@ pub(super) fn release(blocks: &mut [&mut Block<'_, '_>]) -> Result<bool, Failure
     let Some((lowest, first)) = waiting else { return Ok(false) };
     for block in blocks.iter() {
         let Some((thread, elsewhere)) = block.absent(&first) else { continue };
-        let (scene, steps, index) =
-            (block.setup.scene(), &block.setup.program.steps, block.common.index);
-        let who = |thread, block| {
-            format!("{} of block {}", scene.thread(thread), scene.grid.position(block))
-        };
-        let waits = |pc: Pc, thread, block| {
-            scene.place(steps[pc].site, block, thread, format!("{} waits here", who(thread, block)))
-        };
-        let finding = scene
-            .finding(ErrorKind::BarrierDivergence, "barrier divergence", lowest)
-            .at(waits(first.pc, first.thread, lowest));
-        let finding = match elsewhere.filter(|&pc| pc != first.pc) {
-            Some(pc) => finding.at(waits(pc, thread, index)),
-            None => finding.note(format!("{} went around this barrier", who(thread, index))),
-        };
-        let all =
-            if steps[first.pc].reach() == Some(Reach::Grid) { "the grid" } else { "a cluster" };
-        let help = format!(
-            "all blocks of {all} must reach the same barrier, through the same calls and loop \
-             iterations; only `return` from the kernel excuses a thread"
+        let steps = &block.setup.program.steps;
+        let elsewhere = elsewhere.filter(|&pc| pc != first.pc).map(|pc| steps[pc].site);
+        let finding = block.setup.scene().team_divergence(
+            steps[first.pc].reach().unwrap_or(Reach::Cluster),
+            (steps[first.pc].site, lowest, first.thread),
+            (elsewhere, block.common.index, thread),
         );
-        return Err((lowest, finding.help(help).into()));
+        return Err((lowest, finding.into()));
     }
     for block in blocks.iter_mut().filter(|block| block.outcome != Outcome::Finished) {
         block.pass(first.pc);

@@ -38,13 +38,6 @@ fn halt(setup: &Setup<'_>, (block, halt): Failure) {
     }
 }
 
-/// The number of the next cluster in the grid's own order.
-fn take(setup: &Setup<'_>) -> Option<usize> {
-    let number = setup.queue.take(1)?.start;
-    let wanted = || setup.queue.wants(setup.launch.block_of(number, 0));
-    (number < setup.launch.clusters() && wanted()).then_some(number)
-}
-
 /// Whether no block of a cluster should run.
 fn is_omitted(setup: &Setup<'_>, observers: &[&dyn Observer], number: usize) -> bool {
     let blocks = || (0..setup.launch.cluster.count()).map(|it| setup.launch.block_of(number, it));
@@ -69,7 +62,7 @@ fn start_clusters<'s, 'a>(
     held: &mut Vec<Cluster<'s, 'a>>,
 ) {
     let mut room = None;
-    while let Some(number) = take(setup) {
+    while let Some(number) = setup.queue.take_cluster() {
         if is_omitted(setup, observers, number) {
             continue;
         }
@@ -281,7 +274,7 @@ impl<'s, 'a> Card<'s, 'a> {
 
     fn next_cluster(&mut self) -> Option<usize> {
         let Setup { queue, launch, kernel, schedule, .. } = self.setup;
-        let Some(seed) = schedule.seed else { return take(self.setup) };
+        let Some(seed) = schedule.seed else { return self.setup.queue.take_cluster() };
         let order = Permutation::new(launch.clusters(), seed);
         if self.drawn == launch.clusters() {
             return None;
@@ -289,7 +282,7 @@ impl<'s, 'a> Card<'s, 'a> {
         if self.has_failed() {
             // Only lower blocks still matter, and in a huge grid the shuffle would never get to
             // them. Once the time is up, the fault that is known says more than a timeout.
-            let lower = || queue.poll(0).ok().and_then(|()| take(self.setup));
+            let lower = || queue.poll(0).ok().and_then(|()| self.setup.queue.take_cluster());
             return std::iter::from_fn(lower)
                 .find(|&number| order.position_of(number) >= self.drawn);
         }

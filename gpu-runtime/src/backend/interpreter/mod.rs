@@ -16,7 +16,6 @@ mod meeting;
 mod observer;
 mod permutation;
 mod position;
-mod product;
 mod program;
 mod registers;
 mod setup;
@@ -26,6 +25,7 @@ mod warp;
 
 use std::sync::Arc;
 
+pub(crate) use analysis::Obstacle;
 pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
 pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
 pub(crate) use program::{Action, Pc, Program, Step};
@@ -76,11 +76,15 @@ pub(crate) fn required(
     kernel: &Arc<Kernel>,
     (grid, block): (Dim3, Dim3),
     arguments: &[Argument],
-) -> Option<&'static str> {
+) -> Option<Obstacle> {
     let program = Program::of(kernel);
     let obstacle = || analysis::obstacle(&program, block);
     let obstacle = *lock(&program.verdicts).entry(block).or_insert_with(obstacle);
     let waiting = || program.polls.waiting(kernel, &launch_values(kernel, grid, block, arguments));
-    let waits = || !program.polls.is_empty() && !waiting().is_empty();
-    obstacle.or_else(|| waits().then_some("a loop waits for another thread"))
+    let first_wait = || {
+        let waiting = (!program.polls.is_empty()).then(waiting)?;
+        let site = program.loops.iter().find(|it| waiting.contains(&it.label))?.site;
+        Some(Obstacle { site, reason: "a loop waits for another thread" })
+    };
+    obstacle.or_else(first_wait)
 }

@@ -8,7 +8,8 @@ use super::lanes::{Lanes, lanes_of};
 use super::program::{Pc, Program};
 use super::setup::Home;
 use super::warp::{State, Warp};
-use crate::error::{ErrorKind, Finding};
+use crate::backend::cpu::product;
+use crate::error::Finding;
 use crate::ir::{Access, Operand, UnitCall, UnitOp, matrix};
 use crate::launch::Scene;
 
@@ -57,15 +58,7 @@ impl Warp<'_> {
         pc: Pc,
         lanes: u32,
     ) -> Finding {
-        let (thread, present, absent) =
-            (self.thread(lanes), lanes.count_ones(), lanes.trailing_ones());
-        let label = format!("{present} of 32 lanes make this call, but not lane {absent}");
-        let what = "tensor-core call from part of a warp";
-        let finding = scene.finding_of(ErrorKind::InvalidWarpMask, what, block, thread);
-        finding.at(scene.place(program.steps[pc].site, block, thread, label)).help(
-            "all 32 lanes must make it together: branch, loop and return only by whole warps, and \
-             give a block a multiple of 32 threads",
-        )
+        scene.part_of_warp(block, program.steps[pc].site, self.thread(1), lanes)
     }
 }
 
@@ -80,7 +73,7 @@ impl Turn<'_, '_> {
             (UnitOp::Multiply { format, sparse }, _) => {
                 let spread = |&operand| *self.warp.regs.get(operand).spread(&mut [0; 32]);
                 let operands: SmallVec<[Lanes; 21]> = call.values.iter().map(spread).collect();
-                results.extend(super::product::multiply(format, sparse, &operands));
+                results.extend(product::multiply(format, sparse, &operands));
             }
             (UnitOp::SameTile, _) => self.require_same_tile(pc, call)?,
             (UnitOp::LoadTile { transposed }, Some(access)) => {
@@ -135,14 +128,8 @@ impl Turn<'_, '_> {
         let Some(lane) = (1..32).find(|&lane| values().any(|it| it.at(lane) != it.at(0))) else {
             return Ok(());
         };
-        let (scene, block, thread) =
-            (self.setup.scene(), self.block.index, self.warp.thread(1 << lane));
-        let label = format!("lane {lane} gives another start or stride than lane 0");
-        let finding = scene
-            .finding_of(ErrorKind::InvalidWarpMask, "several tiles in one call", block, thread)
-            .at(scene.place(self.setup.program.steps[pc].site, block, thread, label))
-            .help("a warp shares one tile: compute its place from `threadIdx.x / 32`");
-        Err(finding.into())
+        let (site, first) = (self.setup.program.steps[pc].site, self.warp.thread(1));
+        Err(self.setup.scene().several_tiles(self.block.index, site, first, lane).into())
     }
 
     /// Where each lane's place is in the block's own memory.

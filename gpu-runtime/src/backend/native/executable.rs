@@ -68,6 +68,11 @@ impl Executable {
         cells[frame::SERVE / 8].store(serve as *const () as u64, Relaxed);
         let context = std::ptr::from_mut(worker).expose_provenance();
         cells[frame::CONTEXT / 8].store(context as u64, Relaxed);
+        self.call(frame::Frame(cells));
+    }
+
+    /// Runs a routine, which calls no service. The frame must be one for this code.
+    pub fn call(&self, frame::Frame(cells): frame::Frame<'_>) {
         // SAFETY: the pages start with a function of this type.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.0.as_ptr()) };
         // SAFETY: see the module's comment. The frame is atomics, so it may be written through a

@@ -1,4 +1,4 @@
-//! A worker's frame: the memory, other than buffers and tables, that generated code touches.
+//! The frame of a worker, or of a block in a team: the memory, other than buffers and tables, that generated code touches.
 //!
 //! It starts with the cells named here and the kernel's inputs. Then come whatever the compiler
 //! reserves (shared and local memory, values that cross barriers, spills, constants), and last
@@ -7,6 +7,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::backend::cpu::memory::Words;
 use crate::ir::Scalar;
 
 /// The first argument of the function at [`SERVE`].
@@ -27,12 +28,23 @@ pub(super) const LANES: usize = 104;
 pub(super) const FAULTED: usize = 112;
 /// How many of the block's threads have not returned, if the kernel needs to know.
 pub(super) const LIVING: usize = 120;
+/// The number of the barrier at which the code of a team's block has returned, or 0.
+pub(super) const RESUME: usize = 128;
+pub(super) const CLUSTER: [usize; 3] = [136, 144, 152];
+/// The address of the frame of the cluster's first block, and the distance to the next one's.
+pub(super) const FIRST_FRAME: usize = 160;
+pub(super) const FRAME_STRIDE: usize = 168;
 /// One cell for each [`Input`].
-pub(super) const INPUTS: usize = 128;
+pub(super) const INPUTS: usize = 176;
+
+/// So any offset into the frames of a cluster fits 31 bits.
+pub(super) const MOST_CLUSTER_FRAME_BYTES: usize = 1 << 25;
 
 /// A gang may read this far on either side of an active lane's element, and in the frame write
 /// back what it read.
 pub(super) const OVERHANG: usize = 256;
+/// In the frame it may read this far, if [`Frames`] is told.
+pub(super) const FARTHEST_OVERHANG: usize = 1 << 14;
 
 /// The widest vector, and so the frame's alignment.
 pub(super) const ALIGN: usize = 64;
@@ -87,11 +99,51 @@ pub(super) const HIGH_WORDS: usize = 128;
 /// The most that a [`Slot`] takes.
 pub(super) const PLACE_BYTES: usize = 256;
 
+/// Zeroed storage for frames that lie one after the other.
+pub(super) struct Frames {
+    storage: Words,
+    /// In cells.
+    first: usize,
+    stride: usize,
+    count: usize,
+}
+
+impl Frames {
+    /// `None` if the host lacks the memory. Code may read `overhang` bytes around the frames.
+    pub fn new(bytes: usize, count: usize, overhang: usize) -> Option<Self> {
+        let (stride, margin) =
+            (bytes.checked_next_multiple_of(ALIGN)?, overhang.next_multiple_of(ALIGN));
+        let storage =
+            Words::zeroed(stride.checked_mul(count)?.checked_add(2 * margin + ALIGN)? / 8)?;
+        let first = margin + storage.as_ptr().addr().wrapping_neg() % ALIGN;
+        Some(Self { storage, first: first / 8, stride: stride / 8, count })
+    }
+
+    pub fn get(&self, number: usize) -> Frame<'_> {
+        // So that the code of one block may reach into the frames of the others.
+        self.storage.as_ptr().expose_provenance();
+        Frame(&self.storage[self.first + number * self.stride..][..self.stride])
+    }
+
+    /// In bytes.
+    pub fn stride(&self) -> usize {
+        8 * self.stride
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+}
+
 /// A frame as Rust sees it.
 #[derive(Clone, Copy)]
 pub(super) struct Frame<'a>(pub &'a [AtomicU64]);
 
 impl Frame<'_> {
+    pub fn address(self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+
     pub fn get(self, offset: usize) -> u64 {
         self.0[offset / 8].load(Relaxed)
     }

@@ -1,33 +1,41 @@
 //! The native engine: it compiles a kernel's IR to vector machine code when the kernel is first
 //! launched. `docs/native-engine.md` describes the design.
 
+mod adapt;
 mod codegen;
-mod copies;
 mod executable;
 mod frame;
 mod lir;
 mod plan;
 mod program;
 mod services;
+mod slow;
 mod target;
+mod team;
+mod tensor;
 #[cfg(test)]
 mod tests;
 mod vectorize;
 mod worker;
 
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+pub(crate) use self::adapt::adapted;
+use self::frame::Frames;
 use self::program::MachineCode;
+pub(crate) use self::slow::Taken;
 pub use self::target::InstructionSet;
 use self::target::Target;
-use self::worker::Worker;
+use self::team::{Team, Teamwork};
+use self::worker::{Run, Worker};
 use crate::Dim3;
 use crate::backend::cpu::{Argument, Launch, Queue, pool};
 use crate::error::{Error, ErrorKind};
-use crate::ir::Kernel;
+use crate::ir::{Kernel, Reach};
 use crate::launch::cache;
 
 /// The most threads that a worker takes from the queue at once.
@@ -38,7 +46,10 @@ const ALONE: Duration = Duration::from_micros(20);
 /// A kernel in machine code, for one block shape.
 #[derive(Debug)]
 pub(crate) struct Compiled {
+    /// The kernel before it was optimised.
+    written: Arc<Kernel>,
     kernel: Arc<Kernel>,
+    teamwork: Option<Teamwork>,
     target: Target,
     usual: MachineCode,
     /// For buffers or grids that 31 bits cannot span.
@@ -47,40 +58,83 @@ pub(crate) struct Compiled {
     block_time: AtomicU64,
 }
 
-/// Compiles a kernel for one block shape, unless the cache has that. The error is
-/// the reason why the interpreter has to run it instead.
+/// Compiles a variant of an [`adapted`] kernel for one block shape, unless the cache has that. The
+/// error is the reason why the interpreter has to run it instead.
 pub(crate) fn compile(
-    kernel: &Arc<Kernel>,
+    written: &Arc<Kernel>,
+    variant: &Arc<Kernel>,
     block: Dim3,
     set: InstructionSet,
 ) -> Result<Arc<Compiled>, String> {
     let target = Target { set, block, large: false };
-    let build =
-        || Ok(Arc::new(Compiled::new(kernel, target, MachineCode::compile(kernel, target)?)));
-    cache::get(kernel, target, build)
+    cache::get(variant, target, || Compiled::new(written, variant, target).map(Arc::new))
 }
 
 impl Compiled {
-    fn new(kernel: &Arc<Kernel>, target: Target, usual: MachineCode) -> Self {
-        let (kernel, block_time) = (Arc::clone(kernel), u64::MAX.into());
-        Self { kernel, target, usual, large: OnceLock::new(), block_time }
+    fn new(written: &Arc<Kernel>, variant: &Arc<Kernel>, target: Target) -> Result<Self, String> {
+        Ok(Self {
+            written: Arc::clone(written),
+            kernel: Arc::clone(variant),
+            teamwork: Teamwork::of(written),
+            target,
+            usual: MachineCode::compile(variant, target)?,
+            large: OnceLock::new(),
+            block_time: u64::MAX.into(),
+        })
     }
 
-    /// `written` is the kernel before it was optimised.
-    pub fn run(&self, written: &Kernel, launch: &Launch<'_>) -> Result<(), Error> {
-        let (program, blocks) = (self.program(launch)?, launch.grid.count());
-        let (queue, started) =
-            (Queue::new(&self.kernel, launch).written_as(written), Instant::now());
-        let (batch, starved) =
-            ((BATCH_THREADS / launch.block.count()).max(1), AtomicBool::new(false));
+    pub fn may_be_slow(&self) -> bool {
+        !self.usual.counters.is_empty() || self.large.get().is_some()
+    }
+
+    /// Gives the slow ways that the launch took often, the most frequent first.
+    pub fn run(&self, launch: &Launch<'_>) -> Result<Vec<Taken>, Error> {
+        let (program, written) = (self.program(launch)?, &self.written);
+        let queue = Queue::new(&self.kernel, launch).written_as(written);
+        let counts = program.counters.iter().map(|_| AtomicU64::new(0)).collect();
+        let run = Run { program, written, launch, queue: &queue, counts };
+        let starved = AtomicBool::new(false);
+        let frames = |count| {
+            let frames = program.frames(launch.dynamic_shared, count);
+            starved.fetch_or(frames.is_none(), Relaxed);
+            frames
+        };
+        match &self.teamwork {
+            None => self.run_blocks(&run, &frames),
+            Some(teamwork) if teamwork.reach == Reach::Grid => {
+                if let Some(frames) = frames(launch.grid.count()) {
+                    let workers = launch.workers.min(frames.count());
+                    Team::new(&run, teamwork, &frames).run(|block| block, workers);
+                }
+            }
+            Some(teamwork) => pool::run(launch.workers.min(launch.clusters()), &|| {
+                let Some(frames) = frames(launch.cluster.count()) else { return };
+                let team = Team::new(&run, teamwork, &frames);
+                while queue
+                    .take_cluster()
+                    .is_some_and(|it| team.run(|rank| launch.block_of(it, rank), 1))
+                {
+                }
+            }),
+        }
+        let taken = often_taken(&run);
+        queue.finish()?;
+        if starved.into_inner() {
+            let title = format!("the host lacks the memory for a block of `{}`", self.kernel.name);
+            return Err(Error::new(ErrorKind::OutOfMemory, title));
+        }
+        Ok(taken)
+    }
+
+    /// For blocks that need nothing of each other.
+    fn run_blocks(&self, run: &Run<'_>, frames: &(dyn Fn(usize) -> Option<Frames> + Sync)) {
+        let (launch, started) = (run.launch, Instant::now());
+        let (blocks, batch) = (launch.grid.count(), (BATCH_THREADS / launch.block.count()).max(1));
         // Gives whether blocks are left when `enough` says to stop.
         let work = |enough: &dyn Fn() -> bool| {
-            let Some(storage) = worker::storage(program, launch) else {
-                starved.store(true, Relaxed);
-                return false;
-            };
-            let mut worker = Worker::new(program, launch, &queue, &storage);
-            while queue.take(batch).is_some_and(|blocks| worker.run(blocks)) {
+            let Some(frames) = frames(1) else { return false };
+            let mut worker = Worker::new(run, frames.get(0));
+            while run.queue.take(batch).is_some_and(|blocks| worker.run(blocks)) {
                 if enough() {
                     return true;
                 }
@@ -95,12 +149,6 @@ impl Compiled {
         }
         let total = (started.elapsed().as_nanos() as u64).saturating_mul(workers as u64);
         self.block_time.store(total / blocks.max(1) as u64, Relaxed);
-        queue.finish()?;
-        if starved.into_inner() {
-            let title = format!("the host lacks the memory for a block of `{}`", self.kernel.name);
-            return Err(Error::new(ErrorKind::OutOfMemory, title));
-        }
-        Ok(())
     }
 
     fn program(&self, launch: &Launch<'_>) -> Result<&MachineCode, Error> {
@@ -123,4 +171,21 @@ impl Compiled {
             Error::new(ErrorKind::Unsupported, title).help("set `GPU_ENGINE=interpreter`")
         })
     }
+}
+
+fn often_taken(run: &Run<'_>) -> Vec<Taken> {
+    let mut all = Vec::<Taken>::new();
+    for (counter, count) in run.program.counters.iter().zip(&run.counts) {
+        let times = count.load(Relaxed).saturating_mul(run.program.lanes as u64);
+        match all.iter_mut().find(|it| (it.site, it.way) == (counter.site, counter.way)) {
+            Some(known) => known.times += times,
+            None if times > 0 => all.push(Taken { site: counter.site, way: counter.way, times }),
+            None => {}
+        }
+    }
+    // Fewer are the edges of the data.
+    let threads = run.launch.grid.count().saturating_mul(run.launch.block.count());
+    all.retain(|taken| taken.times >= threads as u64 / 2);
+    all.sort_by_key(|taken| Reverse(taken.times));
+    all
 }

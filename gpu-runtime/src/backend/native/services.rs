@@ -2,12 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::frame::{self, Slot};
+use super::frame::{self, Frame, Slot};
 use super::plan::DIVERGENCE;
+use super::tensor::Area;
 use super::worker::Worker;
-use crate::backend::cpu::Stop;
-use crate::ir::{self, Binary, FaultKind, Label, MessageId, SiteId, Unary, WarpOp};
-use crate::launch::{Fault, budget};
+use crate::backend::cpu::{Launch, Stop, product};
+use crate::error::Finding;
+use crate::ir::{self, Binary, FaultKind, Label, MatrixFormat, MessageId, SiteId, Unary};
+use crate::launch::{Fault, Scene, budget};
 
 #[derive(Debug)]
 pub(super) struct Service {
@@ -19,8 +21,16 @@ pub(super) struct Service {
 #[derive(Debug)]
 pub(super) enum Task {
     Compute(Computation),
-    /// The operands are the mask and the value, and for a shuffle the lane and the width.
-    Warp(WarpOp),
+    /// The results are the last eight operands. The cell `slow` counts those without vector code.
+    Multiply {
+        format: MatrixFormat,
+        sparse: bool,
+        area: Area,
+        slow: usize,
+    },
+    /// The faults of a tensor core's step.
+    PartOfWarp(SiteId),
+    SeveralTiles(SiteId),
     Raise(Raise),
     Print {
         message: MessageId,
@@ -81,7 +91,7 @@ fn lanes_of(mask: u32) -> impl Iterator<Item = usize> {
 impl Worker<'_> {
     /// Gives whether the code has to return.
     pub fn serve(&mut self, service: usize) -> bool {
-        let (service, frame) = (&self.program.services[service], self.frame);
+        let (service, frame) = (&self.run.program.services[service], self.frame);
         let (lanes, first) =
             (frame.get(frame::LANES) as u32, frame.get(frame::FIRST_THREAD) as usize);
         let values = |lane| -> SmallVec<[u64; 4]> {
@@ -102,14 +112,28 @@ impl Worker<'_> {
                 };
                 bits.unwrap_or(0)
             }),
-            Task::Warp(op) => {
-                let all: [_; 32] = std::array::from_fn(values);
-                give(&|lane, result| collective(*op, result.ty, &all, lanes, lane));
+            &Task::Multiply { format, sparse, area, slow } => {
+                let routine = self.run.program.products.iter().find(|it| it.0 == format && !sparse);
+                if routine.inspect(|(_, code)| code.call(frame)).is_none()
+                    || frame.get(area.failed) != 0
+                {
+                    frame.set(slow, frame.get(slow) + 1);
+                    multiply(frame, format, sparse, &service.operands);
+                }
+            }
+            &Task::PartOfWarp(site) => {
+                let finding = self.scene().part_of_warp(self.block(), site, first, lanes);
+                return self.fail(first, finding);
+            }
+            &Task::SeveralTiles(site) => {
+                let lane = lanes_of(lanes).find(|&lane| values(lane) != values(0)).unwrap_or(0);
+                return self
+                    .fail(first, self.scene().several_tiles(self.block(), site, first, lane));
             }
             &Task::Print { message, to_stderr } => {
                 let faulted = self.raised.as_ref().map_or(u64::MAX, |raised| raised.time[0]);
                 for lane in lanes_of(lanes).filter(|lane| (first + lane) as u64 / 32 <= faulted) {
-                    self.launch.output.push(
+                    self.run.launch.output.push(
                         self.block(),
                         first + lane,
                         message,
@@ -129,6 +153,18 @@ impl Worker<'_> {
             }
         }
         false
+    }
+
+    fn scene(&self) -> Scene<'_> {
+        let Launch { grid, block, .. } = *self.run.launch;
+        Scene { kernel: self.run.written, grid, block }
+    }
+
+    /// For a whole warp, which starts at this thread. Gives that the code has to return.
+    fn fail(&mut self, first: usize, finding: Finding) -> bool {
+        let fault = Fault::Described(finding.into());
+        self.raised.get_or_insert(Raised { time: vec![first as u64 / 32], fault });
+        true
     }
 
     fn raise(&mut self, raise: &Raise, thread: usize, mut values: Vec<u64>) {
@@ -153,7 +189,7 @@ impl Worker<'_> {
 
     fn poll(&mut self, site: SiteId, suspects: &[Suspect], thread: usize) -> bool {
         self.count_finished(self.block());
-        let verdict = self.queue.poll(self.block());
+        let verdict = self.run.queue.poll(self.block());
         let fault = match verdict {
             Ok(()) => self.overdue(suspects).map(|site| Fault::Endless { site, thread }),
             Err(Stop::Timeout(limit)) => Some(Fault::Timeout { site, thread, limit }),
@@ -172,8 +208,8 @@ impl Worker<'_> {
 
     /// The one of these loops, if any, that has used up the default budget since it was entered.
     fn overdue(&mut self, suspects: &[Suspect]) -> Option<SiteId> {
-        let budget = self.launch.limit.budget().filter(|_| !suspects.is_empty())?;
-        let now = budget::cpu_time();
+        let budget = self.run.launch.limit.budget().filter(|_| !suspects.is_empty())?;
+        let now = self.clock();
         self.entered_at.resize(self.entered_at.len().max(suspects.len()), now);
         for (suspect, entered_at) in suspects.iter().zip(&mut self.entered_at) {
             if self.frame.get(suspect.entered) != 0 {
@@ -182,43 +218,22 @@ impl Worker<'_> {
             }
         }
         // The launch's own values may yet show that a loop ends, but that takes time to find out.
-        let finite = (now - self.entered_at[0] > budget).then(|| self.queue.finite_loops())?;
+        let finite = (now.saturating_sub(self.entered_at[0]) > budget)
+            .then(|| self.run.queue.finite_loops())?;
         let spans = suspects.iter().zip(&self.entered_at);
         let spans = spans.filter(|(suspect, _)| !finite.contains(&suspect.label));
         budget::culprit(
             budget,
-            spans.map(|(suspect, &entered_at)| (suspect.site, now - entered_at)),
+            spans.map(|(suspect, &entered_at)| (suspect.site, now.saturating_sub(entered_at))),
         )
     }
 }
 
-/// The result for `caller` of a warp operation, from the operands of all lanes.
-fn collective(
-    op: WarpOp,
-    ty: ir::Scalar,
-    all: &[SmallVec<[u64; 4]>],
-    active: u32,
-    caller: usize,
-) -> u64 {
-    let own = &all[caller];
-    let group = || lanes_of(own[0] as u32 & active).filter(|&lane| all[lane][0] == own[0]);
-    let those = |holds: &dyn Fn(u64) -> bool| -> u64 {
-        group().filter(|&lane| holds(all[lane][1])).map(|lane| 1 << lane).sum()
-    };
-    match op {
-        WarpOp::Shuffle { kind, .. } => {
-            let source = kind.source(caller as u32, own[2] as u32, own[3] as u32) as usize;
-            group().find(|&lane| lane == source).map_or(0, |lane| all[lane][1])
-        }
-        WarpOp::Ballot => those(&|value| value != 0),
-        WarpOp::Any => (those(&|value| value != 0) != 0).into(),
-        WarpOp::All => (those(&|value| value == 0) == 0).into(),
-        WarpOp::MatchAny => those(&|value| value == own[1]),
-        WarpOp::MatchAll if those(&|value| value != own[1]) == 0 => those(&|_| true),
-        WarpOp::Reduce(op) => {
-            let combine = |total, value| op.meaning(ty, (total, value)).unwrap_or(0);
-            group().map(|lane| all[lane][1]).reduce(combine).unwrap_or(0)
-        }
-        WarpOp::MatchAll | WarpOp::Sync | WarpOp::ActiveMask => 0,
+fn multiply(frame: Frame<'_>, format: MatrixFormat, sparse: bool, places: &[Slot]) {
+    let (operands, results) = places.split_at(places.len() - 8);
+    let lanes = |&place: &Slot| std::array::from_fn(|lane| frame.lane(place, lane));
+    let sums = product::multiply(format, sparse, &operands.iter().map(lanes).collect::<Vec<_>>());
+    for (&place, sums) in results.iter().zip(sums) {
+        sums.into_iter().enumerate().for_each(|(lane, bits)| frame.set_lane(place, lane, bits));
     }
 }

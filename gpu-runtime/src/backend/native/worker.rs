@@ -1,49 +1,52 @@
 //! One thread's share of a launch.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::frame::{self, ALIGN, Frame, Input, OVERHANG};
+use super::frame::{self, Frame, Input, OVERHANG};
 use super::program::MachineCode;
 use super::services::Raised;
-use crate::backend::cpu::memory::Words;
 use crate::backend::cpu::{Argument, Launch, Queue};
+use crate::ir::Kernel;
+use crate::launch::budget::cpu_time;
 
-pub(super) struct Worker<'a> {
+/// What the workers of one launch share.
+pub(super) struct Run<'a> {
     pub program: &'a MachineCode,
+    /// The kernel before it was optimised.
+    pub written: &'a Kernel,
     pub launch: &'a Launch<'a>,
     pub queue: &'a Queue<'a>,
+    /// For each of the program's counters.
+    pub counts: Vec<AtomicU64>,
+}
+
+pub(super) struct Worker<'a> {
+    pub run: &'a Run<'a>,
     pub frame: Frame<'a>,
     pub raised: Option<Raised>,
     /// A poll has ended the block.
     pub stopped: bool,
     /// For each depth of loops that may never end, the CPU time at the first poll inside.
     pub entered_at: Vec<Duration>,
+    /// In a team, what the block had been charged when it was resumed, and the thread's CPU time then.
+    turn: (Duration, Duration),
     /// The first of its blocks that the queue does not know to have finished.
     unfinished: usize,
     /// The linear number of the first block in the row that is running.
     row: usize,
 }
 
-/// Zeroed storage for a frame, or `None` if the host lacks the memory.
-pub(super) fn storage(program: &MachineCode, launch: &Launch<'_>) -> Option<Words> {
-    let bytes = launch.dynamic_shared.checked_add(program.frame_bytes + 2 * OVERHANG + ALIGN)?;
-    Words::zeroed(bytes.div_ceil(8))
-}
-
 impl<'a> Worker<'a> {
-    pub fn new(
-        program: &'a MachineCode,
-        launch: &'a Launch<'a>,
-        queue: &'a Queue<'a>,
-        storage: &'a Words,
-    ) -> Self {
-        let frame = Frame(&storage[storage.as_ptr().addr().wrapping_neg() % ALIGN / 8..]);
-        for (cell, extent) in frame::GRID.into_iter().zip(launch.grid.to_array()) {
-            frame.set(cell, extent as u64);
+    pub fn new(run: &'a Run<'a>, frame: Frame<'a>) -> Self {
+        let Run { program, launch, .. } = *run;
+        let sizes = launch.grid.to_array().into_iter().chain(launch.cluster.to_array());
+        for (cell, size) in frame::GRID.into_iter().chain(frame::CLUSTER).zip(sizes) {
+            frame.set(cell, size as u64);
         }
-        let dynamic = frame.0.as_ptr().expose_provenance() + program.frame_bytes + OVERHANG;
-        frame.set(frame::DYNAMIC_SHARED, dynamic as u64);
+        frame.set(frame::DYNAMIC_SHARED, (frame.address() + program.frame_bytes + OVERHANG) as u64);
         frame.set(frame::DYNAMIC_BYTES, launch.dynamic_shared as u64);
         for (at, &input) in program.inputs.iter().enumerate() {
             frame.set(frame::INPUTS + 8 * at, value(input, launch.arguments));
@@ -53,23 +56,18 @@ impl<'a> Worker<'a> {
                 frame.set(offset + 8 * at, word);
             }
         }
-        for (at, pair) in program.constants.words.chunks_exact(2).enumerate() {
-            frame.set(
-                program.constants.offset + 8 * at,
-                u64::from(pair[0]) | u64::from(pair[1]) << 32,
-            );
+        for constants in &program.constants {
+            for (at, &[low, high]) in constants.words.as_chunks().0.iter().enumerate() {
+                frame.set(constants.offset + 8 * at, u64::from(low) | u64::from(high) << 32);
+            }
         }
-        Self {
-            program,
-            launch,
-            queue,
-            frame,
-            raised: None,
-            stopped: false,
-            entered_at: Vec::new(),
-            unfinished: 0,
-            row: 0,
-        }
+        let (raised, stopped, entered_at, turn, unfinished, row) = Default::default();
+        Self { run, frame, raised, stopped, entered_at, turn, unfinished, row }
+    }
+
+    /// The time that counts against loops.
+    pub fn clock(&self) -> Duration {
+        self.turn.0 + cpu_time() - self.turn.1
     }
 
     /// The linear number of the block that is running.
@@ -79,34 +77,65 @@ impl<'a> Worker<'a> {
 
     /// Gives whether all of them ran to their end. If not, this worker must run no more.
     pub fn run(&mut self, mut blocks: Range<usize>) -> bool {
-        let (grid, program) = (self.launch.grid, self.program);
         self.unfinished = blocks.start;
         while !blocks.is_empty() {
-            let first = grid.position(blocks.start);
-            let count = blocks.len().min(grid.x - first.x);
-            for (cell, at) in frame::FIRST_BLOCK.into_iter().zip(first.to_array()) {
-                self.frame.set(cell, at as u64);
-            }
-            self.frame.set(frame::END_X, (first.x + count) as u64);
-            self.row = blocks.start - first.x;
-            program.executable.run(self);
-            if let Some(Raised { fault, .. }) = self.raised.take() {
-                self.queue.fail(self.block(), fault);
+            blocks.start += self.aim(&blocks);
+            if !self.enter() {
                 return false;
             }
-            if self.stopped {
-                return false;
-            }
-            blocks.start += count;
         }
         self.count_finished(blocks.end);
         true
     }
 
+    /// Makes it a block of a team, which has yet to run.
+    pub fn start(&mut self, block: usize) {
+        self.unfinished = block;
+        self.aim(&(block..block + 1));
+        self.frame.set(frame::BLOCK_X, (block - self.row) as u64);
+    }
+
+    /// Runs a block of a team up to its next barrier or its end. Gives whether it got there.
+    pub fn resume(&mut self, charged: Duration) -> bool {
+        self.turn = (charged, cpu_time());
+        self.enter()
+    }
+
+    /// Names as many of some blocks in the frame as lie in one row, and gives how many those are.
+    fn aim(&mut self, blocks: &Range<usize>) -> usize {
+        let grid = self.run.launch.grid;
+        let first = grid.position(blocks.start);
+        let count = blocks.len().min(grid.x - first.x);
+        for (cell, at) in frame::FIRST_BLOCK.into_iter().zip(first.to_array()) {
+            self.frame.set(cell, at as u64);
+        }
+        self.frame.set(frame::END_X, (first.x + count) as u64);
+        self.row = blocks.start - first.x;
+        count
+    }
+
+    fn enter(&mut self) -> bool {
+        let run = self.run;
+        run.program.executable.run(self);
+        if let Some(Raised { fault, .. }) = self.raised.take() {
+            run.queue.fail(self.block(), fault);
+            return false;
+        }
+        !self.stopped
+    }
+
     /// Tells the queue that this worker has got as far as the start of `block`.
     pub fn count_finished(&mut self, block: usize) {
         if block > self.unfinished {
-            self.queue.count_finished(block - std::mem::replace(&mut self.unfinished, block));
+            self.run.queue.count_finished(block - std::mem::replace(&mut self.unfinished, block));
+        }
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        for (counter, count) in self.run.program.counters.iter().zip(&self.run.counts) {
+            count.fetch_add(self.frame.get(counter.cell), Relaxed);
         }
     }
 }

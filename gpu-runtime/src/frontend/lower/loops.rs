@@ -47,7 +47,8 @@ impl Lowerer {
 
     pub(super) fn endless(&mut self, number: u32, body: Node, none: Option<Label>) -> Flow<Val> {
         let repeat = |this: &mut Self, exit| {
-            this.repeat_until(exit, Head::default(), |this| this.iteration(body))
+            let head = Head { is_library: !this.in_user_code(), ..Head::default() };
+            this.repeat_until(exit, head, |this| this.iteration(body))
         };
         self.with_loop(number, none, repeat)?.finish()
     }

@@ -16,7 +16,7 @@ use crate::tools::profile::{Profile, Ticket};
 
 #[derive(Debug)]
 pub enum Work {
-    Simulate(simulated::Launch),
+    Simulate(Box<simulated::Launch>),
     Launch(real::Launch),
     Copy {
         to: Place,

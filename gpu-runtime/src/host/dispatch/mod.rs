@@ -3,6 +3,7 @@
 mod executor;
 mod real;
 mod simulated;
+mod slow_lines;
 mod storage;
 
 use std::borrow::Cow;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub(super) use executor::{Clock, Executor, Outcome, Stamp, Timer, Touch, Work};
 pub(super) use real::open;
 pub(super) use simulated::Simulator;
+use slow_lines::SlowLines;
 pub(super) use storage::{Kind, Place, Storage};
 
 use crate::Dim3;
@@ -141,4 +143,5 @@ pub(super) struct Choice {
     pub checked: bool,
     /// The compiler's count, on a real card.
     pub registers: Option<usize>,
+    pub slow_lines: Option<Arc<SlowLines>>,
 }

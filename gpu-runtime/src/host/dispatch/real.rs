@@ -89,7 +89,8 @@ impl Backend for Card {
             function = general(gpu, kernel, shape.block.count())?;
         }
         let (reason, registers) = ("the device is a real GPU".into(), Some(function.registers()));
-        let choice = Choice { engine: Engine::Cuda, reason, checked: false, registers };
+        let choice =
+            Choice { engine: Engine::Cuda, reason, checked: false, registers, slow_lines: None };
         Ok((Work::Launch(Launch { function, shape, arguments, timeout }), choice))
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::slow_lines::{Explainer, SlowLines};
 use super::{
     Backend, Choice, Engine, Executor, Geometry, Kind, Outcome, Request, Storage, Touch, Work,
 };
@@ -12,13 +13,13 @@ use crate::backend::cpu;
 use crate::backend::cpu::memory::Memory;
 use crate::backend::cpu::pool;
 use crate::backend::cuda;
-use crate::backend::interpreter::{self, Observer, Schedule};
+use crate::backend::interpreter::{self, Observer, Obstacle, Schedule};
 use crate::backend::native::{self, Compiled, InstructionSet};
 use crate::error::{Error, ErrorKind};
 use crate::frontend::lower::Flavor;
 use crate::host::invalid;
 use crate::host::settings::Settings;
-use crate::ir::{Kernel, Space, Target};
+use crate::ir::{Kernel, SiteId, Space, Target};
 use crate::launch::{Limit, Output};
 use crate::model::Properties;
 use crate::tools::check::{self, Checks, Touched};
@@ -33,6 +34,7 @@ pub struct Simulator {
     independent_threads: bool,
     /// Only a call tells whether the user's crate is a debug build.
     has_checked: AtomicBool,
+    explainer: Option<Arc<Explainer>>,
 }
 
 #[derive(Debug)]
@@ -52,6 +54,8 @@ pub struct Launch {
     limit: Limit,
     records_touches: bool,
     subject: Option<Arc<Subject>>,
+    choice: Choice,
+    explainer: Option<Arc<Explainer>>,
 }
 
 impl Simulator {
@@ -82,6 +86,7 @@ impl Simulator {
             instruction_set,
             independent_threads: model.has_independent_threads(),
             has_checked: AtomicBool::new(false),
+            explainer: (settings.explain == Some(true)).then(Arc::default),
             settings,
         })
     }
@@ -142,8 +147,7 @@ impl Backend for Simulator {
         }
         let kernel = request.def.ir(flavor)?;
         let mut arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
-        let (program, engine, reason) =
-            self.choose(request, &kernel, &mut arguments, checked, follow);
+        let (program, choice) = self.choose(request, &kernel, &mut arguments, checked, follow);
         let launch = Launch {
             kernel,
             program,
@@ -153,8 +157,10 @@ impl Backend for Simulator {
             limit: self.settings.timeout.map_or_else(Limit::default, Limit::WallClock),
             records_touches: checked && request.queued,
             subject: request.subject.clone(),
+            choice: choice.clone(),
+            explainer: self.explainer.clone(),
         };
-        Ok((Work::Simulate(launch), Choice { engine, reason, checked, registers: None }))
+        Ok((Work::Simulate(Box::new(launch)), choice))
     }
 }
 
@@ -166,7 +172,14 @@ impl Simulator {
         arguments: &mut Vec<cpu::Argument>,
         checked: bool,
         follow: Option<(Dim3, Dim3)>,
-    ) -> (Runner, Engine, Cow<'static, str>) {
+    ) -> (Runner, Choice) {
+        let choice = |engine, reason, slow_lines| Choice {
+            engine,
+            reason,
+            checked,
+            registers: None,
+            slow_lines,
+        };
         let Settings { seed, shadow_budget, .. } = self.settings;
         let schedule = Schedule {
             seed,
@@ -180,38 +193,48 @@ impl Simulator {
                 None => "checks are on by default in a debug build",
             };
             let checks = Checks { findings: checked, follow, shadow_budget, kept: 0 };
-            return (Runner::Checked(schedule, checks), Engine::Interpreter, reason.into());
+            return (
+                Runner::Checked(schedule, checks),
+                choice(Engine::Interpreter, reason.into(), None),
+            );
         }
-        let Geometry { grid, block, .. } = request.shape;
+        let mut slow_lines = None;
         let reason = match self.instruction_set {
             _ if self.settings.engine == Some(Engine::Interpreter) => "it was asked for".into(),
             _ if request.subject.is_some() => "profiling is on".into(),
             _ if seed.is_some() => "a seed shuffles the schedule".into(),
             None => "this CPU has neither AVX2 nor NEON".into(),
-            Some(set) => match interpreter::required(kernel, (grid, block), arguments) {
-                Some(reason) => reason.into(),
-                None => match compile(request, kernel, arguments, set) {
-                    Ok(code) => {
-                        let reason = "nothing needs the interpreter".into();
-                        return (Runner::Native(code), Engine::Native(set), reason);
-                    }
-                    Err(reason) => reason.into(),
-                },
+            Some(set) => match compile(request, kernel, arguments, set) {
+                Ok(code) => {
+                    let slow_lines = code.may_be_slow().then(|| SlowLines::new(kernel, None));
+                    let reason = "nothing needs the interpreter".into();
+                    return (Runner::Native(code), choice(Engine::Native(set), reason, slow_lines));
+                }
+                Err((site, reason)) => {
+                    slow_lines = Some(SlowLines::new(kernel, Some((site, reason.clone()))));
+                    reason
+                }
             },
         };
-        (Runner::Interpreted(schedule), Engine::Interpreter, reason)
+        (Runner::Interpreted(schedule), choice(Engine::Interpreter, reason, slow_lines))
     }
 }
 
-/// The error is the reason why the interpreter has to run the kernel instead.
+/// The error is where and why the kernel needs the interpreter instead.
 fn compile(
     request: &Request<'_>,
     kernel: &Arc<Kernel>,
     arguments: &mut Vec<cpu::Argument>,
     set: InstructionSet,
-) -> Result<Arc<Compiled>, String> {
-    let variant = request.variant(kernel, Target::Cpu, arguments).map_err(|it| it.to_string())?;
-    native::compile(&variant.kernel, request.shape.block, set)
+) -> Result<Arc<Compiled>, (SiteId, Cow<'static, str>)> {
+    let (kernel, Geometry { grid, block, .. }) = (&native::adapted(kernel), request.shape);
+    if let Some(Obstacle { site, reason }) = interpreter::required(kernel, (grid, block), arguments)
+    {
+        return Err((site, reason.into()));
+    }
+    let variant = request.variant(kernel, Target::Cpu, arguments).map_err(|it| it.to_string());
+    let compiled = variant.and_then(|variant| native::compile(kernel, &variant.kernel, block, set));
+    compiled.map_err(|reason| (kernel.site, reason.into()))
 }
 
 fn memory(storage: &Storage) -> Option<&Arc<Memory>> {
@@ -242,7 +265,11 @@ impl Launch {
         };
         let mut touched = Vec::new();
         let mut run = |observers: &[&dyn Observer]| match self.program {
-            Runner::Native(ref code) => code.run(&self.kernel, &launch),
+            Runner::Native(ref code) => code.run(&launch).map(|taken| {
+                if let Some(slow_lines) = &self.choice.slow_lines {
+                    slow_lines.taken.get_or_init(|| taken);
+                }
+            }),
             Runner::Interpreted(schedule) => interpreter::observe(
                 &interpreter::Program::of(&self.kernel),
                 &launch,
@@ -260,6 +287,9 @@ impl Launch {
                 .map(|measured| profile = Some((subject.id, Arc::new(measured)))),
             None => run(&[]),
         };
+        if let Some(explainer) = &self.explainer {
+            explainer.explain(self.kernel.name, &self.choice);
+        }
         if !matches!(self.program, Runner::Checked(_, Checks { findings: true, .. })) {
             self.assume_written();
         }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Resources;
-use crate::Dim3;
 use crate::host::dispatch::{Choice, Engine};
 use crate::model::Occupancy;
 use crate::tools::profile::Profile;
+use crate::{Dim3, Place};
 
 /// How a launch ran. It prints as one line.
 #[derive(Clone, Debug)]
@@ -43,6 +43,14 @@ impl Report {
         &self.choice.reason
     }
 
+    /// The lines that kept a simulated launch from running at SIMD speed, each with the reason as its
+    /// label: one that left the kernel to the interpreter, or those at which the native engine often
+    /// served its threads one by one, the most frequent first.
+    #[must_use]
+    pub fn slow_lines(&self) -> Vec<Place> {
+        self.choice.slow_lines.as_ref().map_or_else(Vec::new, |lines| lines.places())
+    }
+
     /// Whether the checks were on, and so found nothing.
     #[must_use]
     pub fn checked(&self) -> bool {
@@ -62,7 +70,7 @@ impl Report {
     }
 
     /// How long the host waited for the kernel, without the time to compile it. On the simulator
-    /// this says nothing about a card's speed.
+    /// this says nothing about a card's speed. It is zero for a launch on a stream.
     #[must_use]
     pub fn elapsed(&self) -> Duration {
         self.elapsed
@@ -84,7 +92,10 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { kernel, grid, block, choice: Choice { engine, reason, .. }, elapsed, .. } = self;
-        write!(f, "`{kernel}` ran {grid} blocks of {block} threads in {elapsed:.1?}")?;
+        write!(f, "`{kernel}` ran {grid} blocks of {block} threads")?;
+        if !elapsed.is_zero() {
+            write!(f, " in {elapsed:.1?}")?;
+        }
         write!(f, "; engine: {engine}, since {reason}")
     }
 }

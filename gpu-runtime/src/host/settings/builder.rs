@@ -66,6 +66,13 @@ impl DeviceBuilder {
         self.profile(true)
     }
 
+    /// Prints, once for each kernel, which of the simulator's engines runs it and its
+    /// [slow lines](crate::Report::slow_lines) (`GPU_EXPLAIN`). That covers the kernels of primitives.
+    pub fn explain(mut self, on: bool) -> Self {
+        self.settings.explain = Some(on);
+        self
+    }
+
     /// The most threads that simulate one launch. All devices draw them from one pool, which has
     /// one for each core unless `GPU_WORKERS` gives another number.
     pub fn workers(mut self, workers: usize) -> Self {

@@ -23,13 +23,15 @@ impl Environment<'_> {
 
     pub fn settings(&self) -> Result<Settings, Error> {
         let workers = |text: &str| text.parse().ok().filter(|n| (1..=MAX_WORKERS).contains(n));
+        let switches = "1, on or true; 0, off or false";
         let engines = "auto, interpreter, native, avx2, avx512 or neon";
         let threads = "a block and a thread, such as `0:5` or `1,2:3,4`";
         let (profile, profile_to) = self.profile();
         Ok(Settings {
             profile,
             profile_to,
-            checks: self.get("GPU_CHECK", "1, on or true; 0, off or false", switch)?,
+            checks: self.get("GPU_CHECK", switches, switch)?,
+            explain: self.get("GPU_EXPLAIN", switches, switch)?,
             workers: self.get("GPU_WORKERS", &format!("1 to {MAX_WORKERS}"), workers)?,
             seed: self.get("GPU_SEED", "a whole number below 2^64", |text| text.parse().ok())?,
             timeout: self.get(
@@ -160,7 +162,7 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused_with_the_variable_the_value_and_the_choices() {
-        let names = "DEVICE CHECK WORKERS SEED TIMEOUT ENGINE FOLLOW SHADOW_BUDGET COMPILE";
+        let names = "DEVICE CHECK EXPLAIN WORKERS SEED TIMEOUT ENGINE FOLLOW SHADOW_BUDGET COMPILE";
         for name in names.split(' ').map(|name| format!("GPU_{name}")) {
             for value in ["maybe", "-1", "1e999", "nan", "é", "1,2,3,4:0", "cuda:x", "5 parsecs"] {
                 let text = with(&name, value).unwrap_err().to_string();

@@ -4,6 +4,7 @@ mod event;
 mod job;
 mod worker;
 
+use std::any::TypeId;
 use std::panic::Location;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, mpsc};
@@ -16,7 +17,7 @@ use super::allocation::Span;
 use super::buffer::{Buffer, Transfer};
 use super::context::Context;
 use super::device::Device;
-use super::launch::{self, Call, Purpose, facts};
+use super::launch::{self, Call, Purpose, Report, facts};
 use super::order::{self, Origin, Point, Timeline};
 use super::profiling::Queued;
 use crate::error::{Error, ErrorKind};
@@ -45,6 +46,8 @@ pub struct Stream {
     /// Counts the streams of its device from 1.
     number: usize,
     timeline: Arc<Timeline>,
+    /// That of each kernel's latest launch, in the order of their first ones.
+    reports: Mutex<Vec<(TypeId, Report)>>,
     queue: Mutex<Queue>,
     worker: Option<JoinHandle<()>>,
 }
@@ -71,8 +74,8 @@ impl Device {
         })?;
         lock(&context.timelines).push(timeline.clone());
         let queue = Mutex::new(Queue { sender, operations: 0 });
-        let scratch = Mutex::default();
-        Ok(Stream { context, scratch, number, timeline, queue, worker: Some(worker) })
+        let (scratch, reports) = Default::default();
+        Ok(Stream { context, scratch, number, timeline, reports, queue, worker: Some(worker) })
     }
 
     /// Waits for all work that has been queued on this device's streams.
@@ -108,7 +111,23 @@ impl Stream {
         });
         let action = Action::Work { work, accesses: accesses.collect(), checked: report.checked() };
         self.push("kernel", self.context.kernel_activity(call.def.name, grid), action);
+        let mut reports = lock(&self.reports);
+        match reports.iter_mut().find(|(id, _)| *id == call.def.id) {
+            Some((_, latest)) => *latest = report,
+            None => reports.push((call.def.id, report)),
+        }
         Ok(())
+    }
+
+    /// Waits for all work that has been queued, and gives the report of each kernel's latest launch
+    /// on this stream, those of primitives included. They have no times and no profiles.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::synchronize`].
+    pub fn reports(&self) -> Result<Vec<Report>, Error> {
+        let reports = lock(&self.reports).iter().map(|(_, report)| report.clone()).collect();
+        self.synchronize().map(|()| reports)
     }
 
     /// Queues a copy between two buffers. Either may be pinned, and one may be on another device.

@@ -13,7 +13,8 @@ adaptors! {
     Enumerate<I> { inner: I, count: usize }
     Skip<I> { inner: I, count: usize }
     Take<I> { inner: I, count: usize }
-    StepBy<I> { inner: I, step: usize, started: bool }
+    // Steps that are `taken_back` from an iterator that can truncate are only counted.
+    StepBy<I> { inner: I, step: usize, started: bool, taken_back: usize }
 }
 
 /// Drops `count` items with one call of `nth`, and is `None` if there are fewer.
@@ -84,6 +85,15 @@ iterators! {
             missing
         }
 
+        fn advance(&mut self, n: usize) {
+            self.inner.advance(n);
+            self.count = self.count.wrapping_add(n);
+        }
+
+        fn truncate(&mut self, n: usize) {
+            self.inner.truncate(n);
+        }
+
         fn item_of_indexed(&mut self, index: usize) -> Self::Item {
             (self.count.wrapping_add(index), self.inner.item_of_indexed(index))
         }
@@ -140,6 +150,9 @@ iterators! {
             Markers { has_trusted_len: I::MARKERS.is_indexed, has_at_most_one: false, ..I::MARKERS };
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+            if I::MARKERS.can_advance {
+                return self.inner.next();
+            }
             let count = replace(&mut self.count, 0);
             if I::MARKERS.is_plain || !I::MARKERS.has_effects {
                 return self.inner.nth(count);
@@ -166,6 +179,14 @@ iterators! {
         fn pass_without_nth(&mut self, n: usize) -> usize {
             self.count = self.inner.pass_without_nth(self.count);
             if self.count > 0 { n } else { self.inner.pass_without_nth(n) }
+        }
+
+        fn advance(&mut self, n: usize) {
+            self.inner.advance(n);
+        }
+
+        fn truncate(&mut self, n: usize) {
+            self.inner.truncate(n);
         }
 
         fn item_of_indexed(&mut self, index: usize) -> I::Item {
@@ -222,9 +243,20 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator] Take<I>: I::Item {
-        const MARKERS: Markers = I::MARKERS.only_effects_and_len().plain_if(I::MARKERS.is_plain);
+        const MARKERS: Markers = Markers {
+            is_plain: I::MARKERS.is_plain,
+            can_advance: I::MARKERS.can_truncate,
+            ..I::MARKERS.only_effects_and_len()
+        };
+
+        fn advance(&mut self, n: usize) {
+            self.inner.advance(n);
+        }
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+            if I::MARKERS.can_truncate {
+                return self.inner.next();
+            }
             let left = self.count.checked_sub(1)?;
             // A search does not count a `None`.
             if let Walk::Next = walk {
@@ -310,6 +342,15 @@ iterators! {
         };
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+            if I::MARKERS.can_advance {
+                if self.taken_back > 0 && self.size_hint().0 == 0 {
+                    return None;
+                }
+                let mut ahead = self.inner;
+                let item = ahead.next()?;
+                self.inner.advance(self.step);
+                return Some(item);
+            }
             let started = replace(&mut self.started, true);
             let can_tell = I::MARKERS.has_effects && !I::MARKERS.is_plain;
             if can_tell && matches!(walk, Walk::Search) && !started {
@@ -319,6 +360,12 @@ iterators! {
         }
 
         fn nth(&mut self, mut n: usize) -> Option<I::Item> {
+            if I::MARKERS.can_advance {
+                let distance = n.checked_mul(self.step);
+                self.inner.advance(distance.unwrap_or(usize::MAX));
+                self.inner.advance(distance.is_none() as usize);
+                return self.next();
+            }
             if I::MARKERS.is_plain {
                 let first = if replace(&mut self.started, true) { self.step - 1 } else { 0 };
                 let distance = n.checked_mul(self.step).and_then(|steps| steps.checked_add(first));
@@ -345,17 +392,31 @@ iterators! {
         fn size_hint(&self) -> (usize, Option<usize>) {
             let steps = |len: usize| if self.started { len / self.step } else { len.div_ceil(self.step) };
             let (least, most) = self.inner.size_hint();
-            (steps(least), most.map(steps))
+            let left = |len: usize| steps(len).saturating_sub(self.taken_back);
+            (left(least), most.map(left))
         }
     }
     back [I: DoubleEndedIterator + ExactSizeIterator] {
         fn next_back_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
+            if I::MARKERS.can_truncate {
+                return self.nth_back(0);
+            }
             // A search goes on in whole steps, also at the end.
             let is_over = matches!(walk, Walk::Search) && self.is_over();
             self.inner.nth_back(if is_over { self.step - 1 } else { self.surplus() })
         }
 
         fn nth_back(&mut self, n: usize) -> Option<I::Item> {
+            if I::MARKERS.can_truncate {
+                let steps = self.inner.len().checked_sub(1).map_or(0, |last| last / self.step + 1);
+                let passed = self.taken_back.saturating_add(n);
+                if passed >= steps {
+                    self.taken_back = steps;
+                    return None;
+                }
+                self.taken_back = passed + 1;
+                return Some(self.inner.item_of_indexed((steps - 1 - passed) * self.step));
+            }
             self.inner.nth_back(n.saturating_mul(self.step).saturating_add(self.surplus()))
         }
 

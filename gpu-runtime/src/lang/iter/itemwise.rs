@@ -26,6 +26,18 @@ iterators! {
             Some((self.f)(item))
         }
 
+        /// The closure sees every item. If it has no effects, the loop is gone.
+        fn nth(&mut self, n: usize) -> Option<B> {
+            if !I::MARKERS.can_truncate {
+                return step_to(self, n);
+            }
+            for passed in 0..n.min(self.inner.size_hint().0) {
+                self.item_of_indexed(passed);
+            }
+            let item = self.inner.nth(n)?;
+            Some((self.f)(item))
+        }
+
         fn item_of_indexed(&mut self, index: usize) -> B {
             let item = self.inner.item_of_indexed(index);
             (self.f)(item)
@@ -228,6 +240,14 @@ macro_rules! dereferencing {
 
                 fn next_in_walk(&mut self, walk: Walk) -> Option<T> {
                     Some(*self.inner.next_in_walk(walk)?)
+                }
+
+                fn advance(&mut self, n: usize) {
+                    self.inner.advance(n);
+                }
+
+                fn truncate(&mut self, n: usize) {
+                    self.inner.truncate(n);
                 }
 
                 fn item_of_indexed(&mut self, index: usize) -> T {

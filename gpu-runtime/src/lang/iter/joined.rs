@@ -56,6 +56,14 @@ iterators! {
             self.next()
         }
 
+        fn advance(&mut self, n: usize) {
+            self.front = self.front.saturating_add(n);
+        }
+
+        fn truncate(&mut self, n: usize) {
+            self.back = self.back.min(self.front.saturating_add(n));
+        }
+
         fn item_of_indexed(&mut self, index: usize) -> Self::Item {
             let at = self.front.wrapping_add(index);
             (self.a.item_of_indexed(at), self.b.item_of_indexed(at))
@@ -63,7 +71,8 @@ iterators! {
 
         fn size_hint(&self) -> (usize, Option<usize>) {
             if Self::MARKERS.is_indexed {
-                return (self.back - self.front, Some(self.back - self.front));
+                let len = self.back.saturating_sub(self.front);
+                return (len, Some(len));
             }
             let ((a, a_most), (b, b_most)) = (self.a.size_hint(), self.b.size_hint());
             (a.min(b), a_most.zip(b_most).map(|(a, b)| a.min(b)).or(a_most).or(b_most))
@@ -71,7 +80,8 @@ iterators! {
 
         /// Where the length is known, the first iterator is not asked for an item too many.
         fn fold<C, G: FnMut(C, Self::Item) -> C>(self, init: C, mut g: G) -> C {
-            if !Self::MARKERS.has_trusted_len && !Self::MARKERS.is_indexed_in_folds {
+            let is_counted = Self::MARKERS.has_trusted_len || Self::MARKERS.is_indexed_in_folds;
+            if !is_counted || Self::MARKERS.is_plain {
                 return fold_each(self, init, g);
             }
             let (len, mut pairs, mut folded) = (self.size_hint().0, self, init);

@@ -22,6 +22,11 @@ pub struct Markers {
     /// Nothing can tell by which methods its items are taken, a `None` is final, and it has at most
     /// 2⁶⁴ items. An adaptor then calls it in one place, so code grows only linearly with a chain.
     pub(super) is_plain: bool,
+    /// It is plain, has no effects, and has `advance`. `skip` and `step_by` then move its front at
+    /// once, and need no state of their own.
+    pub(super) can_advance: bool,
+    /// It can advance, is indexed, and has `truncate`, which does the same for `take`.
+    pub(super) can_truncate: bool,
 }
 
 impl Markers {
@@ -33,13 +38,23 @@ impl Markers {
         is_indexed_in_folds: false,
         has_at_most_one: false,
         is_plain: false,
+        can_advance: false,
+        can_truncate: false,
     };
     pub(super) const TRUSTED_LEN: Self = Self { has_trusted_len: true, ..Self::NO_EFFECTS };
-    pub(super) const INDEXED: Self =
-        Self { is_indexed: true, is_indexed_in_folds: true, ..Self::TRUSTED_LEN.plain_if(true) };
+    pub(super) const INDEXED: Self = Self {
+        is_indexed: true,
+        is_indexed_in_folds: true,
+        can_truncate: true,
+        ..Self::TRUSTED_LEN.advancing()
+    };
 
     pub(super) const fn with_effects(self) -> Self {
-        Self { has_effects: true, ..self }
+        Self { has_effects: true, can_advance: false, can_truncate: false, ..self }
+    }
+
+    pub(super) const fn advancing(self) -> Self {
+        Self { is_plain: true, can_advance: true, ..self }
     }
 
     pub(super) const fn plain_if(self, is_plain: bool) -> Self {
@@ -68,6 +83,8 @@ impl Markers {
             is_indexed_in_folds: self.is_indexed_in_folds && other.is_indexed_in_folds,
             has_at_most_one: false,
             is_plain: self.is_plain && other.is_plain && !self.has_effects && !other.has_effects,
+            can_advance: self.can_truncate && other.can_truncate,
+            can_truncate: self.can_truncate && other.can_truncate,
         }
     }
 }

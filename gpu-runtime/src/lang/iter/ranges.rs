@@ -11,7 +11,7 @@ use super::markers::Markers;
 use crate::device;
 use crate::lang::builtins::{blockDim, blockIdx, gridDim, threadIdx};
 use crate::lang::integer::Integer;
-use crate::lang::primitives::{convert, reinterpret};
+use crate::lang::primitives::{convert, reinterpret, select};
 
 /// The fields of a `RangeInclusive`, which are private.
 #[device(__model)]
@@ -40,6 +40,18 @@ fn distance<T: Integer>(from: T, to: T) -> usize {
     convert(convert::<T, T::Unsigned>(to.wrapping_sub(from)))
 }
 
+/// Whether `from + n` is beyond the type. Where `n` is fixed, it compares `from` with a fixed limit.
+#[device(__model)]
+fn overflows<T: Integer>(from: T, n: usize) -> bool {
+    let fits = n <= convert::<T, usize>(T::MAX);
+    select(fits, from > T::MAX.wrapping_sub(convert(n)), n > distance(from, T::MAX))
+}
+
+#[device(__model)]
+fn saturated<T: Integer>(from: T, n: usize) -> T {
+    select(overflows(from, n), T::MAX, from.wrapping_add(convert(n)))
+}
+
 /// One test, so that a loop which steps through the range has one guard.
 #[device(__model)]
 fn has_more_than<T: Integer>(range: &RangeInclusive<T>, n: usize) -> bool {
@@ -56,6 +68,14 @@ where
 
     fn item_of_indexed(&mut self, index: usize) -> T {
         self.start.wrapping_add(convert(index))
+    }
+
+    fn advance(&mut self, n: usize) {
+        self.start = saturated(self.start, n);
+    }
+
+    fn truncate(&mut self, n: usize) {
+        self.end = self.end.min(saturated(self.start, n));
     }
 
     fn next(&mut self) -> Option<T> {
@@ -104,7 +124,13 @@ impl<T: Integer> Iterator for RangeInclusive<T>
 where
     Self: HostIterator<Item = T>,
 {
-    const MARKERS: Markers = Markers::TRUSTED_LEN.plain_if(true);
+    const MARKERS: Markers = Markers::TRUSTED_LEN.advancing();
+
+    fn advance(&mut self, n: usize) {
+        let range = fields(self);
+        range.exhausted |= overflows(range.start, n);
+        range.start = range.start.wrapping_add(convert(n));
+    }
 
     fn next(&mut self) -> Option<T> {
         self.nth(0)

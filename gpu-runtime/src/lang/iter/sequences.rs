@@ -101,6 +101,14 @@ macro_rules! indexed {
                     self.next()
                 }
 
+                fn advance(&mut self, n: usize) {
+                    self.front = self.front.saturating_add(n);
+                }
+
+                fn truncate(&mut self, n: usize) {
+                    self.back = self.back.min(self.front.saturating_add(n));
+                }
+
                 fn item_of_indexed(&mut self, index: usize) -> $item {
                     self.at(self.front.wrapping_add(index))
                 }
@@ -119,13 +127,13 @@ macro_rules! indexed {
                 }
 
                 fn nth_back(&mut self, n: usize) -> Option<$item> {
-                    self.back -= n.min(self.back - self.front);
+                    self.back -= n.min(self.len());
                     self.next_back()
                 }
             }
             len [] {
                 fn len(&self) -> usize {
-                    self.back - self.front
+                    self.back.saturating_sub(self.front)
                 }
             }
             fused []

@@ -217,7 +217,8 @@ macro_rules! fuse {
 }
 
 fuse!(Iterator: next_in_walk nth find fold {
-    const MARKERS: Markers = Markers { has_at_most_one: false, ..I::MARKERS };
+    const MARKERS: Markers =
+        Markers { has_at_most_one: false, can_advance: false, can_truncate: false, ..I::MARKERS };
 
     fn item_of_indexed(&mut self, index: usize) -> I::Item {
         self.inner.item_of_indexed(index)

@@ -50,6 +50,17 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         unreachable!()
     }
 
+    /// Drops `n` items, or all. The front may pass the back, so that a loop's counter has no
+    /// last step that is shorter than the others.
+    fn advance(&mut self, _: usize) {
+        unreachable!()
+    }
+
+    /// Drops the items after the first `n`.
+    fn truncate(&mut self, _: usize) {
+        unreachable!()
+    }
+
     fn size_hint(&self) -> (usize, Option<usize>) {
         (0, None)
     }
@@ -144,14 +155,21 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
 
     fn step_by(self, step: usize) -> StepBy<Self> {
         assert!(step != 0, "the step of `step_by` is 0");
-        StepBy { inner: self, step, started: false }
+        StepBy { inner: self, step, started: false, taken_back: 0 }
     }
 
-    fn skip(self, count: usize) -> Skip<Self> {
+    fn skip(mut self, count: usize) -> Skip<Self> {
+        if Self::MARKERS.can_advance {
+            self.advance(count);
+            return Skip { inner: self, count: 0 };
+        }
         Skip { inner: self, count }
     }
 
-    fn take(self, count: usize) -> Take<Self> {
+    fn take(mut self, count: usize) -> Take<Self> {
+        if Self::MARKERS.can_truncate {
+            self.truncate(count);
+        }
         Take { inner: self, count }
     }
 

@@ -164,7 +164,7 @@ impl Votes<'_> {
     /// A ballot waits for the lanes that have not exited, and has a 0 for each of the others.
     fn vote(&mut self, site: SiteId) -> [Inst; 3] {
         let [present, is_partial] = [Scalar::U32, Scalar::Bool].map(|ty| {
-            self.regs.push(RegInfo { ty, name: None });
+            self.regs.push(RegInfo::new(ty));
             Reg(self.regs.len() as u32 - 1)
         });
         let all = Operand::Const(Const { ty: Scalar::U32, bits: u32::MAX.into() });

@@ -4,19 +4,20 @@ use crate::Dim3;
 use crate::backend::interpreter::program::{Action, Pc, Program};
 use crate::ir::{Axis, Binary, Builtin, Compare, Op, Operand, Shuffle, Space, Stmt, WarpOp};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Group {
-    Warp,
+    /// An aligned run of a warp's lanes, as many as a power of two.
+    Lanes(usize),
     Block,
 }
 
 /// How a value differs among the threads of a group that compute it together.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Spread {
-    /// The same for all, and a multiple of 32.
+    /// The same for all, and a multiple of the number of lanes.
     Round,
     Same,
-    /// The same but for the lowest five bits, as `threadIdx.x` often is in a warp.
+    /// The same but for the remainder by that, as `threadIdx.x` often is.
     LowBits,
     Any,
 }
@@ -99,12 +100,16 @@ impl Analysis<'_> {
     fn of(&self, operand: Operand) -> Spread {
         match operand {
             Operand::Reg(reg) => self.regs[reg.index()].unwrap_or(Spread::Same),
-            Operand::Const(value) => Self::number(value.bits),
+            Operand::Const(value) => self.number(value.bits),
         }
     }
 
-    fn number(value: u64) -> Spread {
-        if value.is_multiple_of(32) { Spread::Round } else { Spread::Same }
+    fn lanes(&self) -> usize {
+        if let Group::Lanes(lanes) = self.group { lanes } else { 32 }
+    }
+
+    fn number(&self, value: u64) -> Spread {
+        if value.is_multiple_of(self.lanes() as u64) { Spread::Round } else { Spread::Same }
     }
 
     fn result(&self, stmt: &Stmt) -> Spread {
@@ -123,12 +128,12 @@ impl Analysis<'_> {
             &Stmt::Warp { op, mask, .. } => {
                 let shared = match op {
                     WarpOp::Shuffle { kind: Shuffle::Index, lane, width } => {
-                        self.of(lane).is_same() && width.as_bits() == Some(32)
+                        self.of(lane).is_same() && width.as_bits() >= Some(self.lanes() as u64)
                     }
                     WarpOp::Shuffle { .. } | WarpOp::MatchAny => false,
                     _ => true,
                 };
-                shared && self.group == Group::Warp && self.of(mask).is_same()
+                shared && self.group != Group::Block && self.of(mask).is_same()
             }
             _ => false,
         };
@@ -139,6 +144,7 @@ impl Analysis<'_> {
     fn refined(&self, op: &Op) -> Option<Spread> {
         use Spread::{LowBits, Round, Same};
         let is_integer = |operand| self.program.kernel.ty(operand).is_integer();
+        let whole_lanes = u64::from(self.lanes().ilog2())..8;
         Some(match *op {
             Op::Builtin(builtin) => self.builtin(builtin),
             Op::Copy(a) => self.of(a),
@@ -149,11 +155,11 @@ impl Analysis<'_> {
                     LowBits
                 }
                 (Binary::Mul, Round, Round | Same) | (Binary::Mul, Same, Round) => Round,
-                (Binary::Shl, Round | Same, _) if (5..8).contains(&b.as_bits()?) => Round,
+                (Binary::Shl, Round | Same, _) if whole_lanes.contains(&b.as_bits()?) => Round,
                 (Binary::Shl, Round, Round | Same) => Round,
                 (Binary::And, LowBits, Round) => Round,
                 (Binary::Div, LowBits, Round) if !self.program.kernel.ty(a).is_signed() => Same,
-                (Binary::Shr, LowBits, _) if (5..8).contains(&b.as_bits()?) => Same,
+                (Binary::Shr, LowBits, _) if whole_lanes.contains(&b.as_bits()?) => Same,
                 _ => return None,
             },
             Op::Compare(op, a, b) if is_integer(a) => match (op, self.of(a), self.of(b)) {
@@ -167,14 +173,15 @@ impl Analysis<'_> {
 
     fn builtin(&self, builtin: Builtin) -> Spread {
         let size = |axis: Axis| self.block.to_array()[axis as usize];
-        let warp_in_one_row = self.group == Group::Warp
-            && (self.block.x.is_multiple_of(32) || self.block.x == self.block.count());
+        let warp_in_one_row = self.group != Group::Block
+            && (self.block.x.is_multiple_of(self.lanes()) || self.block.x == self.block.count());
         match builtin {
             Builtin::ThreadIdx(axis) if size(axis) == 1 => Spread::Round,
             Builtin::ThreadIdx(Axis::X) if warp_in_one_row => Spread::LowBits,
             Builtin::ThreadIdx(_) if warp_in_one_row => Spread::Same,
+            Builtin::LaneId if self.group != Group::Block => Spread::LowBits,
             Builtin::ThreadIdx(_) | Builtin::LaneId => Spread::Any,
-            Builtin::BlockDim(axis) => Self::number(size(axis) as u64),
+            Builtin::BlockDim(axis) => self.number(size(axis) as u64),
             _ => Spread::Same,
         }
     }

@@ -4,7 +4,9 @@ mod divergence;
 mod lockstep;
 mod loops;
 mod order;
+mod tiles;
 
+pub(crate) use lockstep::Obstacle;
 pub(super) use lockstep::{obstacle, pairs};
 pub(super) use loops::{LoopState, spins};
 pub(super) use order::order_matters;

@@ -35,7 +35,7 @@ pub(crate) struct Program {
     /// The order of blocks could show in the results of a kernel that has no race.
     pub(super) order_matters: bool,
     /// For each block shape, why the lanes cannot run in lockstep.
-    pub(super) verdicts: Mutex<FxHashMap<Dim3, Option<&'static str>>>,
+    pub(super) verdicts: Mutex<FxHashMap<Dim3, Option<analysis::Obstacle>>>,
 }
 
 #[derive(Debug)]

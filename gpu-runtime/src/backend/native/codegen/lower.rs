@@ -54,6 +54,8 @@ pub(super) struct Lowered {
     pub steps: Vec<Step>,
     registers: usize,
     words: usize,
+    /// Those that the allocator may use.
+    allocatable: PRegSet,
 }
 
 struct Lowering<'a> {
@@ -71,8 +73,14 @@ struct Lowering<'a> {
 const CONSTANT_REACH: usize = 6;
 
 impl Lowered {
-    pub fn new(function: &Function, assembler: &dyn Assembler, words: usize) -> Self {
-        let lowered = Self { blocks: Vec::new(), steps: Vec::new(), registers: 0, words };
+    pub fn new(
+        function: &Function,
+        assembler: &dyn Assembler,
+        words: usize,
+        allocatable: PRegSet,
+    ) -> Self {
+        let lowered =
+            Self { blocks: Vec::new(), steps: Vec::new(), registers: 0, words, allocatable };
         let (registers, folded) =
             (vec![None; function.insts.len()], vec![false; function.insts.len()]);
         let fetched = FxHashMap::default();
@@ -164,6 +172,12 @@ impl Lowering<'_> {
         })
     }
 
+    /// A uniform float that a loop carries in a vector is mostly needed as a scalar only after it.
+    fn is_taken_late(&self, value: Value) -> bool {
+        let inst = self.function.inst(value);
+        matches!(inst.op, Op::First(_)) && self.function.inst(inst.args[0]).op == Op::Param
+    }
+
     /// The register of a value. A constant is fetched anew unless it was used just now.
     fn register(&mut self, value: Value) -> VReg {
         let class = self.function.inst(value).class.expect("an operand is a value");
@@ -178,6 +192,14 @@ impl Lowering<'_> {
             self.fetched.insert(value, (register, now));
             let (sources, operands) = (vec![source], vec![Operand::reg_def(register)]);
             self.lowered.steps.push(Step { action: Action::Fetch(class), sources, operands });
+            return register;
+        }
+        if self.is_taken_late(value) {
+            let inst = self.function.inst(value);
+            let mut step = self.step(Action::Op(inst.op, true), inst.op, &inst.args);
+            let register = self.fresh(class);
+            step.operands.push(Operand::reg_def(register));
+            self.lowered.steps.push(step);
             return register;
         }
         let register = self.registers[value.index()].unwrap_or_else(|| self.fresh(class));
@@ -243,7 +265,7 @@ impl Lowering<'_> {
 
     fn instruction(&mut self, value: Value) {
         let inst = self.function.inst(value);
-        if self.folded[value.index()] {
+        if self.folded[value.index()] || self.is_taken_late(value) {
             return;
         }
         let mut step = self.step(Action::Op(inst.op, inst.class.is_some()), inst.op, &inst.args);
@@ -326,8 +348,11 @@ impl regalloc2::Function for Lowered {
         &self.steps[inst.index()].operands
     }
 
-    fn inst_clobbers(&self, _: Inst) -> PRegSet {
-        PRegSet::empty()
+    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
+        match self.steps[inst.index()].action {
+            Action::Op(Op::Suspend(_), _) => self.allocatable,
+            _ => PRegSet::empty(),
+        }
     }
 
     fn num_vregs(&self) -> usize {

@@ -3,6 +3,8 @@
 mod arm;
 mod code;
 mod lower;
+#[cfg(test)]
+mod tests;
 mod x86;
 
 use regalloc2::{Allocation, Edit, InstOrEdit, MachineEnv, PRegSet, RegClass, RegallocOptions};
@@ -10,12 +12,9 @@ use rustc_hash::FxHashMap;
 
 use self::code::{Code, Label};
 use self::lower::{Action, Lowered, Source};
-use super::frame::Layout;
+use super::frame::{self, Layout};
 use super::lir::{Class, Cond, Function, Op};
 use super::{InstructionSet, Target};
-
-/// How much fuel [`Op::Refuel`] gives: about a millisecond's worth.
-pub(super) const FUEL: u32 = 1 << 21;
 
 #[derive(Debug)]
 pub(super) struct Assembled {
@@ -108,17 +107,20 @@ trait Assembler {
     fn finish(&mut self) -> Vec<u8>;
 }
 
+fn assembler(set: InstructionSet, function: &Function) -> Box<dyn Assembler> {
+    match set {
+        InstructionSet::Avx2 => Box::new(x86::X86::new(false)),
+        InstructionSet::Avx512 => Box::new(x86::X86::new(true)),
+        InstructionSet::Neon => Box::new(arm::Arm::new(function)),
+    }
+}
+
 pub(super) fn assemble(
     function: &Function,
     target: Target,
     mut layout: Layout,
 ) -> Result<Assembled, String> {
-    let assembler: &mut dyn Assembler = match target.set {
-        InstructionSet::Avx2 => &mut x86::X86::new(false),
-        InstructionSet::Avx512 => &mut x86::X86::new(true),
-        InstructionSet::Neon => &mut arm::Arm::new(function),
-    };
-    let lowered = Lowered::new(function, assembler, target.words());
+    let assembler = &mut *assembler(target.set, function);
     let set = |class, of| -> PRegSet {
         let registers = assembler.registers(class).into_iter();
         registers.map(|reg| regalloc2::PReg::new(reg.into(), of)).collect()
@@ -133,14 +135,22 @@ pub(super) fn assemble(
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
+    let all = machine.preferred_regs_by_class.into_iter().flatten().collect();
+    let lowered = Lowered::new(function, assembler, target.words(), all);
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
     let allocation = regalloc2::run(&lowered, &machine, &options)
         .map_err(|error| format!("register allocation failed: {error}"))?;
     let spills = layout.reserve(8 * allocation.num_spillslots);
     let offset = layout.reserve(0);
     let constants = Constants { offset, words: Vec::new(), known: FxHashMap::default() };
-    let mut writer =
-        Writer { assembler, lowered: &lowered, allocation: &allocation, spills, constants };
+    let mut writer = Writer {
+        assembler,
+        lowered: &lowered,
+        allocation: &allocation,
+        spills,
+        constants,
+        resumptions: FxHashMap::default(),
+    };
     writer.function();
     layout.reserve(4 * writer.constants.words.len());
     let code = writer.assembler.finish();
@@ -153,6 +163,8 @@ struct Writer<'a> {
     allocation: &'a regalloc2::Output,
     spills: usize,
     constants: Constants,
+    /// Where the function goes on after each [`Op::Suspend`].
+    resumptions: FxHashMap<u32, Label>,
 }
 
 impl Writer<'_> {
@@ -171,6 +183,7 @@ impl Writer<'_> {
         let mut order: Vec<_> = (0..blocks.len()).filter(|&at| shortcuts[at].is_none()).collect();
         order.sort_by_key(|&at| blocks[at].cold);
         self.assembler.prologue();
+        self.resume();
         for (position, &at) in order.iter().enumerate() {
             let block = &blocks[at];
             if !block.cold && block.preds.iter().any(|pred| pred.index() >= at) {
@@ -190,6 +203,21 @@ impl Writer<'_> {
             {
                 self.assembler.jump(labels[rest]);
             }
+        }
+    }
+
+    /// Jumps to where the function was suspended, if it was.
+    fn resume(&mut self) {
+        let number = Arg::Reg(self.assembler.registers(Class::Int)[0]);
+        let cell = Arg::Mem(Mem::at(self.assembler.frame(), frame::RESUME as i32));
+        for step in &self.lowered.steps {
+            let Action::Op(Op::Suspend(own), _) = step.action else { continue };
+            if self.resumptions.is_empty() {
+                self.assembler.copy(Class::Int, cell, number);
+            }
+            let label = self.assembler.code().label();
+            self.resumptions.insert(own, label);
+            self.assembler.branch(Cond::Equal, &[number, Arg::Imm(own.into())], true, label);
         }
     }
 
@@ -219,6 +247,10 @@ impl Writer<'_> {
             let args: Vec<_> = step.sources.iter().map(|source| self.arg(source, allocs)).collect();
             let dst = || self.located(allocs[allocs.len() - 1]);
             match (step.action, taken) {
+                (Action::Op(Op::Suspend(number), _), _) => {
+                    self.assembler.ret();
+                    self.assembler.code().bind(self.resumptions[&number]);
+                }
                 (Action::Op(op, true), _) => {
                     self.assembler.instruction(op, dst().reg(), &args, &mut self.constants);
                 }

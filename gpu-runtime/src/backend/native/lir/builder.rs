@@ -31,7 +31,7 @@ pub(crate) struct Builder {
 }
 
 /// How many earlier instances of a computation are tried. It bounds the time for each.
-pub(super) const RECENT: usize = 8;
+const RECENT: usize = 8;
 
 impl Builder {
     pub fn new(words: usize) -> Self {

@@ -3,6 +3,8 @@
 use super::known::Known;
 use super::{Block, BlockId, Builder, Class, Cond, End, Function, Int, Op, Value};
 
+const DEEPEST_CONJUNCTION: u32 = 8;
+
 /// A block's place in the dominator tree.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dominance {
@@ -118,30 +120,53 @@ impl Builder {
             let [otherwise, then] = self.fork(opposite, reversed);
             return [then, otherwise];
         }
-        if let Some((a, b)) = self.pair(condition, Op::Int(Int::And))
-            && self.is_flag(a)
-            && self.is_flag(b)
-            && self.is_shallow(condition, 8)
-        {
-            let odds = if odds == Odds::Mostly { odds } else { Odds::Even };
-            let [passed, failed] = self.fork(a, odds);
-            let Some(passed) = passed else { return [None, failed] };
-            self.switch(passed);
-            let [then, failed_later] = self.fork(b, odds);
-            let failed: Vec<_> = failed.into_iter().chain(failed_later).collect();
-            return [
-                then,
-                if failed.len() > 1 { Some(self.join(&failed)) } else { failed.first().copied() },
-            ];
+        let mut conjuncts = Vec::new();
+        self.take_conjunction_apart(condition, DEEPEST_CONJUNCTION, &mut conjuncts);
+        if conjuncts.len() == 1 {
+            return self.branch(condition, odds).map(Some);
         }
+        let odds = if odds == Odds::Mostly { odds } else { Odds::Even };
+        let mut failed = Vec::from_iter(self.test_invariants(&conjuncts, odds));
+        let mut passed = Some(self.current());
+        for conjunct in conjuncts {
+            let Some(block) = passed else { break };
+            self.switch(block);
+            let [then, otherwise] = self.fork(conjunct, odds);
+            failed.extend(otherwise);
+            passed = then;
+        }
+        [passed, if failed.len() > 1 { Some(self.join(&failed)) } else { failed.first().copied() }]
+    }
+
+    fn branch(&self, condition: Value, odds: Odds) -> [BlockId; 2] {
         let (cond, args) = self.as_test(condition);
         let targets = self.successors(odds);
         self.end(self.current(), End::Branch(cond, args, targets));
-        for (block, holds) in targets.into_iter().zip([true, false]) {
-            self.learn(block, condition, Known::exactly(holds.into()));
-            self.learn_from_test(block, cond, args, holds);
+        self.learn_truth(targets[0], condition, true);
+        self.learn_truth(targets[1], condition, false);
+        targets
+    }
+
+    fn learn_truth(&self, block: BlockId, condition: Value, holds: bool) {
+        if let Some(opposite) = self.negated(condition) {
+            return self.learn_truth(block, opposite, !holds);
         }
-        targets.map(Some)
+        let (cond, args) = self.as_test(condition);
+        self.learn(block, condition, Known::exactly(holds.into()));
+        self.learn_from_test(block, cond, args, holds);
+    }
+
+    /// A tree that is too deep stays one condition.
+    fn take_conjunction_apart(&self, condition: Value, depth: u32, conjuncts: &mut Vec<Value>) {
+        match self.pair(condition, Op::Int(Int::And)) {
+            Some((a, b))
+                if self.is_flag(a) && self.is_flag(b) && self.is_shallow(condition, depth) =>
+            {
+                self.take_conjunction_apart(a, depth, conjuncts);
+                self.take_conjunction_apart(b, depth, conjuncts);
+            }
+            _ => conjuncts.push(condition),
+        }
     }
 
     /// Whether a tree of conjunctions is small enough to be tested one by one.
@@ -149,6 +174,23 @@ impl Builder {
         self.pair(condition, Op::Int(Int::And)).is_none_or(|(a, b)| {
             depth > 0 && self.is_shallow(a, depth - 1) && self.is_shallow(b, depth - 1)
         })
+    }
+
+    /// Tests at once the conjuncts that the innermost loop leaves alone, if there are several. It goes
+    /// on where they hold, and gives the block where they do not.
+    fn test_invariants(&self, conjuncts: &[Value], odds: Odds) -> Option<BlockId> {
+        let is_open = |&it: &Value| self.is_invariant(it) && self.decided(it).is_none();
+        let mut invariants = Vec::from_iter(conjuncts.iter().copied().filter(is_open));
+        invariants.sort_unstable_by_key(|&it| (self.level(it), it));
+        invariants.dedup();
+        if invariants.len() < 2 || self.is_cold() {
+            return None;
+        }
+        let all = invariants.iter().copied().reduce(|all, one| self.and(all, one))?;
+        let [passed, failed] = self.branch(all, odds);
+        invariants.into_iter().for_each(|it| self.learn_truth(passed, it, true));
+        self.switch(passed);
+        Some(failed)
     }
 
     /// The comparison that a value of 0 or 1 stands for.

@@ -1,6 +1,5 @@
 //! What is known of a value: always, and in the current block by the branches that lead there.
 
-use super::builder::RECENT;
 use super::{BlockId, Builder, Class, Cond, Int, Op, Read, Shift, Value, Word};
 use crate::ir::Scalar;
 
@@ -15,6 +14,8 @@ pub(crate) struct Known {
 
 /// How far into a value's operands the facts from branches are followed.
 const REACH: u32 = 3;
+/// How many of the facts about a value are tried. It bounds the time for each question.
+const LATEST_FACTS: usize = 32;
 
 impl Known {
     pub const ANY: Self = Self::between(i64::MIN, i64::MAX);
@@ -170,7 +171,7 @@ impl Builder {
             }
             Op::Splat(super::Width::Single) | Op::Permute => arg(0).or_any_word(),
             Op::Select(_) => arg(1).hull(arg(2)),
-            Op::Blend(_) | Op::Zip(_) | Op::Unzip(_) => arg(0).hull(arg(1)),
+            Op::Blend(_) | Op::Zip(_) | Op::Unzip(_) | Op::Unpack(..) => arg(0).hull(arg(1)),
             Op::Load(Read::Vector(bytes), _) => Known::between(0, (1 << (8 * bytes)) - 1),
             _ if class == Some(Class::Vector) => Known::WORD,
             _ => Known::ANY,
@@ -189,7 +190,7 @@ impl Builder {
         }
         if let Some(facts) = self.facts.borrow().get(&value) {
             let function = self.function.borrow();
-            for &(block, fact) in facts.iter().rev().take(RECENT) {
+            for &(block, fact) in facts.iter().rev().take(LATEST_FACTS) {
                 if function.dominates(block, self.current()) {
                     known = known.meet(fact);
                 }

@@ -6,6 +6,7 @@ mod graph;
 mod known;
 mod ops;
 mod scalar;
+mod sums;
 mod tidy;
 mod vector;
 

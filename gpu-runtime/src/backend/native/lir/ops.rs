@@ -38,6 +38,8 @@ pub(crate) enum Op {
     Zip(Half),
     /// The even (`Low`) or odd words of two vectors, those of the first one first.
     Unzip(Half),
+    /// Within each 16 bytes, interleaves that half of the elements of two vectors.
+    Unpack(Width, Half),
     /// The words of the first operand that the second one numbers.
     Permute,
     Splat(Width),
@@ -73,8 +75,11 @@ pub(crate) enum Op {
     Acquire,
     /// Runs a service, which keeps all registers. If it says so, the function returns.
     Call(u32),
-    /// Fills the fuel that [`End::Spend`](super::End::Spend) takes from.
-    Refuel,
+    /// Sets the fuel that [`End::Spend`](super::End::Spend) takes from.
+    Refuel(u32),
+    /// Returns. A later call goes on here, without fuel, if [`RESUME`](super::super::frame::RESUME) has
+    /// this number. It keeps no register.
+    Suspend(u32),
 }
 
 impl Op {
@@ -96,7 +101,8 @@ impl Op {
                 | Self::Fence
                 | Self::Acquire
                 | Self::Call(_)
-                | Self::Refuel
+                | Self::Refuel(_)
+                | Self::Suspend(_)
         )
     }
 
@@ -279,7 +285,7 @@ pub(crate) enum Read {
     Scalar(Scalar),
     /// Consecutive numbers of 1, 2 or 4 bytes, each zero-extended to a word.
     Vector(u8),
-    /// Repeats 1, 2, 4 or 8 bytes.
+    /// Repeats 1, 2, 4, 8 or 16 bytes.
     Splat(u8),
     /// A word from each of the byte offsets in the third operand. Not on every target.
     Gather,

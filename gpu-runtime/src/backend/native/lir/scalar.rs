@@ -48,6 +48,7 @@ impl Builder {
             (Int::Mul | Int::Div, 1, _) | (Int::And, -1, _) => a,
             (Int::Mul | Int::And, 0, _) => self.constant(0),
             (Int::And, ..) if is_low_mask && self.known(a).is_within(Known::between(0, b)) => a,
+            (Int::And, 0xFFFF_FFFF, _) => self.extend(Scalar::U32, a),
 
             (Int::Add | Int::Mul | Int::And | Int::Or | Int::Xor, _, Some((x, k))) => {
                 self.int_by(op, x, evaluate(op, k, b))

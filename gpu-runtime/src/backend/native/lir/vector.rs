@@ -4,7 +4,7 @@ use super::{
     Builder, Class, Convert, Float, Fused, Half, Logic, Op, Relation, Shift, Value, Width, Word,
 };
 
-fn evaluate(op: Word, a: u32, b: u32) -> u32 {
+pub(super) fn evaluate(op: Word, a: u32, b: u32) -> u32 {
     match op {
         Word::Add => a.wrapping_add(b),
         Word::Sub => a.wrapping_sub(b),
@@ -91,6 +91,10 @@ impl Builder {
         self.undone(Op::Zip, half, a, b).unwrap_or_else(|| self.make(Op::Unzip(half), &[a, b]))
     }
 
+    pub fn unpack(&self, width: Width, half: Half, a: Value, b: Value) -> Value {
+        self.make(Op::Unpack(width, half), &[a, b])
+    }
+
     /// One of the two vectors from which `shuffle` made `a` and `b`.
     fn undone(&self, shuffle: fn(Half) -> Op, half: Half, a: Value, b: Value) -> Option<Value> {
         let (low, high) = self.pair(a, shuffle(Half::Low))?;
@@ -102,7 +106,10 @@ impl Builder {
         if positions == self.vector(|at| at as u32) || self.as_all(a).is_some() {
             return a;
         }
-        self.make(Op::Permute, &[a, positions])
+        match (self.as_vector(a), self.as_vector(positions)) {
+            (Some(a), Some(from)) => self.vector(|at| a[from[at] as usize % self.words]),
+            _ => self.make(Op::Permute, &[a, positions]),
+        }
     }
 
     pub fn splat(&self, width: Width, a: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Cuts a kernel at its barriers.
 //!
-//! The result is a kernel without barriers that a whole block runs once. Its outer statements are
+//! The result is a kernel that a whole block runs once, with no barriers but those of its team. Its outer statements are
 //! uniform over the block. Among them stand *phases*: labelled blocks that every gang of lanes
 //! runs in turn.
 

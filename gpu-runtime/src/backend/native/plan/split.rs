@@ -12,7 +12,7 @@ use crate::ir::analysis::Liveness;
 use crate::ir::analysis::Uniformity;
 use crate::ir::{
     Axis, BarrierOp, Binary, Body, Builtin, Compare, Element, FaultKind, Inst, Kernel, Label, Op,
-    Operand, Reg, Region, RegionId, RegionKind, Scalar, SiteId, Space, Stmt, walk, walk_mut,
+    Operand, Reach, Reg, Region, RegionId, RegionKind, Scalar, SiteId, Space, Stmt, walk, walk_mut,
 };
 
 /// More than any thread's number.
@@ -232,8 +232,12 @@ impl Splitter<'_> {
     /// A statement that the block runs as a whole.
     fn outer(&mut self, inst: &Inst, divergent: bool, sorted: &mut Sorted) {
         self.site = inst.site;
-        if let Stmt::Barrier { vote, .. } = inst.stmt {
-            return self.barrier(vote, divergent, sorted);
+        match inst.stmt {
+            Stmt::Barrier { reach: Reach::Block, vote } => {
+                return self.barrier(vote, divergent, sorted);
+            }
+            Stmt::Barrier { .. } => return self.team_barrier(inst, divergent, sorted),
+            _ => {}
         }
         self.flush(sorted, None);
         let stmt = match &inst.stmt {
@@ -334,8 +338,27 @@ impl Splitter<'_> {
         }
     }
 
-    /// Faults if some threads are running while others are parked.
-    fn roll_call(&mut self, done: &mut Body) {
+    /// It stays, for the block as a whole.
+    fn team_barrier(&mut self, inst: &Inst, divergent: bool, sorted: &mut Sorted) {
+        self.flush(sorted, None);
+        if !divergent {
+            return sorted.done.push(inst.clone());
+        }
+        let present = self.roll_call(&mut sorted.done);
+        let cond = self.compute(
+            Scalar::Bool,
+            Op::Compare(Compare::Ne, present, word(0)),
+            &mut sorted.done,
+        );
+        sorted.done.push(self.inst(Stmt::If {
+            cond,
+            then: vec![inst.clone()],
+            otherwise: Vec::new(),
+        }));
+    }
+
+    /// Faults if some threads are running while others are parked. Gives 0 if none is running.
+    fn roll_call(&mut self, done: &mut Body) -> Operand {
         let mut call = Vec::new();
         let mut thread = Operand::usize(0);
         for axis in [Axis::Z, Axis::Y, Axis::X] {
@@ -358,5 +381,6 @@ impl Splitter<'_> {
         let values = ranks.map(|rank| self.compute(Scalar::U32, countdown(rank), done)).to_vec();
         let fault = self.inst(Stmt::Fault { kind: FaultKind::Panic, message: DIVERGENCE, values });
         done.push(self.inst(Stmt::If { cond: both, then: vec![fault], otherwise: Vec::new() }));
+        ranks[0]
     }
 }

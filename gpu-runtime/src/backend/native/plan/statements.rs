@@ -23,7 +23,7 @@ impl Splitter<'_> {
     }
 
     fn reg(&mut self, ty: Scalar, uniform: bool) -> Reg {
-        self.plan.kernel.regs.push(RegInfo { ty, name: None });
+        self.plan.kernel.regs.push(RegInfo::new(ty));
         self.plan.uniform.push(uniform);
         self.plan.scalar.push(uniform);
         Reg(self.plan.uniform.len() as u32 - 1)

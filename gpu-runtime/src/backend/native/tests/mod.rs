@@ -6,7 +6,7 @@ mod races;
 
 use std::sync::{Arc, LazyLock};
 
-use super::{Compiled, InstructionSet, MachineCode, Target, compile};
+use super::{Compiled, InstructionSet, Target, compile};
 use crate::backend::cpu::sample::{Trial, difference, interpret, seeds};
 use crate::backend::interpreter;
 use crate::ir::random::Sample;
@@ -33,7 +33,7 @@ impl Case {
             return None;
         }
         // Some go without the optimiser, which would fold away much that the engine must get right.
-        let given = if seed % 3 == 0 {
+        let given = if seed.is_multiple_of(3) {
             Arc::clone(&written)
         } else {
             let arguments = &mut trial.arguments(trial.buffers());
@@ -51,10 +51,10 @@ impl Case {
         let (seed, kernel, (_, block)) = (self.sample.seed, &self.given, self.trial().shape());
         if seed % 7 == 0 {
             let target = Target { set, block, large: true };
-            let usual = MachineCode::compile(kernel, target).unwrap();
-            return Arc::new(Compiled::new(kernel, target, usual));
+            return Arc::new(Compiled::new(&self.written, kernel, target).unwrap());
         }
-        compile(kernel, block, set).unwrap_or_else(|why| panic!("seed {seed}: {why}"))
+        compile(&self.written, kernel, block, set)
+            .unwrap_or_else(|why| panic!("seed {seed}: {why}"))
     }
 }
 
@@ -66,7 +66,7 @@ fn random_kernels_give_what_the_interpreter_gives() {
         let expected = case.trial().outcome(&|launch| interpret(written, launch));
         for set in InstructionSet::available() {
             let compiled = case.compile(set);
-            let found = case.trial().outcome(&|launch| compiled.run(written, launch));
+            let found = case.trial().outcome(&|launch| compiled.run(launch).map(drop));
             compared += usize::from(found.is_ok());
             if let Some(difference) = difference(&expected, &found) {
                 let text = if seeds().count() == 1 { given.to_string() } else { String::new() };

@@ -19,7 +19,7 @@ const LAUNCHES: usize = 8;
 fn each_engine(case: &Case, mut test: impl FnMut(Engine<'_>)) {
     test(&|launch| interpret(&case.written, launch));
     for compiled in InstructionSet::available().into_iter().map(|set| case.compile(set)) {
-        test(&|launch| compiled.run(&case.written, launch));
+        test(&|launch| compiled.run(launch).map(drop));
     }
 }
 

@@ -1,8 +1,8 @@
 //! Atomics. One thread runs a whole block, so those on shared memory need no lock.
 
-use super::Emitter;
 use super::exchange::Length;
 use super::value::{Val, is_wide};
+use super::{Emitter, Slow};
 use crate::backend::native::lir::{Cond, Int, Op, Read, Value, Width, Write};
 use crate::ir::{Address, AtomicOp, Binary, Compare, RegionId, Scalar};
 
@@ -17,9 +17,12 @@ impl Emitter<'_> {
         wanted: bool,
     ) -> Option<Val> {
         let b = self.b;
+        self.forget_reads(None);
         match op {
             AtomicOp::Load if !is_wide(ty) && ty != Scalar::F64 => {
-                return self.load(address, &[ty]).pop();
+                let value = self.load(address, &[ty]).pop();
+                self.forget_reads(None);
+                return value;
             }
             AtomicOp::Store if ty.bytes() == 4 => {
                 self.store(address, &[value]);
@@ -44,6 +47,7 @@ impl Emitter<'_> {
             update(&[span.offset.clone(), self.reduce(combine, &value, self.state.mask), expected]);
             return None;
         }
+        self.note_slow(Slow::Atomic);
         let simple = matches!(op, AtomicOp::Update(Binary::Add | Binary::Sub)) && span.private;
         let length = if simple { Length::Short } else { Length::Long };
         let operands = [&self.short_offset(&span), &value, &expected];

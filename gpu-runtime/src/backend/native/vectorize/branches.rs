@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::scopes::{Edge, Parked, Scope};
+use super::serial::Work;
 use super::value::{Hint, Val};
 use super::{AMPLE, Emitter};
 use crate::backend::native::lir::{BlockId, Int, Odds, Op, Value};
@@ -39,6 +40,10 @@ impl Branch<'_> {
             _ => Odds::Even,
         }
     }
+}
+
+fn leaves(arm: &[Inst]) -> bool {
+    matches!(arm, [Inst { stmt: Stmt::Break(..) | Stmt::Fault { .. }, .. }])
 }
 
 impl Emitter<'_> {
@@ -147,10 +152,24 @@ impl Emitter<'_> {
         self.merge(edges)
     }
 
+    /// Those in which the condition holds. At the guard of a loop, scalars mostly show that all stay.
+    fn lanes_that_take(&self, branch: &Branch<'_>) -> Value {
+        let (b, [all, none]) = (self.b, self.agreement(&branch.cond));
+        let each = || vec![self.bits(&self.vectors(&branch.cond))];
+        let ends_loop =
+            |arm: &[Inst]| matches!(arm.last(), Some(Inst { stmt: Stmt::Break(..), .. }));
+        match (ends_loop(branch.then), ends_loop(branch.otherwise)) {
+            _ if b.op(self.state.mask) != Op::Param => each()[0],
+            (true, false) => b.either(none, || vec![b.constant(0)], each)[0],
+            (false, true) => b.either(all, || vec![b.constant(self.gang.full)], each)[0],
+            _ => each()[0],
+        }
+    }
+
     /// Runs each arm for the lanes that take it, if there are any.
     fn split(&mut self, branch: &Branch<'_>) -> bool {
         let (b, mask) = (self.b, self.state.mask);
-        let taken = b.and(mask, self.bits(&self.vectors(&branch.cond)));
+        let taken = b.and(mask, self.lanes_that_take(branch));
         let others = b.int(Int::Xor, mask, taken);
         let (mut arms, mut lanes) = ([branch.then, branch.otherwise], [taken, others]);
         let mut odds = branch.odds();
@@ -161,6 +180,9 @@ impl Emitter<'_> {
         }
         if b.as_constant(lanes[1]) == Some(0) {
             return self.body(arms[0]);
+        }
+        if !b.is_cold() && !arms.into_iter().any(leaves) {
+            self.work.update(Work::with_split);
         }
         self.open_scope(branch.inst, None);
         let end = self.scopes.len() - 1;

@@ -6,7 +6,7 @@ use crate::backend::native::lir::{
     Convert, Float, Half, Logic, Relation, Shift, Value, Width, Word,
 };
 use crate::backend::native::services::Computation;
-use crate::ir::{Compare, Scalar};
+use crate::ir::{Compare, Fit, Scalar};
 
 const SIGN: u32 = 1 << 31;
 
@@ -48,7 +48,7 @@ impl Emitter<'_> {
     }
 
     /// An integer of any type from words, which are extended as `signed` says.
-    fn of_words(&self, words: Vec<Value>, signed: bool, to: Scalar) -> Val {
+    pub fn of_words(&self, words: Vec<Value>, signed: bool, to: Scalar) -> Val {
         let words = words.into_iter();
         match (is_wide(to), signed) {
             (true, true) => {
@@ -71,6 +71,9 @@ impl Emitter<'_> {
     /// Where a sum of two halves is taken, both are exact, so the result is rounded once.
     fn integer_to_float(&self, x: &Val, to: Scalar) -> Val {
         let (b, signed) = (self.b, x.ty.is_signed());
+        if x.fit == Fit::Natural || (x.fit == Fit::Signed && signed) {
+            return self.integer_to_float(&self.as_word(x, x.fit), to);
+        }
         let double = |half, words, signed: bool| match signed {
             true => b.convert(Convert::IntToDouble(half), &[words]),
             false => self.unsigned_to_double(half, words),

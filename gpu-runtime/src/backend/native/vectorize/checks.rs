@@ -89,7 +89,8 @@ impl Emitter<'_> {
         bounds: bool,
         mut values: Vec<Val>,
     ) {
-        let deferred = self.gangs.lanes < WARP && self.gang.floor.is_some();
+        let is_narrow = self.gangs.lanes < WARP || self.gang.lane.is_some();
+        let deferred = is_narrow && self.gang.floor.is_some();
         let loops = if deferred { &self.iterations[..] } else { &[] };
         values.extend(loops.iter().map(|&(_, number)| Val::uniform(Scalar::U64, number)));
         let raise = Raise {

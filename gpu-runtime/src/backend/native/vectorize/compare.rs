@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::value::{Guess, Hint, Val, is_wide};
 use crate::backend::native::lir::{Cond, Logic, Relation, Value, Width};
-use crate::ir::{Binary, Compare, Scalar};
+use crate::ir::{Binary, Compare, Fit, Scalar};
 
 impl Emitter<'_> {
     /// Scalars that, if they are 1, show that a `Bool` holds in all lanes, and in none.
@@ -80,6 +80,11 @@ impl Emitter<'_> {
         let equal = |x, y| b.compare(Relation::Equal, x, y);
         let less =
             |x, y| if ty.is_signed() { b.compare(Relation::Greater, y, x) } else { b.below(x, y) };
+        let fit = x.fit.min(y.fit);
+        if ty != Scalar::I32 && fit != Fit::Unknown {
+            let [x, y] = [x, y].map(|val| self.as_word(val, fit));
+            return self.compare_lanes(op, &x, &y);
+        }
         if is_wide(ty) {
             let each = |([x0, x1], [y0, y1]): ([Value; 2], [Value; 2])| {
                 let low = if op == Compare::Eq { equal(x0, y0) } else { b.below(x0, y0) };

@@ -1,7 +1,7 @@
 //! Passes lanes through the frame: to services in Rust, and to scalar code that runs for each.
 
-use super::Emitter;
 use super::value::{Form, Line, Val, is_wide};
+use super::{Emitter, Slow};
 use crate::backend::native::frame::{self, HIGH_WORDS, PLACE_BYTES, Packing, Slot};
 use crate::backend::native::lir::{Count, Int, Odds, Op, Read, Shift, Value, Width, Write};
 use crate::backend::native::services::{Computation, Service, Task};
@@ -37,7 +37,7 @@ impl Emitter<'_> {
         Slot { ty, offset: all[taken], packing }
     }
 
-    fn place_for_lanes(&self, ty: Scalar) -> Slot {
+    pub fn place_for_lanes(&self, ty: Scalar) -> Slot {
         let packing = match ty {
             Scalar::Bool => Packing::Bits,
             Scalar::F64 => Packing::Doubles,
@@ -68,6 +68,11 @@ impl Emitter<'_> {
             Form::Lanes(vectors) => vectors,
         };
         let place = self.place_for_lanes(val.ty);
+        self.put(place, vectors);
+        place
+    }
+
+    pub fn put(&self, place: Slot, vectors: &[Value]) {
         if place.packing == Packing::Bits {
             self.set_cell(place.offset, self.bits(vectors));
         } else {
@@ -75,10 +80,9 @@ impl Emitter<'_> {
                 self.b.store(Write::Vector(4), address, vector);
             }
         }
-        place
     }
 
-    fn fetch(&self, place: Slot) -> Val {
+    pub fn fetch(&self, place: Slot) -> Val {
         let vector = |address| self.b.load(Read::Vector(4), address);
         match place.packing {
             Packing::Line(stride) => {
@@ -95,18 +99,26 @@ impl Emitter<'_> {
         let uniform = matches!(task, Task::Compute(_))
             && operands.iter().all(|val| val.as_uniform().is_some());
         self.set_cell(frame::LANES, if uniform { b.constant(1) } else { self.state.mask });
-        self.set_cell(frame::FIRST_THREAD, self.gang.first);
+        self.set_cell(
+            frame::FIRST_THREAD,
+            b.add(self.gang.first, self.gang.lane.unwrap_or(b.constant(0))),
+        );
         let operands = operands.iter().map(|val| self.stash(val)).collect();
         let place =
             |ty| if uniform { self.place(ty, Packing::Line(0)) } else { self.place_for_lanes(ty) };
         let result = result.map(place);
-        let mut services = self.services.borrow_mut();
-        b.effect(Op::Call(services.len() as u32));
-        services.push(Service { task, operands, result });
+        self.call(Service { task, operands, result });
         result.map(|place| self.fetch(place))
     }
 
+    pub fn call(&self, service: Service) {
+        let mut services = self.services.borrow_mut();
+        self.b.effect(Op::Call(services.len() as u32));
+        services.push(service);
+    }
+
     pub fn compute(&self, computation: Computation, operands: &[&Val], ty: Scalar) -> Val {
+        self.note_slow(Slow::Call);
         self.serve(Task::Compute(computation), operands, Some(ty)).expect("it has a result")
     }
 
@@ -166,13 +178,13 @@ impl Emitter<'_> {
         result.map(|place| self.fetch(place))
     }
 
-    fn element(&self, place: Slot, lane: Value) -> Value {
+    pub fn element(&self, place: Slot, lane: Value) -> Value {
         let bytes = if place.packing == Packing::Doubles { 8 } else { 4 };
         self.b.add(self.b.frame(place.offset), self.b.scale(lane, bytes))
     }
 
     /// One lane of a value, which is at `place` unless it is a line.
-    fn lane_of(&self, val: &Val, place: Option<Slot>, lane: Value) -> Val {
+    pub fn lane_of(&self, val: &Val, place: Option<Slot>, lane: Value) -> Val {
         let (b, ty) = (self.b, val.ty);
         let read = |ty, address| b.load(Read::Scalar(ty), address);
         let scalar = match (&val.form, place) {
@@ -200,7 +212,7 @@ impl Emitter<'_> {
         Val::uniform(ty, scalar)
     }
 
-    fn set_lane(&self, place: Slot, lane: Value, scalar: Value) {
+    pub fn set_lane(&self, place: Slot, lane: Value, scalar: Value) {
         let (b, address) = (self.b, self.element(place, lane));
         b.store(
             Write::Scalar(if place.packing == Packing::Doubles { 8 } else { 4 }),

@@ -5,7 +5,7 @@ use super::value::{Line, Val};
 use crate::backend::native::lir::{Builder, Known, Value};
 use crate::backend::native::plan::Plan;
 use crate::backend::native::{Target, frame};
-use crate::ir::{Binary, Builtin, Scalar, Stmt, walk};
+use crate::ir::{Binary, Builtin, Effects, Scalar};
 
 pub(super) const WARP: usize = 32;
 
@@ -30,27 +30,33 @@ pub(super) struct Gang {
     pub full: i64,
     /// How many scopes lie outside its phase; `None` for the block as a whole.
     pub floor: Option<usize>,
+    /// While its lanes run one after another, the one that does. It stands in the place of lane 0.
+    pub lane: Option<Value>,
 }
 
 impl Gang {
     pub fn whole_block(b: &Builder) -> Self {
         let zero = b.constant(0);
-        Self { position: [zero; 3], first: zero, index: zero, full: 1, floor: None }
+        Self { position: [zero; 3], first: zero, index: zero, full: 1, floor: None, lane: None }
     }
 }
 
 impl Gangs {
     pub fn choose(plan: &Plan, most_live: usize, target: Target) -> Self {
         let (block, words) = (target.block, target.words());
-        let mut whole_warps = false;
-        walk(&plan.kernel.body, &mut |inst| whole_warps |= matches!(inst.stmt, Stmt::Warp { .. }));
+        let whole_warps =
+            Effects::of(&plan.kernel.body, &plan.kernel.regs).contains(Effects::MEETS_WARP);
         let by_rows = if whole_warps { block.x % WARP == 0 } else { 2 * block.x >= words };
         let extent = if by_rows { block.to_array() } else { [block.count(), 1, 1] };
         if whole_warps {
             return Self { lanes: WARP, extent };
         }
         // More vectors hide more latency, for as long as the live values fit in registers.
-        let parts = if 4 * most_live <= target.vector_registers() { 4 } else { 2 };
+        let parts = match target.vector_registers() {
+            registers if 4 * most_live <= registers => 4,
+            registers if most_live <= registers => 2,
+            _ => 1,
+        };
         Self {
             lanes: (parts * words).min(WARP).min(extent[0].next_power_of_two()).max(words),
             extent,
@@ -86,6 +92,7 @@ impl Emitter<'_> {
                         index: b.add(b.scale(row, in_a_row as i64), column),
                         full: (1 << present) - 1,
                         floor: Some(self.scopes.len()),
+                        lane: None,
                     };
                     body(self);
                 };
@@ -98,10 +105,18 @@ impl Emitter<'_> {
         self.gang = outside;
     }
 
+    /// A `U64` that is `base` in the gang's first lane, and one more in each further one.
+    pub fn counting(&self, base: Value) -> Val {
+        match self.gang.lane {
+            Some(lane) => Val::uniform(Scalar::U64, self.b.add(base, lane)),
+            None => Val::line(Scalar::U64, Line { base, stride: 1 }),
+        }
+    }
+
     pub fn builtin(&self, builtin: Builtin) -> Val {
         let (b, block) = (self.b, self.target.block.to_array());
         let usize = |value: usize| self.constant(Scalar::U64, value as u64);
-        let counting = |base| Val::line(Scalar::U64, Line { base, stride: 1 });
+        let counting = |base| self.counting(base);
         let input = |cell, least, most| {
             b.assume(b.input(cell), Known::between(least, most));
             b.input(cell)
@@ -132,8 +147,15 @@ impl Emitter<'_> {
             Builtin::GridDim(axis) => {
                 input(frame::GRID[axis as usize], 1, self.target.grid_limit(axis as usize))
             }
-            Builtin::ClusterDim(_) | Builtin::ClusterIdx(_) | Builtin::ClusterBlockIdx(_) => {
-                unreachable!("clusters run on the interpreter")
+            Builtin::ClusterDim(axis) => {
+                input(frame::CLUSTER[axis as usize], 1, self.target.grid_limit(axis as usize))
+            }
+            Builtin::ClusterIdx(axis) | Builtin::ClusterBlockIdx(axis) => {
+                let op =
+                    if builtin == Builtin::ClusterIdx(axis) { Binary::Div } else { Binary::Rem };
+                let [at, size] =
+                    [Builtin::BlockIdx(axis), Builtin::ClusterDim(axis)].map(|it| self.builtin(it));
+                return self.binary(op, &at, &size);
             }
             Builtin::DynamicSharedBytes => input(frame::DYNAMIC_BYTES, 0, self.target.len_limit()),
             Builtin::Misalignment(region) => b.and(self.origin(region), b.constant(15)),

@@ -5,7 +5,7 @@ use super::Emitter;
 use super::value::{Val, is_wide};
 use crate::backend::native::lir::{Convert, Float, Half, Relation, Shift, Value, Width, Word};
 use crate::backend::native::services::Computation;
-use crate::ir::{Binary, Compare, Scalar, Unary};
+use crate::ir::{Binary, Compare, Fit, Scalar, Unary};
 
 type Pair = [Value; 2];
 
@@ -14,6 +14,24 @@ const SIGN: u32 = 1 << 31;
 impl Emitter<'_> {
     pub fn integer_lanes(&self, op: Binary, x: &Val, y: &Val) -> Val {
         let (b, ty) = (self.b, x.ty);
+        let fit = x.fit.min(y.fit);
+        let of_words = |words: Vec<Value>| self.of_words(words, fit == Fit::Signed, ty);
+        match op {
+            Binary::Min | Binary::Max if is_wide(ty) && fit != Fit::Unknown => {
+                let [x, y] = [x, y].map(|val| self.as_word(val, fit));
+                return of_words(self.vectors(&self.integer_lanes(op, &x, &y)));
+            }
+            Binary::Div | Binary::Rem if ty.bits() >= 32 && fit == Fit::Natural => {
+                let each = |(x, y)| match (op, self.divide_unsigned(true, x, y)) {
+                    (Binary::Div, quotient) => quotient,
+                    (_, quotient) => b.word(Word::Sub, x, b.word(Word::Mul, quotient, y)),
+                };
+                return of_words(
+                    self.low_words(x).into_iter().zip(self.low_words(y)).map(each).collect(),
+                );
+            }
+            _ => {}
+        }
         if !is_wide(ty) {
             let sides = self.vectors(x).into_iter().zip(self.vectors(y));
             return Val::lanes(ty, sides.map(|(x, y)| self.on_words(op, ty, x, y)));
@@ -68,7 +86,12 @@ impl Emitter<'_> {
             let magnitude = self.divide(false, negate_if(x, sign_x), negate_if(y, sign_y));
             return negate_if(magnitude, b.word(Word::Xor, sign_x, sign_y));
         }
-        let small = b.known(x).most < SIGN.into();
+        self.divide_unsigned(b.known(x).most < SIGN.into(), x, y)
+    }
+
+    /// A `small` dividend has 31 bits.
+    fn divide_unsigned(&self, small: bool, x: Value, y: Value) -> Value {
+        let b = self.b;
         match b.as_all(y).map(u64::from) {
             Some(k) if k.is_power_of_two() => b.shift(Shift::Right, x, k.trailing_zeros()),
             // Granlund and Montgomery, "Division by invariant integers using multiplication".
@@ -87,8 +110,12 @@ impl Emitter<'_> {
             _ => {
                 let double = |op, args: &[Value]| b.float(op, Width::Double, args);
                 let quotients = Half::BOTH.map(|half| {
+                    let dividend = match small {
+                        true => b.convert(Convert::IntToDouble(half), &[x]),
+                        false => self.unsigned_to_double(half, x),
+                    };
                     let quotient =
-                        double(Float::Div, &[x, y].map(|word| self.unsigned_to_double(half, word)));
+                        double(Float::Div, &[dividend, self.unsigned_to_double(half, y)]);
                     let biased = || [double(Float::Floor, &[quotient]), self.double(SIGN.into())];
                     if small { quotient } else { double(Float::Sub, &biased()) }
                 });
@@ -188,9 +215,19 @@ impl Emitter<'_> {
                     b.word(Word::Or, b.shift(Shift::Left, lower, width), upper)
                 });
             }
-            Unary::LeadingZeros => not(widths.fold(word, |word, width| {
-                b.word(Word::Or, word, b.shift(Shift::Right, word, width))
-            })),
+            Unary::LeadingZeros if b.as_vector(word).is_some() => {
+                let words = b.as_vector(word).unwrap_or_default();
+                return b.vector(|at| words[at].leading_zeros());
+            }
+            // The exponent as a float. Without the bit below the highest, that cannot round up.
+            Unary::LeadingZeros => {
+                let isolated = b.word(Word::And, word, not(b.shift(Shift::Right, word, 1)));
+                let exponent =
+                    b.shift(Shift::Right, b.convert(Convert::IntToSingle, &[isolated]), 23);
+                let zeros = b.word(Word::Sub, b.all(127 + 31), exponent);
+                let zeros = b.word_by(Word::Max { signed: true }, zeros, 0);
+                return b.word_by(Word::Min { signed: false }, zeros, 32);
+            }
             Unary::TrailingZeros => b.word(Word::And, not(word), b.word_by(Word::Sub, word, 1)),
             _ => word,
         };

@@ -1,25 +1,38 @@
-//! Loads: of one scalar, of whole vectors, or lane by lane.
+//! Loads: of one scalar, of whole vectors, or of vectors that are then permuted.
 
-use super::Emitter;
-use super::exchange::Length;
+use super::gathers::by_unit;
 use super::memory::{Span, with_offsets};
-use super::value::{Guess, Line, Val};
-use crate::backend::native::frame::OVERHANG;
-use crate::backend::native::lir::{Read, Shift, Value, Width};
+use super::tracks::{Track, is_straight};
+use super::value::Val;
+use super::{Emitter, Slow};
+use crate::backend::native::frame::{FARTHEST_OVERHANG, OVERHANG};
+use crate::backend::native::lir::{Count, Int, Logic, Read, Relation, Shift, Value, Width, Word};
 use crate::ir::{Address, Scalar};
+
+/// The most vectors that are read and permuted for one part.
+const MOST_WINDOWS: usize = 3;
+
+/// How the lanes of one part are read, if they follow a track.
+#[derive(Clone, Debug, PartialEq)]
+enum Reading {
+    /// All are at this step, or none is active.
+    Same(Option<i64>),
+    /// Their bytes follow each other.
+    Consecutive,
+    /// From the vectors that start at these steps, and have an element every so many bytes.
+    Windows(Vec<i64>, u8),
+    Apart,
+}
 
 impl Emitter<'_> {
     /// Reads consecutive values. If they differ in type, each has at least four bytes.
     pub fn load(&self, address: &Address, types: &[Scalar]) -> Vec<Val> {
         let b = self.b;
         let spans = self.spans(address, types.iter().map(|ty| ty.bytes()).sum());
-        let fields = with_offsets(types.iter().copied());
-        if let Some(offset) = spans[0].offset.as_uniform() {
-            let start = b.add(spans[0].origin, offset);
-            return fields
-                .map(|(ty, at)| self.load_scalar(ty, b.offset(start, at as i64)))
-                .collect();
+        if let Some(places) = self.scalar_places(&spans, types.iter().copied()) {
+            return places.into_iter().map(|(ty, address)| self.load_scalar(ty, address)).collect();
         }
+        let fields = with_offsets(types.iter().copied());
         let vectors: Vec<_> = spans.iter().flat_map(|span| self.load_span(span)).collect();
         let planes: Vec<_> = vectors.chunks(self.parts().len()).map(<[_]>::to_vec).collect();
         let each = |(ty, at): (Scalar, usize)| {
@@ -30,7 +43,7 @@ impl Emitter<'_> {
             let field = |&word| self.wrap(stored, b.shift(Shift::Right, word, 8 * (at % 4) as u32));
             self.of_planes(ty, &[planes[at / 4].iter().map(field).collect()])
         };
-        fields.map(each).collect()
+        fields.map(|field| self.settle(each(field), &[&spans[0].offset])).collect()
     }
 
     pub fn load_scalar(&self, ty: Scalar, address: Value) -> Val {
@@ -47,111 +60,181 @@ impl Emitter<'_> {
 
     /// The parts of each unit in turn. Bits past a unit's own may be set.
     fn load_span(&self, span: &Span) -> Vec<Value> {
-        let known = self.b.as_constant(self.state.mask).is_some();
-        // Inactive lanes are read too, which is safe only near an active one.
-        let near = known || span.size() * self.gangs.lanes as i64 <= OVERHANG as i64;
-        let direct = |&Guess { line, .. }: &Guess| match line.stride {
-            0 => true,
-            stride if stride == span.size() => near,
-            _ => known && !self.gathers(span),
-        };
-        match self.track(span).filter(direct) {
-            Some(Guess { holds, line }) => {
-                self.b.either(holds, || self.load_line(span, line), || self.load_lanes(span))
-            }
-            None => self.load_lanes(span),
-        }
-    }
-
-    fn gathers(&self, span: &Span) -> bool {
-        self.target.gathers() && span.bytes == 4 && !self.target.large
-    }
-
-    fn load_line(&self, span: &Span, Line { base, stride }: Line) -> Vec<Value> {
-        let (b, words) = (self.b, self.b.words as i64);
-        if !span.private && stride == span.size() {
-            self.note_stream(base, stride);
-        }
-        let part = |part: usize| {
-            let start = b.offset(base, stride * words * part as i64);
-            let lanes = self.known_lanes(part).unwrap_or(u32::MAX);
-            let near = lanes != 0 && stride * words <= OVERHANG as i64;
-            if stride == span.size() && (near || lanes.count_ones() as usize >= b.words) {
-                let vector =
-                    |at| b.load(Read::Vector(span.bytes), b.offset(start, 4 * words * at as i64));
-                return self.deinterleave(&(0..span.units).map(vector).collect::<Vec<_>>());
-            }
-            let lanes = if stride == 0 { 1 } else { lanes };
-            self.assemble_lanes(span, lanes, &|lane| b.offset(start, stride * lane as i64))
-        };
-        by_unit(&self.parts().map(part).collect::<Vec<_>>())
-    }
-
-    /// A vector for each unit, put together from single reads for the `lanes` of one part.
-    fn assemble_lanes(
-        &self,
-        span: &Span,
-        lanes: u32,
-        address: &dyn Fn(usize) -> Value,
-    ) -> Vec<Value> {
         let b = self.b;
-        let mut vectors = vec![None; span.units];
-        for lane in (0..b.words).filter(|lane| lanes >> lane & 1 == 1) {
-            let start = address(lane);
-            for (unit, vector) in vectors.iter_mut().enumerate() {
-                let read = b.load(Read::Splat(span.bytes), b.offset(start, 4 * unit as i64));
-                let blend = |rest| b.select(Width::Single, b.flags(1 << lane), read, rest);
-                *vector = Some(vector.map_or(read, blend));
+        let tracked = self.track(span).and_then(|track| {
+            let readings: Vec<_> = self.parts().map(|it| self.reading(span, &track, it)).collect();
+            self.may_read(span, &track, &readings).then_some((track, readings))
+        });
+        // `part` starts so many bytes into the span.
+        let read = |part: &Span, ahead: i64| match &tracked {
+            Some((track, readings)) => {
+                let track = Track { start: b.offset(track.start, ahead), ..track.clone() };
+                b.either(
+                    track.holds,
+                    || self.load_track(part, &track, readings),
+                    || self.load_broken_track(part, &track, readings),
+                )
             }
+            None => self.gather(part),
+        };
+        let is_apart = match &tracked {
+            Some((_, readings)) => {
+                readings.contains(&Reading::Apart)
+                    && readings.iter().all(|it| matches!(it, Reading::Apart | Reading::Same(_)))
+            }
+            None => !self.gathers(span) || span.units > 2,
+        };
+        if is_apart && span.bytes == 4 && !b.is_cold() && !self.target.large {
+            self.by_quads(span, read)
+        } else {
+            read(span, 0)
         }
-        vectors.into_iter().map(|vector| vector.unwrap_or(b.all(0))).collect()
     }
 
-    fn load_lanes(&self, span: &Span) -> Vec<Value> {
-        let b = self.b;
-        if self.target.large
-            || (b.is_cold() && !self.gathers(span) && span.units == 1 && self.parts().len() > 2)
-        {
-            return (0..span.units).flat_map(|unit| self.load_in_a_loop(span, unit)).collect();
+    /// For lanes that have left their track. Mostly a row has ended among them, and they follow it
+    /// from two starts: that of the first active lane, and that of the last.
+    fn load_broken_track(&self, span: &Span, track: &Track, readings: &[Reading]) -> Vec<Value> {
+        let (b, mask, stride) = (self.b, self.state.mask, track.steps[1]);
+        let is_plain = |it: &Reading| matches!(it, Reading::Consecutive | Reading::Same(_));
+        let is_near = track.width() + span.size() <= OVERHANG as i64;
+        if self.target.large || !is_near || !readings.iter().all(is_plain) {
+            return self.gather(span);
         }
-        // An inactive lane reads the start of the region, which some active lane shows to exist.
-        let offsets = self.low_words(&span.offset).into_iter().zip(self.masks(self.state.mask));
-        let offsets: Vec<_> = match b.as_constant(self.state.mask) {
-            Some(_) if !self.gathers(span) => offsets.map(|(offsets, _)| offsets).collect(),
-            _ => offsets
-                .map(|(offsets, on)| b.select(Width::Single, on, offsets, b.all(0)))
-                .collect(),
-        };
-        if self.gathers(span) {
-            let unit = |unit| {
-                let origin = b.offset(span.origin, 4 * unit as i64);
-                offsets.iter().map(move |&offsets| b.gather(origin, offsets))
+        let offsets = self.low_words(&span.offset);
+        let place = self.stash(&Val::lanes(Scalar::U32, offsets.clone()));
+        let last = b.int_by(Int::Xor, b.count(Count::LeadingZeros, mask), 63);
+        let starts = [b.count(Count::TrailingZeros, mask), last].map(|lane| {
+            let own = b.load(Read::Scalar(Scalar::U32), self.element(place, lane));
+            b.add(own, b.scale(lane, -stride))
+        });
+        let [early, late] = starts.map(|start| {
+            let follows = |(part, &own): (usize, &Value)| {
+                let back =
+                    b.word(Word::Sub, own, self.per_lane(part, |lane| track.steps[lane] as u32));
+                b.compare(Relation::Equal, back, b.splat(Width::Single, start))
             };
-            return (0..span.units).flat_map(unit).collect();
-        }
-        let place = self.stash(&Val::lanes(Scalar::U32, offsets));
-        let part = |part: usize| {
-            self.assemble_lanes(span, self.known_lanes(part).unwrap_or(u32::MAX), &|lane| {
-                let cell = b.frame(place.offset + 4 * (part * b.words + lane));
-                b.add(span.origin, b.load(Read::Scalar(Scalar::U32), cell))
-            })
+            Vec::from_iter(offsets.iter().enumerate().map(follows))
+        });
+        let either = early.iter().zip(&late).map(|(&x, &y)| b.logic(Logic::Or, x, y));
+        let from_both = || {
+            let [first, second] = starts.map(|start| {
+                let track = Track { start: b.add(span.origin, start), ..track.clone() };
+                if !span.private && stride > 0 {
+                    // The next gang or block mostly goes on along the row.
+                    b.prefetch(b.offset(track.start, 2 * stride * self.gangs.lanes as i64));
+                }
+                self.read_track(span, &track, readings)
+            });
+            let sides = early.iter().cycle().zip(first.into_iter().zip(second));
+            sides.map(|(&on, (x, y))| b.select(Width::Single, on, x, y)).collect()
         };
-        by_unit(&self.parts().map(part).collect::<Vec<_>>())
+        b.either(self.in_all_lanes(&Vec::from_iter(either)), from_both, || self.gather(span))
     }
 
-    /// Slower, but short, and right for any offset.
-    fn load_in_a_loop(&self, span: &Span, unit: usize) -> Vec<Value> {
-        let (b, ty) = (self.b, span.unit());
-        let origin = b.offset(span.origin, 4 * unit as i64);
-        let read =
-            |offset: &[Val]| Some(self.load_scalar(ty, b.add(origin, offset[0].as_uniform()?)));
-        let offset = self.short_offset(span);
-        let lanes = self.each_lane(self.state.mask, Length::Long, &[&offset], Some(ty), &read);
-        self.vectors(&lanes.expect("it has a result"))
+    /// The lanes of a part that are read, each with its step.
+    fn read_lanes(&self, track: &Track, part: usize) -> impl Iterator<Item = (usize, i64)> {
+        let (words, lanes) = (self.b.words, self.known_lanes(part).unwrap_or(u32::MAX));
+        let steps = track.steps[part * words..][..words].iter().copied();
+        steps.enumerate().filter(move |(lane, _)| lanes >> lane & 1 == 1)
     }
-}
 
-/// From the units of each part to the parts of each unit.
-fn by_unit(parts: &[Vec<Value>]) -> Vec<Value> {
-    (0..parts[0].len()).flat_map(|unit| parts.iter().map(move |part| part[unit])).collect()
+    fn reading(&self, span: &Span, track: &Track, part: usize) -> Reading {
+        let words = self.b.words;
+        let mut steps: Vec<_> = self.read_lanes(track, part).map(|(_, step)| step).collect();
+        let is_whole = steps.len() == words || span.size() * words as i64 <= OVERHANG as i64;
+        steps.sort_unstable();
+        steps.dedup();
+        if !steps.is_empty()
+            && is_whole
+            && is_straight(&track.steps[part * words..][..words], span.size())
+        {
+            return Reading::Consecutive;
+        }
+        if steps.len() < 2 {
+            return Reading::Same(steps.first().copied());
+        }
+        let is_spaced = |bytes: i64| steps.iter().all(|step| (step - steps[0]) % bytes == 0);
+        let Some(grain) = [4, span.bytes].into_iter().find(|&it| is_spaced(it.into())) else {
+            return Reading::Apart;
+        };
+        steps.dedup_by(|step, start| *step - *start < i64::from(grain) * words as i64);
+        let is_cheaper = span.units == 1 && steps.len() <= MOST_WINDOWS.min(words / 2);
+        if is_cheaper { Reading::Windows(steps, grain) } else { Reading::Apart }
+    }
+
+    /// Unless the active lanes are known, all are read, which is safe only near an active one.
+    fn may_read(&self, span: &Span, track: &Track, readings: &[Reading]) -> bool {
+        let is_exact = |it: &Reading| matches!(it, Reading::Consecutive | Reading::Same(_));
+        let beyond = if readings.iter().all(is_exact) { 0 } else { 4 * self.b.words as i64 };
+        let reach = (track.width() + span.size() + beyond) as usize;
+        if self.b.as_constant(self.state.mask).is_some() || reach <= OVERHANG {
+            return true;
+        }
+        let fits = span.private && reach <= FARTHEST_OVERHANG;
+        self.overhang.update(|so_far| if fits { so_far.max(reach) } else { so_far });
+        fits
+    }
+
+    fn load_track(&self, span: &Span, track: &Track, readings: &[Reading]) -> Vec<Value> {
+        if !span.private && is_straight(&track.steps, span.size()) {
+            self.note_stream(track.start, span.size());
+        }
+        if readings.contains(&Reading::Apart) {
+            self.note_slow(Slow::Strided);
+        }
+        self.read_track(span, track, readings)
+    }
+
+    fn read_track(&self, span: &Span, track: &Track, readings: &[Reading]) -> Vec<Value> {
+        let (b, words) = (self.b, self.b.words);
+        let address = |lane: usize| b.offset(track.start, track.steps[lane]);
+        // Parts often read the same bytes.
+        let mut done: Vec<(Read, i64, Value)> = Vec::new();
+        let mut load = |read: Read, step: i64| {
+            let earlier = done.iter().find(|it| (it.0, it.1) == (read, step)).map(|it| it.2);
+            done.push((
+                read,
+                step,
+                earlier.unwrap_or_else(|| b.load(read, b.offset(track.start, step))),
+            ));
+            done[done.len() - 1].2
+        };
+        let part = |(part, reading): (usize, &Reading)| match *reading {
+            Reading::Same(None) => vec![b.all(0); span.units],
+            Reading::Same(Some(step)) => (0..span.units)
+                .map(|unit| load(Read::Splat(span.bytes), step + 4 * unit as i64))
+                .collect(),
+            Reading::Consecutive => {
+                let first = track.steps[part * words];
+                let vector =
+                    |at: usize| load(Read::Vector(span.bytes), first + (4 * words * at) as i64);
+                self.deinterleave(&(0..span.units).map(vector).collect::<Vec<_>>())
+            }
+            Reading::Windows(ref starts, grain) => {
+                let mut merged = None;
+                for &start in starts {
+                    let position = |step: i64| (step - start) / i64::from(grain);
+                    let inside =
+                        |&(_, step): &(usize, i64)| step >= start && position(step) < words as i64;
+                    let lanes =
+                        self.read_lanes(track, part).filter(inside).map(|it| 1 << it.0).sum();
+                    let from = self
+                        .per_lane(part, |lane| position(track.steps[lane]) as u32 % words as u32);
+                    let own = b.permute(load(Read::Vector(grain), start), from);
+                    merged =
+                        Some(merged.map_or(own, |rest| {
+                            b.select(Width::Single, b.flags(lanes), own, rest)
+                        }));
+                }
+                Vec::from_iter(merged)
+            }
+            Reading::Apart => self.assemble_lanes(
+                span,
+                part,
+                self.known_lanes(part).unwrap_or(u32::MAX),
+                &address,
+            ),
+        };
+        by_unit(&readings.iter().enumerate().map(part).collect::<Vec<_>>())
+    }
 }

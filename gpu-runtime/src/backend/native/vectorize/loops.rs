@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::scopes::{Env, Parked, State};
-use super::value::Shape;
+use super::serial::Work;
+use super::value::{Form, Shape, Val};
 use super::{AMPLE, Emitter};
 use crate::backend::native::lir::{BlockId, Value};
 use crate::ir::analysis::Regs;
-use crate::ir::{Inst, Label, Reg, walk};
+use crate::ir::{Binary, Inst, Label, Op, Operand, Reg, Scalar, Stmt, walk};
 
-const UNROLLED_ITERATIONS: i64 = 32;
+const UNROLLED_ITERATIONS: i64 = 64;
 /// How far a gang looks ahead. For a loop around phases, one iteration takes long enough.
 const PREFETCHED_ITERATIONS: i64 = 7;
 /// The most instructions made for an unrolled loop: inside a phase, and around phases.
@@ -31,12 +32,13 @@ pub(super) struct Carried {
 }
 
 /// All that is needed to forget an attempt.
-struct Checkpoint {
+pub(super) struct Checkpoint {
     block: BlockId,
     state: State,
     edges: Vec<usize>,
     exits: usize,
     streams: usize,
+    work: Work,
 }
 
 impl Emitter<'_> {
@@ -55,19 +57,27 @@ impl Emitter<'_> {
         self.close_scope(false)
     }
 
-    fn checkpoint(&self) -> Checkpoint {
+    pub fn checkpoint(&self) -> Checkpoint {
         let block = self.b.current();
         self.b.join(&[block]);
         let edges = self.scopes.iter().map(|scope| scope.edges.len()).collect();
         let (exits, streams) = (self.exits.len(), self.streams.borrow().len());
-        Checkpoint { block, state: self.state.clone(), edges, exits, streams }
+        Checkpoint {
+            block,
+            state: self.state.clone(),
+            edges,
+            exits,
+            streams,
+            work: self.work.get(),
+        }
     }
 
-    fn roll_back(&mut self, checkpoint: Checkpoint) {
+    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
         self.b.switch(checkpoint.block);
         self.state = checkpoint.state;
         self.scopes.iter_mut().zip(checkpoint.edges).for_each(|(scope, n)| scope.edges.truncate(n));
         self.exits.truncate(checkpoint.exits);
+        self.work.set(checkpoint.work);
         self.streams.get_mut().truncate(checkpoint.streams);
     }
 
@@ -102,6 +112,11 @@ impl Emitter<'_> {
         let remembered = self.discoveries.carried.remove(&label);
         let deep = self.iterations.len() >= REMEMBERED_DEPTH;
         let mut carried = remembered.filter(|_| deep).unwrap_or_default();
+        let abreast = self.abreast(body, &assigned);
+        for (reg, ..) in &abreast {
+            self.state.env.remove(reg);
+            carried.regs.remove(&(None, *reg));
+        }
         for (&reg, val) in self.state.env.iter().filter(|(reg, _)| assigned.contains(reg)) {
             carried.regs.entry((None, reg)).or_insert_with(|| self.widen(None, val));
         }
@@ -110,9 +125,17 @@ impl Emitter<'_> {
             let params = self.enter(&mut carried);
             let number = params[0];
             let header = self.state.clone();
+            self.forget_reads(None);
+            for (reg, first, step) in &abreast {
+                let count = self.cast(&Val::uniform(Scalar::U64, number), first.ty);
+                let gone = self.binary(Binary::Mul, &count, step);
+                self.set(*reg, self.binary(Binary::Add, first, &gone));
+            }
             let again = self.iteration(inst, number, body);
             let live = self.liveness.at_start(label);
-            self.state.env.retain(|reg, _| live.contains(reg));
+            self.state
+                .env
+                .retain(|reg, _| live.contains(reg) && abreast.iter().all(|it| it.0 != *reg));
             let holds = !again || self.confirm(&mut carried, &header, &assigned);
             if again && holds {
                 let next = self.carry(&carried, b.offset(number, 1));
@@ -123,11 +146,32 @@ impl Emitter<'_> {
             }
             b.close_loop();
             if holds {
+                self.work.update(|work| work.with_loop(carried.masks.contains(&None)));
                 self.discoveries.carried.insert(label, carried);
                 return;
             }
             self.roll_back(checkpoint);
         }
+    }
+
+    /// The counters whose lanes start anywhere and then all take the same steps, with their first value
+    /// and their step. Saying so keeps the distances between the lanes in sight.
+    fn abreast(&self, body: &[Inst], assigned: &Regs) -> Vec<(Reg, Val, Val)> {
+        let mut assignments = BTreeMap::new();
+        walk(body, &mut |inst| {
+            inst.stmt.dsts().for_each(|&dst| *assignments.entry(dst).or_insert(0) += 1)
+        });
+        let counter = |inst: &Inst| {
+            let Stmt::Assign { dst, op: Op::Binary(Binary::Add, from, step) } = inst.stmt else {
+                return None;
+            };
+            let is_fixed = step.as_reg().is_none_or(|reg| !assigned.contains(&reg));
+            let counts = from == Operand::Reg(dst) && is_fixed && assignments[&dst] == 1;
+            let first = self.state.env.get(&dst).filter(|it| counts && it.ty.is_integer())?;
+            let step = Some(self.operand(step)).filter(|step| step.as_uniform().is_some())?;
+            matches!(first.form, Form::Lanes(_)).then(|| (dst, first.clone(), step))
+        };
+        body.iter().filter_map(counter).collect()
     }
 
     fn depth_of(&self, label: Label) -> usize {

@@ -2,18 +2,23 @@
 
 use super::Emitter;
 use super::gangs::Gangs;
-use super::value::{Guess, Line, Val};
-use crate::backend::native::frame::{self, Input, Layout, OVERHANG};
-use crate::backend::native::lir::Value;
+use super::value::Val;
+use crate::backend::native::adapt::positions;
+use crate::backend::native::frame::{self, Input, Layout, MOST_CLUSTER_FRAME_BYTES, OVERHANG};
+use crate::backend::native::lir::{Int, Known, Value};
 use crate::backend::native::plan::Plan;
-use crate::ir::{Address, Binary, Kernel, RegionId, Scalar, Space};
+use crate::ir::{Address, Binary, Kernel, RANK_STRIDE, RegionId, Scalar, Space};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
     /// The address is in this cell of the frame.
     Pointer(usize),
+    /// It has been read from there into a register.
+    Held(Value),
     Absolute(usize),
     Frame(usize),
+    /// Where this region lies in the frame of the cluster's first block.
+    Remote(RegionId),
     /// In the frame, with the words of a gang's lanes interleaved: one index that is the same in
     /// all lanes then names one vector. Each gang has a copy of this many bytes, or all share one.
     Interleaved(usize, usize),
@@ -33,7 +38,7 @@ pub(super) fn lay_out(
                 inputs.iter().position(|input| matches!(input, Input::Start(of) if *of == param));
             Origin::Pointer(frame::INPUTS + 8 * at.expect("a buffer has a start"))
         }
-        Space::Remote { .. } => unreachable!("clusters run on the interpreter"),
+        Space::Remote { of, .. } => Origin::Remote(of),
         Space::DynamicShared => Origin::Pointer(frame::DYNAMIC_SHARED),
         Space::Table(_) => Origin::Absolute(table),
         Space::Shared | Space::Parameter { .. } => {
@@ -60,8 +65,17 @@ pub(super) fn parameter_arrays(kernel: &Kernel, origins: &[Origin]) -> Vec<(usiz
     .collect()
 }
 
+/// Where the blocks of a team note their position in the frame.
+pub(super) fn position_notes(kernel: &Kernel, origins: &[Origin]) -> Option<usize> {
+    kernel.regions.iter().zip(origins).find_map(|(region, origin)| match origin {
+        &Origin::Frame(offset) if region.name == positions::REGION => Some(offset),
+        _ => None,
+    })
+}
+
 /// The bytes of one access in each lane, as one number of 1 or 2 bytes, or as words.
 pub(super) struct Span {
+    pub region: RegionId,
     pub origin: Value,
     /// A `U64`.
     pub offset: Val,
@@ -90,9 +104,14 @@ impl Emitter<'_> {
     pub fn origin(&self, region: RegionId) -> Value {
         match self.regions[region.index()] {
             Origin::Pointer(cell) => self.b.input(cell),
+            Origin::Held(address) => address,
             Origin::Absolute(address) => self.b.constant(address as i64),
             Origin::Frame(offset) => self.b.frame(offset),
             Origin::Interleaved(offset, own) => self.own(offset, own),
+            Origin::Remote(of) => {
+                let within = self.b.int(Int::Sub, self.origin(of), self.b.frame(0));
+                self.b.add(self.b.input(frame::FIRST_FRAME), within)
+            }
         }
     }
 
@@ -107,32 +126,46 @@ impl Emitter<'_> {
             .collect();
         terms.sort_by_key(|term| term.as_uniform().is_none());
         let sum = |sum: Val, term: &Val| self.binary(Binary::Add, &sum, term);
-        let offset = terms.iter().fold(usize(address.offset), sum);
-        let origin = self.origin(address.region);
+        let mut offset = terms.iter().fold(usize(address.offset), sum);
+        let (region, origin) = (address.region, self.origin(address.region));
         let (bytes, units) = (size.min(4) as u8, size.div_ceil(4));
         let space = &self.plan.kernel.region(address.region).space;
+        if let Space::Remote { .. } = space {
+            let stride = self.b.input(frame::FRAME_STRIDE);
+            self.b.assume(stride, Known::between(0, 2 * MOST_CLUSTER_FRAME_BYTES as i64));
+            let [rank, within] = [Binary::Div, Binary::Rem]
+                .map(|op| self.binary(op, &offset, &usize(RANK_STRIDE as u64)));
+            offset =
+                sum(self.binary(Binary::Mul, &rank, &Val::uniform(Scalar::U64, stride)), &within);
+        }
         if *space != Space::Local {
-            return vec![Span { origin, offset, bytes, units, private: space.is_shared() }];
+            return vec![Span { region, origin, offset, bytes, units, private: space.is_shared() }];
         }
         let lanes = self.gangs.lanes as u64;
         let within = self.binary(Binary::And, &offset, &usize(if size < 4 { 3 } else { 0 }));
         let word = scaled(&self.binary(Binary::Sub, &offset, &within), lanes);
-        let lane = Val::line(Scalar::U64, Line { base: self.b.constant(0), stride: 4 });
+        let lane = scaled(&self.counting(self.b.constant(0)), 4);
         let offset = [within, lane].iter().fold(word, sum);
         let span = |unit: usize| {
             let origin = self.b.offset(origin, (4 * lanes) as i64 * unit as i64);
-            Span { origin, offset: offset.clone(), bytes, units: 1, private: true }
+            Span { region, origin, offset: offset.clone(), bytes, units: 1, private: true }
         };
         (0..units).map(span).collect()
     }
 
-    /// The address in lane 0 and the stride, if the lanes are likely to follow a line.
-    pub fn track(&self, span: &Span) -> Option<Guess> {
-        let guess = self.guess(&span.offset)?;
-        Some(Guess {
-            line: Line { base: self.b.add(span.origin, guess.line.base), ..guess.line },
-            ..guess
-        })
+    /// The address of each of some consecutive values, if all lanes have the same and no value is split.
+    pub fn scalar_places(
+        &self,
+        spans: &[Span],
+        types: impl Iterator<Item = Scalar>,
+    ) -> Option<Vec<(Scalar, Value)>> {
+        let size = spans[0].size() as usize;
+        let place = |(ty, at): (Scalar, usize)| {
+            let span = Some(&spans[at / size]).filter(|_| ty.bytes() <= size)?;
+            let start = self.b.add(span.origin, span.offset.as_uniform()?);
+            Some((ty, self.b.offset(start, (at % size) as i64)))
+        };
+        with_offsets(types).map(place).collect()
     }
 
     /// The offset in a type that holds it in every active lane.

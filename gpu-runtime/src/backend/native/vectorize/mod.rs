@@ -14,6 +14,8 @@ mod fields;
 mod floats;
 mod fuel;
 mod gangs;
+mod gathers;
+mod groups;
 mod integers;
 mod lines;
 mod loads;
@@ -23,11 +25,14 @@ mod operations;
 mod phases;
 mod prefetch;
 mod scopes;
+mod serial;
 mod stores;
+mod tiles;
+mod tracks;
 mod value;
 mod warp;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -40,8 +45,10 @@ use super::frame::{self, Input, Layout};
 use super::lir::{BlockId, Builder, Cond, Function, Known, Op, Value};
 use super::plan::{Notes, Plan, live_values};
 use super::services::{Service, Suspect};
+use super::slow::{Counter, Slow};
+use super::tensor::Area;
 use crate::ir::analysis::Liveness;
-use crate::ir::{self, Inst, Label, ParamKind, Reg, Stmt};
+use crate::ir::{self, Inst, Label, ParamKind, Reg, SiteId, Stmt};
 
 /// Past this many instructions, code is no longer copied to make it faster.
 const AMPLE: usize = 150_000;
@@ -55,6 +62,12 @@ pub(super) struct Vectorized {
     /// The parameters that are indexed in the frame, and where each lies in it.
     pub arrays: Vec<(usize, usize)>,
     pub services: Vec<Service>,
+    pub counters: Vec<Counter>,
+    /// Where the blocks of a team note their position.
+    pub position: Option<usize>,
+    /// How far before and after the frame it may read.
+    pub overhang: usize,
+    pub lanes: usize,
 }
 
 /// `tables` has the address of each region that is a table.
@@ -73,6 +86,7 @@ pub(super) fn vectorize(
         let mut layout = Layout { size: frame::INPUTS + 8 * inputs.len() };
         let regions = memory::lay_out(plan, &gangs, tables, &inputs, &mut layout);
         let arrays = memory::parameter_arrays(&plan.kernel, &regions);
+        let position = memory::position_notes(&plan.kernel, &regions);
         let mut emitter = Emitter {
             b: &builder,
             plan,
@@ -87,7 +101,15 @@ pub(super) fn vectorize(
             temporaries: RefCell::default(),
             temporaries_taken: 0.into(),
             masks: RefCell::default(),
+            flags: RefCell::default(),
             streams: RefCell::default(),
+            quads: RefCell::default(),
+            counters: RefCell::default(),
+            tensor_area: OnceCell::new(),
+            overhang: 0.into(),
+            work: Cell::default(),
+            site: plan.kernel.site.into(),
+            suspensions: 0,
             block_x: builder.constant(0),
             gang: Gang::whole_block(&builder),
             state: State::new(builder.constant(1)),
@@ -102,11 +124,23 @@ pub(super) fn vectorize(
         };
         emitter.blocks();
         let (layout, services) = (emitter.layout.into_inner(), emitter.services.into_inner());
+        let (counters, overhang) = (emitter.counters.into_inner(), emitter.overhang.get());
         if builder.size() > LIMIT {
             return Err("the kernel is too long to compile".to_owned());
         }
         if !std::mem::take(&mut discoveries.stale) {
-            return Ok(Vectorized { function: builder.finish(), layout, inputs, arrays, services });
+            let (function, lanes) = (builder.finish(), gangs.lanes);
+            return Ok(Vectorized {
+                function,
+                layout,
+                inputs,
+                arrays,
+                services,
+                counters,
+                position,
+                overhang,
+                lanes,
+            });
         }
     }
 }
@@ -141,6 +175,8 @@ struct Discoveries {
     stale: bool,
     rolled: FxHashSet<Label>,
     carried: FxHashMap<Label, loops::Carried>,
+    /// The loops, and blocks around loops, that lanes run one after another.
+    serial: FxHashSet<Label>,
 }
 
 struct Emitter<'a> {
@@ -160,10 +196,21 @@ struct Emitter<'a> {
     temporaries_taken: Cell<usize>,
     /// The masks that some lane bits were made from.
     masks: RefCell<FxHashMap<Value, Vec<Value>>>,
+    /// The same for uniform `Bool`s.
+    flags: RefCell<FxHashMap<Value, Value>>,
 
     /// Accesses to global memory that no loop has prefetched for yet.
     streams: RefCell<Vec<prefetch::Stream>>,
+    quads: RefCell<Vec<gathers::Quad>>,
+    counters: RefCell<Vec<Counter>>,
+    tensor_area: OnceCell<Area>,
+    overhang: Cell<usize>,
+    /// What the code so far does.
+    work: Cell<serial::Work>,
+    suspensions: u32,
 
+    /// That of the current statement.
+    site: Cell<SiteId>,
     block_x: Value,
     gang: Gang,
     state: State,
@@ -187,7 +234,7 @@ impl Emitter<'_> {
     /// The whole function: a loop over a row of blocks.
     fn blocks(&mut self) {
         let b = self.b;
-        b.effect(Op::Refuel);
+        b.effect(Op::Refuel(fuel::FUEL));
         self.block_x = b.open_loop(&[b.input(frame::FIRST_BLOCK[0])])[0];
         b.assume(self.block_x, Known::between(0, self.target.grid_limit(0) - 1));
         self.set_cell(frame::BLOCK_X, self.block_x);
@@ -210,6 +257,7 @@ impl Emitter<'_> {
         let mut at = 0;
         while let Some(inst) = body.get(at) {
             self.temporaries_taken.set(0);
+            self.site.set(inst.site);
             let reached = match &inst.stmt {
                 _ if self.b.size() > LIMIT => self.finish(),
                 Stmt::Load { .. } | Stmt::Store { .. } => {
@@ -223,6 +271,11 @@ impl Emitter<'_> {
                         branches::Built::Statement(reached) => reached,
                         branches::Built::Rest(reached) => return reached,
                     }
+                }
+                &Stmt::Loop { label, .. } | &Stmt::Block { label, .. }
+                    if self.may_be_serial(inst) =>
+                {
+                    self.serial_or_abreast(inst, label)
                 }
                 _ => self.statement(inst),
             };
@@ -253,7 +306,12 @@ impl Emitter<'_> {
             }
             // One thread runs the whole block.
             Stmt::Fence(ir::Scope::Block) => {}
-            Stmt::Fence(ir::Scope::Device) => self.b.effect(Op::Fence),
+            Stmt::Fence(ir::Scope::Device) => {
+                self.forget_reads(None);
+                self.b.effect(Op::Fence);
+            }
+            Stmt::Barrier { .. } => self.suspend(),
+            Stmt::Unit(call) => return self.unit(call),
             &Stmt::Warp { dst, op, mask, value } => {
                 if let Some(result) = self.warp(op, self.ty(dst), mask, value) {
                     self.set(dst, result);
@@ -277,10 +335,7 @@ impl Emitter<'_> {
             Stmt::If { .. } | Stmt::Load { .. } | Stmt::Store { .. } => {
                 unreachable!("`body` builds it")
             }
-            Stmt::Barrier { .. }
-            | Stmt::Unit(_)
-            | Stmt::CheckOverflow { .. }
-            | Stmt::Step { .. } => {
+            Stmt::CheckOverflow { .. } | Stmt::Step { .. } => {
                 unreachable!("not a statement of a plain, planned kernel")
             }
         }
@@ -292,6 +347,29 @@ impl Emitter<'_> {
     }
 
     fn set(&mut self, reg: Reg, val: Val) {
+        let val = val.fitting(self.plan.kernel.regs[reg.index()].fit);
+        self.work.update(|work| work.with(&val));
         self.state.env.insert(reg, val);
+    }
+
+    /// The cell that counts how often the current statement takes a slow way.
+    fn slow_cell(&self, way: Slow) -> usize {
+        let (site, mut counters) = (self.site.get(), self.counters.borrow_mut());
+        let known = counters.iter().rev().take(64).find(|it| (it.site, it.way) == (site, way));
+        known.map(|counter| counter.cell).unwrap_or_else(|| {
+            let cell = self.reserve(8);
+            counters.push(Counter { site, way, cell });
+            cell
+        })
+    }
+
+    fn note_slow(&self, way: Slow) {
+        if !self.b.is_cold() {
+            self.work.update(|work| work.with_slow(way));
+        }
+        if self.gang.lane.is_none() {
+            let cell = self.slow_cell(way);
+            self.set_cell(cell, self.b.offset(self.cell(cell), 1));
+        }
     }
 }

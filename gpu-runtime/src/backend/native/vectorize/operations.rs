@@ -11,7 +11,7 @@ impl Emitter<'_> {
             Operand::Const(value) => return self.constant(value.ty, value.bits),
             Operand::Reg(reg) => reg,
         };
-        if let Some(val) = self.state.env.get(&reg) {
+        let val = if let Some(val) = self.state.env.get(&reg) {
             val.clone()
         } else if let Some(op) = self.plan.rematerialised.get(&reg) {
             self.evaluate(op, self.ty(reg))
@@ -19,7 +19,8 @@ impl Emitter<'_> {
             self.parameter(reg, cell)
         } else {
             self.constant(self.ty(reg), 0)
-        }
+        };
+        val.fitting(self.plan.kernel.regs[reg.index()].fit)
     }
 
     pub fn operands(&self, operands: &[Operand]) -> Vec<Val> {
@@ -70,7 +71,11 @@ impl Emitter<'_> {
         let (Form::Lanes(vectors), true) = (&val.form, uniform) else { return val };
         let word = |vector| b.first(Width::Single, vector);
         let scalar = match val.ty {
-            Scalar::Bool => b.int_by(Int::And, b.mask_to_bits(vectors[0]), 1),
+            Scalar::Bool => {
+                let flag = b.not(b.equals(b.mask_to_bits(vectors[0]), 0));
+                self.flags.borrow_mut().insert(flag, vectors[0]);
+                flag
+            }
             Scalar::F32 | Scalar::F64 => b.first(Width::of(val.ty), vectors[0]),
             Scalar::I64 | Scalar::U64 => {
                 b.or(word(vectors[0]), b.scale(word(vectors[self.parts().len()]), 1 << 32))
@@ -160,6 +165,8 @@ impl Emitter<'_> {
         match (b.decided(all), b.decided(none), cond.as_uniform(), &x.form, &y.form) {
             (Some(true), ..) => return x.clone(),
             (_, Some(true), ..) => return y.clone(),
+            // Floats stay in vectors, if their condition was in one.
+            (.., Some(flag), _, _) if ty.is_float() && self.mask_of(flag).is_some() => {}
             (.., Some(cond), Form::Line(x), Form::Line(y)) if x.stride == y.stride => {
                 return Val::line(ty, Line { base: b.pick(cond, x.base, y.base), ..*x });
             }
@@ -183,7 +190,7 @@ impl Emitter<'_> {
             let guess = self.guess(val).filter(|guess| guess.line.stride != 0)?;
             Some(Guess { holds: b.and(when, guess.holds), ..guess })
         };
-        self.guessed(ty, along(x, all).or_else(|| along(y, none)), || {
+        let selected = self.guessed(ty, along(x, all).or_else(|| along(y, none)), || {
             let masks = self.vectors(cond);
             let (masks, width) = match ty {
                 Scalar::F64 => {
@@ -194,6 +201,7 @@ impl Emitter<'_> {
             };
             let sides = self.vectors(x).into_iter().zip(self.vectors(y));
             Val::lanes(ty, masks.into_iter().zip(sides).map(|(m, (x, y))| b.select(width, m, x, y)))
-        })
+        });
+        self.settle(selected, &[cond, x, y])
     }
 }

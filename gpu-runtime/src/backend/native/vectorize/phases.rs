@@ -11,6 +11,15 @@ use crate::ir::{Inst, Label, Reg, Scalar, Stmt, walk};
 /// The most statements, over all vectors of all gangs, in a phase that is built for each gang.
 const UNROLLED_STATEMENTS: usize = 768;
 
+/// Some statements of a phase, with the values that come from their homes before them and go there after.
+struct Piece<'a> {
+    restored: Vec<Reg>,
+    /// The phase, if lanes can leave these statements for its end.
+    scope: Option<&'a Inst>,
+    body: &'a [Inst],
+    kept: Vec<Reg>,
+}
+
 impl Emitter<'_> {
     pub fn phase(&mut self, inst: &Inst, label: Label, body: &[Inst]) -> bool {
         let (b, note) = (self.b, self.notes.get(inst));
@@ -27,6 +36,8 @@ impl Emitter<'_> {
         let after = self.liveness.after(inst).intersection(&assigned).filter(varies);
         let kept: Vec<Reg> = after.copied().collect();
 
+        let pieces = self.pieces(inst, body, restored, kept);
+
         // Where a gang's position is known, so are most tests of the thread's index.
         let statements = note.size as usize * self.gangs.count() * self.parts().len();
         let small = !note.loops && statements <= UNROLLED_STATEMENTS && b.size() < super::AMPLE;
@@ -35,11 +46,8 @@ impl Emitter<'_> {
         let services = self.services.borrow().len();
         self.each_gang(unrolled, &mut |this| {
             this.start_gang(&outside, &mut |this| {
-                restored.iter().for_each(|&reg| this.restore(reg));
-                this.open_scope(inst, Some(label));
-                let reached = this.body(body);
-                if this.close_scope(reached) {
-                    kept.iter().for_each(|&reg| this.keep(reg));
+                this.forget_reads(None);
+                if this.in_pieces(&pieces) {
                     this.finish();
                 }
             });
@@ -58,6 +66,56 @@ impl Emitter<'_> {
             b.join(living.as_slice());
         }
         true
+    }
+
+    /// Cuts a phase so that a value is restored just before it is needed, and kept as soon as it is
+    /// final. Many of them would otherwise be spilled on the way in and out.
+    fn pieces<'b>(
+        &self,
+        phase: &'b Inst,
+        body: &'b [Inst],
+        restored: Vec<Reg>,
+        kept: Vec<Reg>,
+    ) -> Vec<Piece<'b>> {
+        if body.iter().any(|inst| self.notes.get(inst).escapes) {
+            return vec![Piece { restored, scope: Some(phase), body, kept }];
+        }
+        let runs = body.chunk_by(|a, b| a.stmt.access().is_some() && b.stmt.access().is_some());
+        let piece = |body| Piece { restored: Vec::new(), scope: None, body, kept: Vec::new() };
+        let mut pieces: Vec<_> = runs.map(piece).collect();
+        let (mut restored, mut kept) = (Regs::from_iter(restored), Regs::from_iter(kept));
+        for piece in &mut pieces {
+            walk(piece.body, &mut |inst| {
+                inst.stmt.reads(|reg| piece.restored.extend(restored.take(&reg)));
+                piece.restored.extend(inst.stmt.dsts().filter_map(|dst| restored.take(dst)));
+            });
+        }
+        for piece in pieces.iter_mut().rev() {
+            walk(piece.body, &mut |inst| {
+                piece.kept.extend(inst.stmt.dsts().filter_map(|dst| kept.take(dst)))
+            });
+        }
+        pieces
+    }
+
+    /// Gives whether any lane can reach the end.
+    fn in_pieces(&mut self, pieces: &[Piece<'_>]) -> bool {
+        pieces.iter().all(|piece| {
+            piece.restored.iter().for_each(|&reg| self.restore(reg));
+            let reached = match piece.scope.and_then(|phase| Some((phase, self.plan.phase(phase)?)))
+            {
+                Some((phase, (label, _))) => {
+                    self.open_scope(phase, Some(label));
+                    let reached = self.body(piece.body);
+                    self.close_scope(reached)
+                }
+                None => self.body(piece.body),
+            };
+            if reached {
+                piece.kept.iter().for_each(|&reg| self.keep(reg));
+            }
+            reached
+        })
     }
 
     fn return_from(&self, block: crate::backend::native::lir::BlockId) {

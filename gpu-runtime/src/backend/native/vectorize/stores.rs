@@ -1,42 +1,88 @@
 //! Stores. None writes an inactive lane's bytes in global memory: another block may own them.
 
-use super::Emitter;
 use super::exchange::Length;
-use super::memory::{Span, with_offsets};
-use super::value::{Guess, Val};
+use super::memory::Span;
+use super::tracks::{Track, is_straight};
+use super::value::{Line, Val};
+use super::{Emitter, Slow};
 use crate::backend::native::frame::OVERHANG;
-use crate::backend::native::lir::{Read, Shift, Value, Width, Word, Write};
+use crate::backend::native::lir::{Int, Read, Shift, Value, Width, Word, Write};
 use crate::ir::{Address, Scalar};
 
 impl Emitter<'_> {
     pub fn store(&self, address: &Address, values: &[Val]) {
         let (b, types) = (self.b, values.iter().map(|val| val.ty));
         let spans = self.spans(address, types.clone().map(Scalar::bytes).sum());
+        self.forget_reads(Some(address.region));
         let scalars: Option<Vec<_>> = values.iter().map(Val::as_uniform).collect();
-        if let (Some(offset), Some(scalars)) = (spans[0].offset.as_uniform(), scalars) {
-            let start = b.add(spans[0].origin, offset);
-            for ((ty, at), scalar) in with_offsets(types).zip(scalars) {
-                b.store(Write::Scalar(ty.bytes() as u8), b.offset(start, at as i64), scalar);
+        if let Some((scalars, places)) = scalars.zip(self.scalar_places(&spans, types)) {
+            for ((ty, address), scalar) in places.into_iter().zip(scalars) {
+                b.store(Write::Scalar(ty.bytes() as u8), address, scalar);
             }
             return;
         }
         let planes = self.pack(values);
         for (span, planes) in spans.iter().zip(planes.chunks(spans[0].units)) {
-            let by_lane = |lanes| {
-                self.store_lanes(span, planes, lanes);
+            let by_lane = || {
+                self.store_lanes(span, planes, self.state.mask);
                 Vec::new()
             };
-            match self.track(span).filter(|guess| guess.line.stride == span.size()) {
-                Some(Guess { holds, line }) => {
+            match self.track(span).and_then(|track| Some((self.orders(span, &track)?, track))) {
+                Some((orders, track)) => {
                     let together = || {
-                        self.store_together(span, planes, line.base);
+                        self.store_track(span, planes, &track, &orders);
                         Vec::new()
                     };
-                    b.either(holds, together, || by_lane(self.state.mask))
+                    b.either(track.holds, together, by_lane)
                 }
-                None => by_lane(self.state.mask),
+                None => by_lane(),
             };
         }
+    }
+
+    /// For each part, its lanes in the order of their addresses, if their bytes then follow each other.
+    fn orders(&self, span: &Span, track: &Track) -> Option<Vec<Vec<usize>>> {
+        let is_near = track.width() + span.size() <= OVERHANG as i64;
+        if !is_near && !is_straight(&track.steps, span.size()) {
+            return None;
+        }
+        let order = |steps: &[i64]| {
+            let mut lanes = Vec::from_iter(0..steps.len());
+            lanes.sort_by_key(|&lane| steps[lane]);
+            is_straight(&Vec::from_iter(lanes.iter().map(|&lane| steps[lane])), span.size())
+                .then_some(lanes)
+        };
+        track.steps.chunks(self.b.words).map(order).collect()
+    }
+
+    fn store_track(
+        &self,
+        span: &Span,
+        planes: &[Vec<Value>],
+        track: &Track,
+        orders: &[Vec<usize>],
+    ) {
+        let (b, mask) = (self.b, self.state.mask);
+        if !span.private && is_straight(&track.steps, span.size()) {
+            self.note_stream(track.start, span.size());
+        }
+        let sorted = |part: usize, words| b.permute(words, b.vector(|at| orders[part][at] as u32));
+        let plane =
+            |plane: &Vec<Value>| self.parts().map(|part| sorted(part, plane[part])).collect();
+        let planes: Vec<Vec<_>> = planes.iter().map(plane).collect();
+        let active = |(part, on): (usize, Value)| {
+            let words = sorted(part, b.select(Width::Single, on, b.all(1), b.all(0)));
+            b.below(b.all(0), words)
+        };
+        let mask = match orders.iter().all(|order| order.is_sorted()) {
+            true => mask,
+            false => {
+                self.bits(&self.masks(mask).into_iter().enumerate().map(active).collect::<Vec<_>>())
+            }
+        };
+        let first = |part: usize| track.steps[part * b.words + orders[part][0]];
+        let starts: Vec<_> = self.parts().map(|part| b.offset(track.start, first(part))).collect();
+        self.store_together(span, &planes, &starts, mask);
     }
 
     /// The planes of words that consecutive values make up in memory.
@@ -56,14 +102,9 @@ impl Emitter<'_> {
         planes.chunks(4 / ty.bytes()).map(plane).collect()
     }
 
-    /// For lanes whose bytes follow each other from `start`.
-    fn store_together(&self, span: &Span, planes: &[Vec<Value>], start: Value) {
-        let (b, mask) = (self.b, self.state.mask);
-        if !span.private {
-            self.note_stream(start, span.size());
-        }
-        let part_bytes = span.size() * b.words as i64;
-        let address = |part: usize| b.offset(start, part_bytes * part as i64);
+    /// For the lanes in `mask`, whose bytes follow each other from the start of their part.
+    fn store_together(&self, span: &Span, planes: &[Vec<Value>], starts: &[Value], mask: Value) {
+        let (b, address) = (self.b, |part: usize| starts[part]);
         let whole = |part: usize| {
             let vectors =
                 self.interleave(&planes.iter().map(|plane| plane[part]).collect::<Vec<_>>());
@@ -85,18 +126,21 @@ impl Emitter<'_> {
             }
         };
         let vectorized = blends || (masks && self.target.masks_stores_fast());
+        let singly = |part: usize, lanes: Value| {
+            let first = b.offset(address(part), -span.size() * (part * b.words) as i64);
+            let offset = Val::line(Scalar::U64, Line { base: b.constant(0), stride: span.size() });
+            self.store_lanes(&Span { origin: first, offset, ..*span }, planes, lanes);
+        };
+        let of_part =
+            |part: usize| b.int_by(Int::And, mask, ((1 << b.words) - 1) << (part * b.words));
         if b.as_constant(mask).is_some() {
-            let mut rest = 0;
             for part in self.parts() {
-                match self.known_lanes(part).unwrap_or(0) {
+                match b.as_constant(of_part(part)).map_or(0, i64::count_ones) as usize {
                     0 => {}
-                    lanes if lanes.count_ones() as usize == b.words => whole(part),
+                    lanes if lanes == b.words => whole(part),
                     _ if vectorized => partial(part),
-                    lanes => rest |= i64::from(lanes) << (part * b.words),
+                    _ => singly(part, of_part(part)),
                 }
-            }
-            if rest != 0 {
-                self.store_lanes(span, planes, b.constant(rest));
             }
         } else if vectorized {
             self.parts().for_each(partial);
@@ -109,7 +153,13 @@ impl Emitter<'_> {
                 if masks {
                     self.parts().for_each(partial)
                 } else {
-                    self.store_lanes(span, planes, mask)
+                    self.parts().for_each(|part| {
+                        let some = || {
+                            singly(part, of_part(part));
+                            Vec::new()
+                        };
+                        b.either(b.equals(of_part(part), 0), Vec::new, some);
+                    });
                 }
                 Vec::new()
             };
@@ -119,6 +169,11 @@ impl Emitter<'_> {
 
     fn store_lanes(&self, span: &Span, planes: &[Vec<Value>], lanes: Value) {
         let b = self.b;
+        if span.offset.as_uniform().is_none()
+            && b.as_constant(lanes).is_none_or(|it| it.count_ones() > 1)
+        {
+            self.note_slow(Slow::Scatter);
+        }
         let mut operands = vec![self.short_offset(span)];
         operands.extend(planes.iter().map(|plane| Val::lanes(Scalar::U32, plane.iter().copied())));
         let write = |own: &[Val]| {

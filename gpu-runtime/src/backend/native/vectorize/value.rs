@@ -2,13 +2,15 @@
 
 use super::Emitter;
 use crate::backend::native::lir::{Half, Int, Known, Logic, Op, Shift, Value, Width, Word};
-use crate::ir::Scalar;
+use crate::ir::{Fit, Scalar};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Val {
     pub ty: Scalar,
     pub form: Form,
     pub hint: Hint,
+    /// In the active lanes.
+    pub fit: Fit,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +64,7 @@ pub(super) fn is_wide(ty: Scalar) -> bool {
 
 impl Val {
     pub fn line(ty: Scalar, line: Line) -> Self {
-        Self { ty, form: Form::Line(line), hint: Hint::None }
+        Self { ty, form: Form::Line(line), hint: Hint::None, fit: Fit::Unknown }
     }
 
     pub fn uniform(ty: Scalar, base: Value) -> Self {
@@ -70,7 +72,12 @@ impl Val {
     }
 
     pub fn lanes(ty: Scalar, vectors: impl IntoIterator<Item = Value>) -> Self {
-        Self { ty, form: Form::Lanes(vectors.into_iter().collect()), hint: Hint::None }
+        Self {
+            ty,
+            form: Form::Lanes(vectors.into_iter().collect()),
+            hint: Hint::None,
+            fit: Fit::Unknown,
+        }
     }
 
     /// A 64-bit integer, from the low and the high words of each part.
@@ -80,6 +87,10 @@ impl Val {
         Self::lanes(ty, low.into_iter().chain(high))
     }
 
+    pub fn fitting(self, fit: Fit) -> Self {
+        Self { fit: self.fit.max(fit), ..self }
+    }
+
     pub fn as_uniform(&self) -> Option<Value> {
         if let Form::Line(Line { base, stride: 0 }) = self.form { Some(base) } else { None }
     }
@@ -87,7 +98,9 @@ impl Val {
 
 impl Emitter<'_> {
     pub fn constant(&self, ty: Scalar, bits: u64) -> Val {
-        Val::uniform(ty, self.b.constant(ty.integer(bits & ty.mask()) as i64))
+        let value = ty.integer(bits & ty.mask()) as i64;
+        let fit = if ty.is_integer() { Fit::of(value.into(), value.into()) } else { Fit::Unknown };
+        Val::uniform(ty, self.b.constant(value)).fitting(fit)
     }
 
     pub fn as_constant(&self, val: &Val) -> Option<i64> {
@@ -105,6 +118,20 @@ impl Emitter<'_> {
 
     /// The vectors that [`Form::Lanes`] would have.
     pub fn vectors(&self, val: &Val) -> Vec<Value> {
+        let mut vectors = self.computed_vectors(val);
+        if is_wide(val.ty) && val.fit != Fit::Unknown {
+            let (low, high) = vectors.split_at_mut(self.parts().len());
+            for (&mut low, high) in low.iter_mut().zip(high) {
+                *high = match val.fit {
+                    Fit::Natural => self.b.all(0),
+                    _ => self.b.shift(Shift::Signed, low, 31),
+                };
+            }
+        }
+        vectors
+    }
+
+    fn computed_vectors(&self, val: &Val) -> Vec<Value> {
         let b = self.b;
         let line = match val.form {
             Form::Lanes(ref vectors) => return vectors.clone(),
@@ -112,7 +139,10 @@ impl Emitter<'_> {
         };
         let parts = self.parts();
         match val.ty {
-            Scalar::Bool => vec![b.bits_to_mask(b.scale(line.base, -1)); parts.len()],
+            Scalar::Bool => {
+                let spread = || b.bits_to_mask(b.scale(line.base, -1));
+                vec![self.mask_of(line.base).unwrap_or_else(spread); parts.len()]
+            }
             Scalar::F64 => vec![b.splat(Width::Double, line.base); 2 * parts.len()],
             Scalar::F32 => vec![b.splat(Width::Single, line.base); parts.len()],
             Scalar::I64 | Scalar::U64 => {
@@ -121,6 +151,11 @@ impl Emitter<'_> {
             }
             ty => parts.map(|part| self.wrap(ty, self.spread(line, part)[0])).collect(),
         }
+    }
+
+    /// The mask that a uniform `Bool` was taken from, if it is at hand.
+    pub fn mask_of(&self, flag: Value) -> Option<Value> {
+        self.flags.borrow().get(&flag).copied().filter(|&mask| self.b.reaches(mask))
     }
 
     /// The low and high words of a line in one part.
@@ -142,6 +177,12 @@ impl Emitter<'_> {
         let mut vectors = self.vectors(val);
         vectors.truncate(self.parts().len());
         vectors
+    }
+
+    /// The low words of a value with a `fit`, in the type that orders such values as their own does.
+    pub fn as_word(&self, val: &Val, fit: Fit) -> Val {
+        let is_signed = val.ty.is_signed() || fit == Fit::Natural;
+        Val::lanes(if is_signed { Scalar::I32 } else { Scalar::U32 }, self.low_words(val))
     }
 
     /// The low and high words of each part of a 64-bit integer.
@@ -284,6 +325,10 @@ impl Emitter<'_> {
         let zero = self.constant(ty, 0);
         let val = val.unwrap_or(&zero);
         match (shape, &val.form) {
+            // A float is computed in a vector, so it stays in one.
+            (Shape::Line(_), Form::Line(line)) if ty.is_float() => {
+                vec![self.b.splat(Width::of(ty), line.base)]
+            }
             (Shape::Line(_), Form::Line(line)) => vec![line.base],
             (Shape::Line(_), Form::Lanes(_)) => unreachable!("the shape does not hold the value"),
             (Shape::Narrow, _) => self.low_words(val),
@@ -293,6 +338,9 @@ impl Emitter<'_> {
 
     pub fn assemble(&self, ty: Scalar, shape: Shape, components: &[Value]) -> Val {
         match shape {
+            Shape::Line(_) if ty.is_float() => {
+                Val::uniform(ty, self.b.first(Width::of(ty), components[0]))
+            }
             Shape::Line(stride) => Val::line(ty, Line { base: components[0], stride }),
             Shape::Narrow => self.narrow(ty, components.iter().copied()),
             Shape::Lanes => Val::lanes(ty, components.iter().copied()),

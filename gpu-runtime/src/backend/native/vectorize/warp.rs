@@ -2,38 +2,44 @@
 
 use super::Emitter;
 use super::value::Val;
-use crate::backend::native::lir::{Cond, Relation, Shift, Value, Width, Word};
-use crate::backend::native::services::Task;
-use crate::ir::{Binary, Operand, Scalar, Shuffle, WarpOp};
+use crate::backend::native::lir::{Relation, Shift, Value, Width, Word};
+use crate::ir::{Binary, Compare, Operand, Scalar, Shuffle, WarpOp};
 
 impl Emitter<'_> {
     pub fn warp(&self, op: WarpOp, ty: Scalar, mask: Operand, value: Operand) -> Option<Val> {
         let b = self.b;
         let (mask, value) = (self.operand(mask), self.operand(value));
-        let named = match op {
-            WarpOp::Sync => return None,
-            WarpOp::ActiveMask => return Some(Val::uniform(ty, self.state.mask)),
-            WarpOp::MatchAny | WarpOp::MatchAll => None,
-            _ => mask.as_uniform(),
-        };
-        let selection = match op {
-            WarpOp::Shuffle { lane, width, .. } => self.operands(&[lane, width]),
-            _ => Vec::new(),
-        };
-        let Some(named) = named else {
-            let operands: Vec<_> = [&mask, &value].into_iter().chain(&selection).collect();
-            return self.serve(Task::Warp(op), &operands, Some(ty));
-        };
-        let group = b.and(named, self.state.mask);
-        let ballot = || b.and(self.bits(&self.vectors(&value)), group);
+        // The lanes that a lane's mask names take part with it only if they have that mask too.
+        let group = || self.by_groups(&mask, &|lanes, named| b.and(lanes, named));
+        let among = |lanes: &Val, group: &Val| self.binary(Binary::And, lanes, group);
+        let ayes = || Val::uniform(Scalar::U32, self.bits(&self.vectors(&value)));
+        let peers = || self.peers(&value);
+        let nobody = self.constant(Scalar::U32, 0);
         Some(match op {
-            WarpOp::Shuffle { kind, .. } => {
-                self.shuffle(&value, &self.sources(kind, &selection), group)
+            WarpOp::Sync => return None,
+            WarpOp::ActiveMask => Val::uniform(ty, self.state.mask),
+            WarpOp::Shuffle { kind, lane, width } => {
+                self.shuffle(&value, &self.sources(kind, &self.operands(&[lane, width])), &mask)
             }
-            WarpOp::Reduce(op) => self.reduce(op, &value, group),
-            WarpOp::Any => Val::uniform(ty, b.not(b.equals(ballot(), 0))),
-            WarpOp::All => Val::uniform(ty, b.test(Cond::Equal, ballot(), group)),
-            _ => Val::uniform(ty, ballot()),
+            WarpOp::Reduce(op) => {
+                let total = |lanes, named| {
+                    let total = self.reduce(op, &value, b.and(lanes, named)).as_uniform();
+                    b.extend(Scalar::U32, total.expect("a total is uniform"))
+                };
+                self.cast(&self.by_groups(&mask, &total), ty)
+            }
+            WarpOp::Ballot => among(&ayes(), &group()),
+            WarpOp::Any => self.compare(Compare::Ne, &among(&ayes(), &group()), &nobody),
+            WarpOp::All => {
+                let group = group();
+                self.compare(Compare::Eq, &among(&ayes(), &group), &group)
+            }
+            WarpOp::MatchAny => among(&peers(), &group()),
+            WarpOp::MatchAll => {
+                let group = group();
+                let agree = self.compare(Compare::Eq, &among(&peers(), &group), &group);
+                self.select(&agree, &group, &nobody)
+            }
         })
     }
 
@@ -61,23 +67,54 @@ impl Emitter<'_> {
         self.parts().map(each).collect()
     }
 
-    /// With constant sources, all but the permutations that are needed fold away.
-    fn shuffle(&self, value: &Val, sources: &[Value], group: Value) -> Val {
+    /// A part's words from the lanes that `sources` numbers. With constant sources, all but the
+    /// permutations that are needed fold away.
+    pub fn pick_lanes(&self, plane: &[Value], sources: Value) -> Value {
         let b = self.b;
-        let group = b.splat(Width::Single, group);
-        let read = |plane: &[Value], source: Value| {
-            let within = b.word_by(Word::And, source, b.words as u32 - 1);
-            let home = b.shift(Shift::Right, source, b.words.ilog2());
-            let word =
-                plane.iter().zip(0..).fold(b.permute(plane[0], within), |word, (&from, part)| {
-                    let here = b.compare(Relation::Equal, home, b.all(part));
-                    b.select(Width::Single, here, b.permute(from, within), word)
-                });
-            let present = b.word_by(Word::And, b.word(Word::Shift(Shift::Right), group, source), 1);
-            b.select(Width::Single, b.below(b.all(0), present), word, b.all(0))
+        let within = b.word_by(Word::And, sources, b.words as u32 - 1);
+        let home = b.shift(Shift::Right, sources, b.words.ilog2());
+        plane.iter().zip(0..).fold(b.permute(plane[0], within), |word, (&from, part)| {
+            let here = b.compare(Relation::Equal, home, b.all(part));
+            b.select(Width::Single, here, b.permute(from, within), word)
+        })
+    }
+
+    fn shuffle(&self, value: &Val, sources: &[Value], mask: &Val) -> Val {
+        let (b, active) = (self.b, Val::uniform(mask.ty, self.state.mask));
+        let present = self.binary(Binary::And, mask, &active);
+        let is_constant = |&vector: &Value| b.as_vector(vector).is_some();
+        if self.as_constant(&active).is_some() || !self.vectors(mask).iter().all(is_constant) {
+            return self.shuffle_among(value, sources, mask, &present);
+        }
+        // Mostly a branch takes whole groups, and then it is known which sources take part.
+        self.guarded(
+            &self.vectors(&self.compare(Compare::Eq, &present, mask)),
+            || self.shuffle_among(value, sources, mask, mask),
+            || self.shuffle_among(value, sources, mask, &present),
+        )
+    }
+
+    /// A lane reads 0 from one that is not `present`, or that has another mask.
+    fn shuffle_among(&self, value: &Val, sources: &[Value], mask: &Val, present: &Val) -> Val {
+        let (b, masks, named) = (self.b, self.vectors(mask), self.vectors(present));
+        let read = |plane: &[Value], part: usize| {
+            let source = sources[part];
+            let bit =
+                b.word_by(Word::And, b.word(Word::Shift(Shift::Right), named[part], source), 1);
+            let word = b.select(
+                Width::Single,
+                b.below(b.all(0), bit),
+                self.pick_lanes(plane, source),
+                b.all(0),
+            );
+            if mask.as_uniform().is_some() {
+                return word;
+            }
+            let shares_mask =
+                b.compare(Relation::Equal, self.pick_lanes(&masks, source), masks[part]);
+            b.select(Width::Single, shares_mask, word, b.all(0))
         };
-        let plane =
-            |plane: &Vec<Value>| sources.iter().map(|&source| read(plane, source)).collect();
+        let plane = |plane: &Vec<Value>| self.parts().map(|part| read(plane, part)).collect();
         self.of_planes(value.ty, &self.planes(value).iter().map(plane).collect::<Vec<_>>())
     }
 

@@ -83,7 +83,7 @@ impl Function<'_, '_> {
                 let body = vec!["u32 ended;".to_owned(), test, "return ended;".to_owned()];
                 ("bool".to_owned(), "barrier_test", "u32 barrier, u32 parity", body, &[0, 1][..])
             }
-            UnitOp::SameTile | UnitOp::BarrierPassed => {
+            UnitOp::SameTile | UnitOp::BarrierPending | UnitOp::BarrierPassed => {
                 unreachable!("only the simulator has {call:?}")
             }
         };

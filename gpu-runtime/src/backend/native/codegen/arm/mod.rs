@@ -5,7 +5,7 @@ mod vector;
 
 use self::scalar::{ADD_IMMEDIATE, BELOW, NOT_EQUAL, SUB_IMMEDIATE, SUBS_IMMEDIATE, Transfer};
 use super::code::{Code, Label};
-use super::{Arg, Assembler, Constants, FUEL, Mem};
+use super::{Arg, Assembler, Constants, Mem};
 use crate::backend::native::frame;
 use crate::backend::native::lir::{Class, Cond, Function, Op, Read, Write};
 
@@ -184,7 +184,7 @@ impl Assembler for Arm {
             Op::Fence => self.put(0xD503_3BBF),
             // dmb ishld
             Op::Acquire => self.put(0xD503_39BF),
-            Op::Refuel => self.mov(FUEL_LEFT, Arg::Imm(FUEL.into())),
+            Op::Refuel(fuel) => self.mov(FUEL_LEFT, Arg::Imm(fuel.into())),
             Op::Call(service) => {
                 self.mov(X17, Arg::Imm(service.into()));
                 self.code.refer(BL, self.trampoline);

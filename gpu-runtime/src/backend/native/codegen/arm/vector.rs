@@ -69,6 +69,7 @@ impl Arm {
             Op::Fused(op, width) => self.fused(op, width, dst, [a, b, c]),
             Op::Convert(op) => self.convert(op, dst, a, b),
             Op::Zip(half) => self.three(ZIP | second(half), dst, a, b),
+            Op::Unpack(width, half) => self.three(ZIP | size(width) | second(half), dst, a, b),
             Op::SplitMask(half) => self.three(ZIP | second(half), dst, a, a),
             Op::Unzip(half) => self.three(UZP | second(half), dst, a, b),
             Op::JoinMasks => self.three(UZP, dst, a, b),
@@ -222,6 +223,7 @@ impl Arm {
                     self.two(widen, dst, dst);
                 }
             }
+            Read::Splat(16) => self.transfer(Transfer::LoadVector, 16, dst, address.mem()),
             Read::Splat(bytes) => {
                 let pointer = self.pointer(address.mem());
                 // ld1r

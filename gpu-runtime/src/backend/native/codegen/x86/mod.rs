@@ -6,7 +6,7 @@ mod vector;
 
 use self::encode::{KMOV, MOVUPS};
 use super::code::{Code, Label};
-use super::{Arg, Assembler, Constants, FUEL, Mem};
+use super::{Arg, Assembler, Constants, Mem};
 use crate::backend::native::frame;
 use crate::backend::native::lir::{Class, Cond, Convert, Float, Int, Op, Read, Word, Write};
 
@@ -102,9 +102,12 @@ impl Assembler for X86 {
             Op::Int(Int::Div | Int::Shift(_)) | Op::Word(Word::MulHigh) => false,
             Op::Float(Float::Add | Float::Sub | Float::Mul | Float::Div, _) => position == 1,
             Op::Int(_) | Op::Test(_) | Op::Pick(_) => position == 1,
-            Op::Word(_) | Op::Compare(_) | Op::Select(_) | Op::Zip(_) | Op::Unzip(_) => {
-                position == 1
-            }
+            Op::Word(_)
+            | Op::Compare(_)
+            | Op::Select(_)
+            | Op::Zip(_)
+            | Op::Unzip(_)
+            | Op::Unpack(..) => position == 1,
             Op::Logic(_) => position == 1 && !self.wide,
             Op::Fused(..) => position > 0,
             Op::Float(..) | Op::Blend(_) | Op::Convert(Convert::IntToSingle) => position == 0,
@@ -153,7 +156,7 @@ impl Assembler for X86 {
             Op::Fence => self.put(&[0x0F, 0xAE, 0xF0]),
             // Every load acquires.
             Op::Acquire => {}
-            Op::Refuel => self.mov(FUEL_LEFT, Arg::Imm(FUEL.into())),
+            Op::Refuel(fuel) => self.mov(FUEL_LEFT, Arg::Imm(fuel.into())),
             Op::Call(service) => {
                 self.mov(RAX, Arg::Imm(service.into()));
                 self.put(&[0xE8]);

@@ -92,6 +92,9 @@ impl X86 {
                 );
                 self.with_byte(PERMQ, dst, 0, Arg::Reg(dst), 0xD8);
             }
+            Op::Unpack(width, half) => {
+                self.full(float(0x0F14, width).plus(half as u8), dst, reg(0), args[1])
+            }
             Op::Permute => self.full(op(0x0F3836), dst, reg(1), args[0]),
             Op::Splat(width) => self.splat(width, dst, args[0]),
             Op::First(width) => {
@@ -267,6 +270,7 @@ impl X86 {
             Read::Splat(1) => op(0x0F3878),
             Read::Splat(2) => op(0x0F3879),
             Read::Splat(4) => op(0x0F3818),
+            Read::Splat(16) => op(0x0F381A),
             Read::Splat(_) => op(0x0F3819).w(self.wide),
             Read::Gather => {
                 let offsets = args[1].reg();

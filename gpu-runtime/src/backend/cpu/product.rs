@@ -130,7 +130,7 @@ fn add_up(format: MatrixFormat, terms: &[Term<'_>], c: [u64; 16]) -> [u64; 16] {
 }
 
 /// The bits below the largest term's exponent that an H100 keeps of each term.
-const KEPT_BITS: i16 = 25;
+pub(crate) const KEPT_BITS: i16 = 25;
 
 /// Whatever is added to this is rounded to a whole number.
 const WHOLE: f64 = 1.5 * (1_u64 << 52) as f64;

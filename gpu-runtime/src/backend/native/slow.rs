@@ -1,0 +1,57 @@
+//! The ways that generated code takes where whole vectors will not do, and how often it took them.
+
+use crate::ir::SiteId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Slow {
+    Strided,
+    Gather,
+    Scatter,
+    Atomic,
+    Serial,
+    Call,
+    Product,
+}
+
+impl Slow {
+    /// What a user is told.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Strided => {
+                "neighbouring threads read places that lie apart, so each is read by itself"
+            }
+            Self::Gather => {
+                "the threads' addresses follow no known pattern, so each is read by itself"
+            }
+            Self::Scatter => {
+                "neighbouring threads do not write neighbouring places, so each is written by itself"
+            }
+            Self::Atomic => "the threads make this atomic one after another",
+            Self::Serial => {
+                "each thread walks its own data in this loop, so they run it one after another"
+            }
+            Self::Call => {
+                "this operation has no vector code for these values, so it is a call for each thread"
+            }
+            Self::Product => {
+                "this product has no vector code: it is sparse, of `f64` or 8-bit floats, or not finite"
+            }
+        }
+    }
+}
+
+/// A cell of the frame that counts the gangs which have taken a slow way at a site.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Counter {
+    pub site: SiteId,
+    pub way: Slow,
+    pub cell: usize,
+}
+
+/// A slow way that a launch took for so many threads, counting each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Taken {
+    pub site: SiteId,
+    pub way: Slow,
+    pub times: u64,
+}
