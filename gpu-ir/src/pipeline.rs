@@ -208,6 +208,7 @@ pub fn optimise(kernel: &Kernel, assumptions: &Assumptions, target: Target) -> O
         has_new_counters
     };
 
+    run.pass("tabulate_lanes", |kernel| passes::tabulate_lanes(kernel, assumptions));
     run.enter_ssa();
     run.pass("specialise", |kernel| passes::specialise(kernel, assumptions));
     run.melt();
@@ -251,6 +252,7 @@ pub fn optimise(kernel: &Kernel, assumptions: &Assumptions, target: Target) -> O
     }
     run.finish();
     if target != Target::Cpu {
+        run.pass("drop_unread_shuffles", passes::drop_unread_shuffles);
         run.pass("sink_stores", passes::sink_stores);
     }
     run.pass("compact", passes::compact);

@@ -79,6 +79,8 @@ fn run(pass: &str, kernel: &mut Kernel, assumed: &Assumptions) -> Form {
                 "resolve" => _ = passes::resolve(kernel, Ambiguous::Branch),
                 "promote" => _ = passes::promote(kernel, &Default::default()),
                 "leave_ssa" => passes::leave_ssa(kernel),
+                "tabulate_lanes" => passes::tabulate_lanes(kernel, assumed),
+                "drop_unread_shuffles" => passes::drop_unread_shuffles(kernel),
                 "coalesce" => passes::coalesce(kernel),
                 "sink_stores" => passes::sink_stores(kernel),
                 "load_parameters" => passes::load_parameters(kernel),

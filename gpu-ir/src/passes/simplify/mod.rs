@@ -108,6 +108,15 @@ impl Simplifier<'_> {
                 self.assume(a, holds);
                 self.assume(b, holds);
             }
+            // One side has the other value, so this is the side that was taken.
+            Some(&Op::Select(choice, a, b)) if a == Operand::bool(!holds) => {
+                self.assume(choice, false);
+                self.assume(b, holds);
+            }
+            Some(&Op::Select(choice, a, b)) if b == Operand::bool(!holds) => {
+                self.assume(choice, true);
+                self.assume(a, holds);
+            }
             _ => {}
         }
     }
