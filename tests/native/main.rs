@@ -2,6 +2,7 @@
 
 mod edges;
 mod faults;
+mod narrow;
 mod slow_lines;
 #[allow(dead_code)]
 #[path = "../../benches/workloads/suite.rs"]

@@ -6,6 +6,7 @@ mod graph;
 mod known;
 mod ops;
 mod scalar;
+mod shorts;
 mod sums;
 mod tidy;
 mod vector;
@@ -21,6 +22,7 @@ pub(super) use ops::{
     At, Cond, Convert, Count, Float, Fused, Half, Int, Logic, Op, Read, Relation, Shift, Width,
     Word, Write,
 };
+pub(super) use shorts::ShortLoads;
 
 /// The result of an instruction: an index into the function's `insts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

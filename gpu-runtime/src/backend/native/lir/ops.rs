@@ -1,7 +1,7 @@
 //! The instruction set that every back end implements.
 //!
-//! Integer vectors have 32-bit elements only, which are called words here. A vector of `f64` has
-//! half as many elements.
+//! Integer vectors have 32-bit elements, which are called words here. A vector of `f64` has half as
+//! many elements, and one of *shorts* twice as many.
 
 use crate::ir::Scalar;
 
@@ -30,6 +30,9 @@ pub(crate) enum Op {
 
     Word(Word),
     Shift(Shift, u8),
+    /// On shorts: a sum, a difference, a product or its upper half, a minimum or a maximum.
+    Short(Word),
+    ShortShift(Shift, u8),
     Float(Float, Width),
     /// Of the operands `a`, `b` and `c`, rounded once.
     Fused(Fused, Width),
@@ -285,6 +288,8 @@ pub(crate) enum Read {
     Scalar(Scalar),
     /// Consecutive numbers of 1, 2 or 4 bytes, each zero-extended to a word.
     Vector(u8),
+    /// Consecutive bytes, each zero-extended to a short.
+    Bytes,
     /// Repeats 1, 2, 4, 8 or 16 bytes.
     Splat(u8),
     /// A word from each of the byte offsets in the third operand. Not on every target.
@@ -298,6 +303,8 @@ pub(crate) enum Write {
     Scalar(u8),
     /// The low 1, 2 or 4 bytes of each word, consecutively.
     Vector(u8),
+    /// The low byte of each short, consecutively.
+    Bytes,
     /// The words where the fourth operand holds, and no other bytes. Not on every target.
     Masked,
 }

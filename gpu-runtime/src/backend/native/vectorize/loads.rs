@@ -182,7 +182,16 @@ impl Emitter<'_> {
         if readings.contains(&Reading::Apart) {
             self.note_slow(Slow::Strided);
         }
-        self.read_track(span, track, readings)
+        let vectors = self.read_track(span, track, readings);
+        if let Some(short_loads) = &self.short_loads
+            && self.has_short_lanes(span, track)
+        {
+            for (&parts, pair) in vectors.as_chunks().0.iter().zip(0..) {
+                let start = self.b.offset(track.start, track.steps[2 * pair * self.b.words]);
+                short_loads.borrow_mut().add(self.b, parts, span.bytes, start);
+            }
+        }
+        vectors
     }
 
     fn read_track(&self, span: &Span, track: &Track, readings: &[Reading]) -> Vec<Value> {

@@ -42,7 +42,7 @@ use self::scopes::{Scope, State};
 use self::value::{Shape, Val};
 use super::Target;
 use super::frame::{self, Input, Layout};
-use super::lir::{BlockId, Builder, Cond, Function, Known, Op, Value};
+use super::lir::{BlockId, Builder, Cond, Function, Known, Op, ShortLoads, Value};
 use super::plan::{Notes, Plan, live_values};
 use super::services::{Service, Suspect};
 use super::slow::{Counter, Slow};
@@ -104,6 +104,7 @@ pub(super) fn vectorize(
             flags: RefCell::default(),
             streams: RefCell::default(),
             quads: RefCell::default(),
+            short_loads: (!discoveries.needs_words).then(RefCell::default),
             counters: RefCell::default(),
             tensor_area: OnceCell::new(),
             overhang: 0.into(),
@@ -125,11 +126,16 @@ pub(super) fn vectorize(
         emitter.blocks();
         let (layout, services) = (emitter.layout.into_inner(), emitter.services.into_inner());
         let (counters, overhang) = (emitter.counters.into_inner(), emitter.overhang.get());
+        let short_loads = emitter.short_loads.unwrap_or_default().into_inner();
         if builder.size() > LIMIT {
             return Err("the kernel is too long to compile".to_owned());
         }
         if !std::mem::take(&mut discoveries.stale) {
             let (function, lanes) = (builder.finish(), gangs.lanes);
+            if short_loads.are_repeated_in(&function) {
+                discoveries.needs_words = true;
+                continue;
+            }
             return Ok(Vectorized {
                 function,
                 layout,
@@ -173,6 +179,8 @@ struct Discoveries {
     kept: FxHashMap<Reg, Option<Shape>>,
     /// Code was built on a shape in `kept` that turned out too narrow.
     stale: bool,
+    /// Some load would be made both for lanes of 16 bits and for words.
+    needs_words: bool,
     rolled: FxHashSet<Label>,
     carried: FxHashMap<Label, loops::Carried>,
     /// The loops, and blocks around loops, that lanes run one after another.
@@ -202,6 +210,8 @@ struct Emitter<'a> {
     /// Accesses to global memory that no loop has prefetched for yet.
     streams: RefCell<Vec<prefetch::Stream>>,
     quads: RefCell<Vec<gathers::Quad>>,
+    /// `None` if small integers are to stay in words.
+    short_loads: Option<RefCell<ShortLoads>>,
     counters: RefCell<Vec<Counter>>,
     tensor_area: OnceCell<Area>,
     overhang: Cell<usize>,

@@ -66,6 +66,13 @@ impl Emitter<'_> {
         if !span.private && is_straight(&track.steps, span.size()) {
             self.note_stream(track.start, span.size());
         }
+        if let Some(shorts) = self.in_short_lanes(span, track, &planes[0]) {
+            let write = if span.bytes == 1 { Write::Bytes } else { Write::Vector(4) };
+            for (vector, pair) in shorts.into_iter().zip(0..) {
+                b.store(write, b.offset(track.start, track.steps[2 * pair * b.words]), vector);
+            }
+            return;
+        }
         let sorted = |part: usize, words| b.permute(words, b.vector(|at| orders[part][at] as u32));
         let plane =
             |plane: &Vec<Value>| self.parts().map(|part| sorted(part, plane[part])).collect();
@@ -83,6 +90,12 @@ impl Emitter<'_> {
         let first = |part: usize| track.steps[part * b.words + orders[part][0]];
         let starts: Vec<_> = self.parts().map(|part| b.offset(track.start, first(part))).collect();
         self.store_together(span, &planes, &starts, mask);
+    }
+
+    fn in_short_lanes(&self, span: &Span, track: &Track, words: &[Value]) -> Option<Vec<Value>> {
+        let loads =
+            self.short_loads.as_ref().filter(|_| self.has_short_lanes(span, track))?.borrow();
+        words.as_chunks().0.iter().map(|&parts| loads.narrowed(self.b, parts)).collect()
     }
 
     /// The planes of words that consecutive values make up in memory.

@@ -45,6 +45,15 @@ impl Emitter<'_> {
         })
     }
 
+    /// Whether the small integers of an access can be in lanes of 16 bits, two parts to a vector.
+    pub fn has_short_lanes(&self, span: &Span, track: &Track) -> bool {
+        let is_whole = self.b.as_constant(self.state.mask) == Some((1 << self.gangs.lanes) - 1);
+        span.size() <= 2
+            && self.parts().len() > 1
+            && is_whole
+            && is_straight(&track.steps, span.size())
+    }
+
     /// For offsets such as `t ^ 4` or `t / 16 * 64 + t % 16`: a scalar, and a constant for each lane.
     fn pattern(&self, span: &Span) -> Option<Track> {
         let b = self.b;

@@ -17,6 +17,8 @@ const UZP: u32 = 0x4E80_1800;
 const SCVTF: u32 = 0x4E21_D800;
 const FCVTZS: u32 = 0x4EA1_B800;
 const DUP: u32 = 0x4E00_0C00;
+/// The bits in which an instruction on shorts differs from that on words.
+const TO_SHORTS: u32 = 3 << 22;
 /// Between words and half-words, and between those and bytes.
 const WIDEN: [u32; 2] = [0x2F10_A400, 0x2F08_A400];
 const NARROW: [u32; 2] = [0x0E61_2800, 0x0E21_2800];
@@ -57,14 +59,18 @@ impl Arm {
         match op {
             Op::Load(read, _) => return self.load(read, dst, args[0]),
             Op::Store(Write::Vector(bytes), _) => return self.store(bytes, args[0], args[1].reg()),
+            Op::Store(Write::Bytes, _) => {
+                self.two(NARROW[1], V31, args[1].reg());
+                return self.transfer(Transfer::StoreVector, 8, V31, args[0].mem());
+            }
             _ => {}
         }
         let [a, b, c] = [0, 1, 2].map(|at| args.get(at).map_or(0, |arg| arg.reg()));
         match op {
-            Op::Word(op) => self.word(op, dst, a, b),
-            Op::Shift(Shift::Left, by) => self.three(0x4F00_5400, dst, a, 32 + by),
-            Op::Shift(Shift::Right, by) => self.three(0x6F00_0400, dst, a, 64 - by),
-            Op::Shift(Shift::Signed, by) => self.three(0x4F00_0400, dst, a, 64 - by),
+            Op::Word(op) => self.word(op, 0, dst, a, b),
+            Op::Short(op) => self.word(op, TO_SHORTS, dst, a, b),
+            Op::Shift(shift, by) => self.shift_by(shift, 32, by, dst, a),
+            Op::ShortShift(shift, by) => self.shift_by(shift, 16, by, dst, a),
             Op::Float(op, width) => self.three(float(op) | size(width), dst, a, b),
             Op::Fused(op, width) => self.fused(op, width, dst, [a, b, c]),
             Op::Convert(op) => self.convert(op, dst, a, b),
@@ -125,7 +131,16 @@ impl Arm {
         }
     }
 
-    fn word(&mut self, op: Word, dst: u8, a: u8, b: u8) {
+    fn shift_by(&mut self, shift: Shift, bits: u8, by: u8, dst: u8, a: u8) {
+        match shift {
+            Shift::Left => self.three(0x4F00_5400, dst, a, bits + by),
+            Shift::Right => self.three(0x6F00_0400, dst, a, 2 * bits - by),
+            Shift::Signed => self.three(0x4F00_0400, dst, a, 2 * bits - by),
+        }
+    }
+
+    /// `resize` is 0, or [`TO_SHORTS`].
+    fn word(&mut self, op: Word, resize: u32, dst: u8, a: u8, b: u8) {
         let unsigned = |signed: bool| u32::from(!signed) << 29;
         let opcode = match op {
             Word::Add => ADD,
@@ -144,12 +159,12 @@ impl Arm {
             }
             Word::MulHigh => {
                 // umull
-                self.three(0x2EA0_C000, V30, a, b);
-                self.three(0x2EA0_C000 | upper(Half::High), V31, a, b);
-                return self.three(UZP | second(Half::High), dst, V30, V31);
+                self.three(0x2EA0_C000 ^ resize, V30, a, b);
+                self.three(0x2EA0_C000 ^ resize | upper(Half::High), V31, a, b);
+                return self.three(UZP ^ resize | second(Half::High), dst, V30, V31);
             }
         };
-        self.three(opcode, dst, a, b);
+        self.three(opcode ^ resize, dst, a, b);
     }
 
     fn fused(&mut self, op: Fused, width: Width, dst: u8, [a, b, c]: [u8; 3]) {
@@ -222,6 +237,10 @@ impl Arm {
                 for &widen in WIDEN[..2 - bytes.ilog2() as usize].iter().rev() {
                     self.two(widen, dst, dst);
                 }
+            }
+            Read::Bytes => {
+                self.transfer(Transfer::LoadVector, 8, dst, address.mem());
+                self.two(WIDEN[1], dst, dst);
             }
             Read::Splat(16) => self.transfer(Transfer::LoadVector, 16, dst, address.mem()),
             Read::Splat(bytes) => {

@@ -73,7 +73,12 @@ fn signatures(set: InstructionSet) -> Vec<Signature> {
     add(Some(V), &[V, V], &words.map(Op::Word));
     add(Some(V), &[V, V], &SHIFTS.map(Word::Shift).map(Op::Word));
     add(Some(V), &[V], &SHIFTS.map(|shift| Op::Shift(shift, 5)));
+    add(Some(V), &[V, V], &[Word::Add, Word::Sub, Word::Mul, Word::MulHigh].map(Op::Short));
+    add(Some(V), &[V], &SHIFTS.map(|shift| Op::ShortShift(shift, 5)));
+    add(Some(V), &[], &[Op::Load(Read::Bytes, AT)]);
+    add(None, &[V], &[Op::Store(Write::Bytes, AT)]);
     for signed in [false, true] {
+        add(Some(V), &[V, V], &[Word::Min { signed }, Word::Max { signed }].map(Op::Short));
         add(Some(V), &[V, V], &[Word::Min { signed }, Word::Max { signed }].map(Op::Word));
     }
     add(Some(V), &[V], &[IntToSingle, SingleToInt, HalfToSingle, SingleToHalf].map(Op::Convert));

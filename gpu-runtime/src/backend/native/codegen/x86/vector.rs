@@ -35,6 +35,29 @@ fn word(word: Word) -> Opcode {
     })
 }
 
+fn short(word: Word) -> Opcode {
+    op(match word {
+        Word::Add => 0x0FFD,
+        Word::Sub => 0x0FF9,
+        Word::Mul => 0x0FD5,
+        Word::MulHigh => 0x0FE4,
+        Word::Min { signed: true } => 0x0FEA,
+        Word::Min { signed: false } => 0x0F383A,
+        Word::Max { signed: true } => 0x0FEE,
+        Word::Max { signed: false } => 0x0F383E,
+        _ => unreachable!("{word:?} is not an operation on shorts"),
+    })
+}
+
+/// What stands in the place of a register in a shift by a constant.
+fn direction(shift: Shift) -> u8 {
+    match shift {
+        Shift::Right => 2,
+        Shift::Signed => 4,
+        Shift::Left => 6,
+    }
+}
+
 const PCMPEQD: Opcode = op(0x0F76);
 const PERMQ: Opcode = op(0x0F3A00).w(true);
 /// From a general register; 16 opcodes on, to one.
@@ -56,9 +79,11 @@ impl X86 {
         match what {
             Op::Word(Word::MulHigh) => self.multiply_high(dst, args),
             Op::Word(what) => self.full(word(what), dst, reg(0), args[1]),
-            Op::Shift(Shift::Right, by) => self.with_byte(op(0x0F72), 2, dst, args[0], by),
-            Op::Shift(Shift::Signed, by) => self.with_byte(op(0x0F72), 4, dst, args[0], by),
-            Op::Shift(Shift::Left, by) => self.with_byte(op(0x0F72), 6, dst, args[0], by),
+            Op::Shift(shift, by) => self.with_byte(op(0x0F72), direction(shift), dst, args[0], by),
+            Op::Short(what) => self.full(short(what), dst, reg(0), args[1]),
+            Op::ShortShift(shift, by) => {
+                self.with_byte(op(0x0F71), direction(shift), dst, args[0], by)
+            }
             Op::Float(what, width) => self.float(what, width, dst, args),
             Op::Fused(what, width) => self.fused(what, width, dst, args),
             Op::Convert(what) => self.convert(what, dst, args, constants),
@@ -238,19 +263,20 @@ impl X86 {
         }
         let spare = self.spare();
         let picks = if bytes == 1 { [0x0C08_0400; 2] } else { [0x0504_0100, 0x0D0C_0908] };
-        self.full(
-            op(0x0F3800),
-            spare,
-            vector,
-            self.constant(constants, |at| picks[at as usize % 2]),
-        );
-        self.with_byte(PERMQ, spare, 0, Arg::Reg(spare), 0x08);
+        self.pick_bytes(picks, vector, constants);
         if bytes == 1 {
             self.with_byte(op(0x0F70), spare, 0, Arg::Reg(spare), 0x08);
             self.low(op(0x0FD6), spare, to);
         } else if to != Arg::Reg(spare) {
             self.low(MOVUPS.plus(1), spare, to);
         }
+    }
+
+    /// Puts the same eight bytes of both halves of a vector into the low half of the scratch register.
+    fn pick_bytes(&mut self, picks: [u32; 2], vector: u8, constants: &mut Constants) {
+        let (spare, picks) = (self.spare(), self.constant(constants, |at| picks[at as usize % 2]));
+        self.full(op(0x0F3800), spare, vector, picks);
+        self.with_byte(PERMQ, spare, 0, Arg::Reg(spare), 0x08);
     }
 
     fn splat(&mut self, width: Width, dst: u8, scalar: Arg) {
@@ -267,6 +293,7 @@ impl X86 {
             Read::Vector(1) => op(0x0F3831),
             Read::Vector(2) => op(0x0F3833),
             Read::Vector(_) => MOVUPS,
+            Read::Bytes => op(0x0F3830),
             Read::Splat(1) => op(0x0F3878),
             Read::Splat(2) => op(0x0F3879),
             Read::Splat(4) => op(0x0F3818),
@@ -290,6 +317,11 @@ impl X86 {
         match write {
             Write::Vector(4) => self.full(MOVUPS.plus(1), vector, 0, address),
             Write::Vector(bytes) => self.pack(bytes, vector, address, constants),
+            Write::Bytes if self.wide => self.full(Opcode::new(0xF3, 0x0F3830), vector, 0, address),
+            Write::Bytes => {
+                self.pick_bytes([0x0604_0200, 0x0E0C_0A08], vector, constants);
+                self.low(MOVUPS.plus(1), self.spare(), address);
+            }
             Write::Masked if self.wide => {
                 self.evex(MOVUPS.plus(1), 2, [vector, 0, args[2].reg()], address)
             }
