@@ -76,17 +76,18 @@ impl Run<'_> {
         }
     }
 
-    /// Turns the state of iterators into counters.
-    fn melt(&mut self) {
+    /// Turns the state of iterators into counters. Gives whether a loop has changed.
+    fn melt(&mut self) -> bool {
         self.simplify();
-        for _ in 0..MOST_ROUNDS {
+        for round in 0..MOST_ROUNDS {
             if self.pass("flatten", passes::flatten) == 0
                 && self.pass("rotate", passes::rotate) == 0
             {
-                break;
+                return round > 0;
             }
             self.simplify();
         }
+        true
     }
 
     /// Gives the number of loops that are gone.
@@ -204,8 +205,7 @@ pub fn optimise(kernel: &Kernel, assumptions: &Assumptions, target: Target) -> O
     };
     let decide = |run: &mut Run<'_>| {
         let has_new_counters = run.pass("decide", |kernel| passes::decide(kernel, assumptions));
-        run.simplify();
-        has_new_counters
+        run.melt() || has_new_counters
     };
 
     run.pass("tabulate_lanes", |kernel| passes::tabulate_lanes(kernel, assumptions));
@@ -228,6 +228,7 @@ pub fn optimise(kernel: &Kernel, assumptions: &Assumptions, target: Target) -> O
         share(run);
         decide(run);
     }
+    run.pass("carry_best_values", passes::carry_best_values);
     run.pass("hoist_common_loads", passes::hoist_common_loads);
     run.pass("normalise_inductions", passes::normalise_inductions);
     run.simplify_once();

@@ -2,7 +2,7 @@
 
 use gpu_runtime::prelude::*;
 
-use crate::support::{each_simulated, each_simulated_with, simulator};
+use crate::support::{each_engine, each_simulated, each_simulated_with, simulator};
 
 #[test]
 fn blocks_that_own_alternate_elements_keep_each_others_stores() {
@@ -92,5 +92,43 @@ fn deeply_nested_divergent_loops_compile() {
         gpu.launch(1, 40, count(&mut out)).unwrap();
         let expected: Vec<u32> = (0..40_u32).map(|t| 1 << t.count_ones()).collect();
         assert_eq!(out.to_vec().unwrap(), expected);
+    });
+}
+
+#[test]
+fn a_value_that_is_small_in_one_arm_keeps_its_high_word_in_the_other() {
+    #[kernel]
+    fn by_lane(x: &[u64], log: &mut [i64], out: &mut [i64]) {
+        let (t, value) = (threadIdx.x, x[threadIdx.x]);
+        out[t] = if value < 1000 {
+            log[t] = value as i64;
+            value as i64
+        } else {
+            log[32 + t] = value as i64;
+            value as i64
+        };
+    }
+
+    #[kernel]
+    fn by_warp(x: &[u64], log: &mut [i64], out: &mut [i64]) {
+        let (t, base) = (threadIdx.x, x[1]);
+        out[t] = if base < 1000 {
+            let sum = (base + t as u64) as i64;
+            log[t] = sum;
+            sum
+        } else {
+            let sum = (base + t as u64) as i64;
+            log[32 + t] = sum;
+            sum
+        };
+    }
+
+    each_engine(|gpu| {
+        let x = gpu.upload(&Vec::from_iter((0..32).map(|t| t + ((t % 2) << 32)))).unwrap();
+        let (mut log, mut out) = (gpu.zeros(64).unwrap(), gpu.zeros(32).unwrap());
+        gpu.launch(1, 32, by_lane(&x, &mut log, &mut out)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), Vec::from_iter((0..32).map(|t| t + ((t % 2) << 32))));
+        gpu.launch(1, 32, by_warp(&x, &mut log, &mut out)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), Vec::from_iter((0..32).map(|t| t + 1 + (1 << 32))));
     });
 }

@@ -140,6 +140,13 @@ chains! {
     both_ways(VALUES.windows(k + 1).skip(m / 2).zip(VALUES[..n].iter().skip(1)).take(m), case);
     both_ways((0..n * 3).step_by(k + 1).skip(1).step_by(m + 1).rev(), case);
     both_ways(VALUES[..n].iter().map(|x| a.note(x)).skip(k).step_by(m + 1), case);
+    both_ways(VALUES[..n].iter().rev().skip(k).enumerate().step_by(m + 1), case);
+    both_ways((k..n).rev().skip(m / 2).rev(), case);
+    both_ways((0..=n as u8).zip(VALUES[..m].iter().rev()).skip(k).step_by(2), case);
+    both_ways(VALUES[..n].iter().chain(&VALUES[m..]).skip(k * 3).step_by(2), case);
+    forwards((0..n).skip_while(|x| *a.note(x) < m).map(|x| b.note(x)), case);
+    (0..n).filter(|x| *a.note(x) % 3 != k).reduce(|x, y| b.note(x) * 2 + y);
+    (VALUES[k..n.max(k)].iter().max().copied(), VALUES[..n].iter().enumerate().min_by(|x, y| x.1.cmp(y.1)).map(|it| it.0));
     both_ways((0..n).skip(k).fuse().skip(1).step_by(m + 1), case);
     {
         for x in (k..n * 2).step_by(2).filter(|x| a.note(x) % 3 != k).take(m).enumerate() {

@@ -199,3 +199,51 @@ fn cooperative_launches_follow_each_other_in_a_stream() {
         assert_eq!(even.to_vec().unwrap(), Vec::from_iter((1..=16).map(|n| n * (n + 1) / 2)));
     });
 }
+
+#[test]
+fn a_grid_that_meets_until_a_flag_stays_down_needs_no_interpreter() {
+    #[kernel]
+    fn until_quiet(flags: &mut [u32], rounds: &mut [u32]) {
+        let i = blockIdx.x * blockDim.x + threadIdx.x;
+        for round in 0..flags.len() {
+            if i % 5 > round {
+                atomic_or(&mut flags[round], 1);
+            }
+            grid_sync();
+            if atomic_load(&flags[round]) == 0 {
+                break;
+            }
+            rounds[i] += 1;
+        }
+    }
+
+    each_engine(|gpu| {
+        let (mut flags, mut rounds) = (gpu.zeros(9).unwrap(), gpu.zeros(96).unwrap());
+        gpu.launch(3, 32, until_quiet(&mut flags, &mut rounds).cooperative()).unwrap();
+        assert_eq!(rounds.to_vec().unwrap(), [4; 96]);
+    });
+}
+
+#[test]
+fn a_thread_that_returned_early_is_not_blamed_for_those_that_went_around() {
+    #[kernel(runtime_barriers)]
+    fn mixed(early: usize, out: &mut [u32]) {
+        if blockIdx.x == 2 && threadIdx.x / 64 == early {
+            return;
+        }
+        if blockIdx.x != 2 {
+            grid_sync();
+        }
+        if out.len() > 1 {
+            return;
+        }
+        out[0] = 1;
+    }
+
+    each_simulated(|gpu| {
+        for (early, thread) in [(0, "thread (64, 0, 0)"), (1, "thread (0, 0, 0)")] {
+            let failed = gpu.launch(4, 128, mixed(early, &mut gpu.zeros(2).unwrap()).cooperative());
+            assert_error(failed, ErrorKind::BarrierDivergence, &["block (2, 0, 0)", thread]);
+        }
+    });
+}

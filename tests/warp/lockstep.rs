@@ -193,3 +193,24 @@ fn shuffles_among_the_lanes_that_take_a_branch_stay_native() {
         assert_eq!(sums.to_vec().unwrap(), [75, 150, 25]);
     });
 }
+
+#[test]
+fn a_search_that_a_flag_may_end_early_stays_native() {
+    #[kernel]
+    fn search(values: &[u32], found: &mut u32) {
+        for i in grid_stride(values.len()) {
+            if atomic_load(found) != 0 {
+                break;
+            }
+            if values[i] == 77 {
+                atomic_store(found, i as u32);
+            }
+        }
+    }
+    each_engine(|gpu| {
+        let (values, mut found) =
+            (gpu.upload(&Vec::from_iter((0..1000).rev())).unwrap(), gpu.zeros(1).unwrap());
+        gpu.launch(2, 64, search(&values, &mut found)).unwrap();
+        assert_eq!(found.to_vec().unwrap(), [922]);
+    });
+}

@@ -66,3 +66,29 @@ fn a_tile_may_lack_the_lanes_that_have_returned() {
         }
     });
 }
+
+#[test]
+fn a_distance_may_be_known_only_at_run_time() {
+    #[kernel]
+    fn shuffles(distances: &[usize], out: &mut [[u64; 4]]) {
+        let (distance, value) = (distances[blockIdx.x], (threadIdx.x as u64) << 30);
+        out[blockIdx.x * 32 + threadIdx.x] = [
+            shfl_sync(FULL_MASK, value, distance),
+            shfl_xor_sync(FULL_MASK, value, distance),
+            shfl_up_sync(FULL_MASK, value, distance),
+            shfl_down_sync(FULL_MASK, value, distance),
+        ];
+    }
+
+    let sources = |(distance, lane): (u64, u64)| {
+        let down = if lane + distance < 32 { lane + distance } else { lane };
+        [distance, lane ^ distance, lane.checked_sub(distance).unwrap_or(lane), down]
+    };
+    let expected = (0..32 * 32).map(|at| sources((at / 32, at % 32)).map(|source| source << 30));
+    each_engine(|gpu| {
+        let (distances, mut out) =
+            (gpu.upload(&Vec::from_iter(0..32)).unwrap(), gpu.zeros(32 * 32).unwrap());
+        gpu.launch(32, 32, shuffles(&distances, &mut out)).unwrap();
+        assert_eq!(out.to_vec().unwrap(), Vec::from_iter(expected.clone()));
+    });
+}

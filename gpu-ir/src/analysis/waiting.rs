@@ -3,7 +3,9 @@
 //! A loop *polls* if whether it goes on depends on what it reads while others may write: by an
 //! atomic, by a load with `#[allow_race]`, or from a barrier object. Such a loop waits, unless
 //!
-//! - it would end at once if its thread ran alone, as a retried compare-and-swap does; or
+//! - it would end at once if its thread ran alone, as a retried compare-and-swap does;
+//! - the whole grid meets in each iteration, so that no thread gets ahead;
+//! - it counts through a buffer, so that a poll can only end its work early; or
 //! - each of its polls draws a ticket, looks for a free slot of a table that only fills up, or reads
 //!   a buffer that the launch cannot write.
 //!
@@ -16,8 +18,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::symbolic::{Execution, LaunchValues, Prover, Term, Terms};
 use super::{Slice, counted_loops};
 use crate::ir::{
-    Access, AtomicOp, Binary, Compare, Const, Inst, Kernel, Label, Op, Operand, Reg, Scalar, Space,
-    Stmt, UnitCall, UnitOp, WarpOp, walk,
+    Access, AtomicOp, Binary, Compare, Const, Inst, Kernel, Label, Op, Operand, Reach, Reg, Scalar,
+    Space, Stmt, UnitCall, UnitOp, WarpOp, walk,
 };
 
 /// A retry fails on a stale value, succeeds, and then notices that it has.
@@ -62,7 +64,7 @@ impl Polls {
         let judge = Judge { kernel, survey: &survey, is_counted: &|it| counted.contains(&it) };
         let mut this = Self::default();
         for &(label, body) in &survey.loops {
-            this.loops.extend(judge.verdict(body).map(|verdict| (label, verdict)));
+            this.loops.extend(judge.verdict((label, body)).map(|verdict| (label, verdict)));
         }
         if this.loops.values().any(|it| matches!(it, Verdict::Draws(all) if !all.is_empty())) {
             this.definitions = definitions(kernel);
@@ -190,8 +192,8 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// `None` if the loop with this body does not poll.
-    fn verdict(&self, body: &[Inst]) -> Option<Verdict> {
+    /// `None` if the loop does not poll.
+    fn verdict(&self, (label, body): Loop<'_>) -> Option<Verdict> {
         let slice = Slice::of_loop(self.kernel, body, |_| false);
         let decides = |inst: &&&Inst| {
             is_poll(self.kernel, &inst.stmt) && inst.stmt.dsts().any(|it| slice.regs.contains(it))
@@ -200,7 +202,11 @@ impl Judge<'_> {
         if polls.is_empty() {
             return None;
         }
-        if self.ends_alone(body, None) {
+        let meets = |inst: &Inst| matches!(inst.stmt, Stmt::Barrier { reach: Reach::Grid, .. });
+        if body.iter().any(meets)
+            || self.walks_a_buffer((label, body))
+            || self.ends_alone(body, None)
+        {
             return Some(Verdict::Draws(Vec::new()));
         }
         let others = (polls.into_iter()).filter(|poll| {
@@ -208,6 +214,20 @@ impl Judge<'_> {
         });
         let counters = others.map(|poll| self.counter(&poll.stmt, &slice));
         Some(counters.collect::<Option<_>>().map_or(Verdict::Waits, Verdict::Draws))
+    }
+
+    fn walks_a_buffer(&self, (label, body): Loop<'_>) -> bool {
+        let counts = |index: Operand| {
+            body.iter().any(|inst| {
+                matches!(inst.stmt, Stmt::Assign { dst, op: Op::Binary(Binary::Add, from, _) }
+                    if index == from && index == dst.into())
+            })
+        };
+        let reads_item = |Inst { stmt, .. }: &Inst| {
+            matches!(stmt, Stmt::Load { access, .. }
+                if !access.allow_race && access.address.terms.iter().any(|term| counts(term.index)))
+        };
+        body.iter().any(reads_item) && (self.is_counted)(label)
     }
 
     /// Whether a thread that runs alone soon leaves a loop: always, or once a poll has read a value.

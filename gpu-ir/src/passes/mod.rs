@@ -3,6 +3,7 @@
 //! Each takes time in proportion to the kernel's length times its depth. [`pipeline`](crate::pipeline)
 //! puts them in order.
 
+mod best_so_far;
 mod coalesce;
 mod common_loads;
 mod compact;
@@ -34,6 +35,7 @@ mod specialise;
 mod unroll;
 mod widen;
 
+pub use best_so_far::carry_best_values;
 pub use coalesce::coalesce;
 pub use common_loads::hoist_common_loads;
 pub use compact::compact;

@@ -71,6 +71,7 @@ fn run(pass: &str, kernel: &mut Kernel, assumed: &Assumptions) -> Form {
         "note_fits" => passes::note_fits(kernel, assumed),
         "resolve_selections" => passes::resolve_selections(kernel),
         "hoist_common_loads" => passes::hoist_common_loads(kernel),
+        "carry_best_values" => passes::carry_best_values(kernel),
         "widen" => passes::widen(kernel),
         "narrow" => passes::narrow(kernel, assumed),
         "multiply_by_reciprocals" => _ = passes::multiply_by_reciprocals(kernel, assumed, 1),

@@ -102,12 +102,15 @@ impl<T> Option<T> {
         Some((self?, other?))
     }
 
+    /// A `None` has the payload's place too, so that a local `Option` can stay in registers.
     fn as_ref(&self) -> Option<&T> {
-        if let Some(value) = self { Some(value) } else { None }
+        let (is_some, payload): &(bool, T) = reinterpret(self);
+        reinterpret((*is_some, payload))
     }
 
     fn as_mut(&mut self) -> Option<&mut T> {
-        if let Some(value) = self { Some(value) } else { None }
+        let (is_some, payload): &mut (bool, T) = reinterpret(self);
+        reinterpret((*is_some, payload))
     }
 
     fn take(&mut self) -> Self {

@@ -176,7 +176,7 @@ impl Compiled {
 fn often_taken(run: &Run<'_>) -> Vec<Taken> {
     let mut all = Vec::<Taken>::new();
     for (counter, count) in run.program.counters.iter().zip(&run.counts) {
-        let times = count.load(Relaxed).saturating_mul(run.program.lanes as u64);
+        let times = count.load(Relaxed);
         match all.iter_mut().find(|it| (it.site, it.way) == (counter.site, counter.way)) {
             Some(known) => known.times += times,
             None if times > 0 => all.push(Taken { site: counter.site, way: counter.way, times }),

@@ -28,8 +28,6 @@ pub(super) struct MachineCode {
     /// The routines for dense products.
     pub products: Vec<(MatrixFormat, Executable)>,
     pub counters: Vec<Counter>,
-    /// Those of a gang.
-    pub lanes: usize,
     /// Where the blocks of a team note their position.
     pub position: Option<usize>,
     overhang: usize,
@@ -58,17 +56,8 @@ impl MachineCode {
             plan.kernel.regions.iter().map(|region| padded(&region.space)).collect();
         let addresses: Vec<_> =
             tables.iter().map(|it| it.as_ptr().expose_provenance() + OVERHANG).collect();
-        let Vectorized {
-            function,
-            layout,
-            inputs,
-            arrays,
-            services,
-            counters,
-            position,
-            overhang,
-            lanes,
-        } = vectorize(&plan, target, &addresses)?;
+        let Vectorized { function, layout, inputs, arrays, services, counters, position, overhang } =
+            vectorize(&plan, target, &addresses)?;
         let Assembled { code, constants, mut frame_bytes } =
             codegen::assemble(&function, target, layout)?;
         let (mut constants, mut products) = (vec![constants], Vec::new());
@@ -106,7 +95,6 @@ impl MachineCode {
             services,
             products,
             counters,
-            lanes,
             position,
             overhang,
             _tables: tables,

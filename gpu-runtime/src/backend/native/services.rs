@@ -21,7 +21,7 @@ pub(super) struct Service {
 #[derive(Debug)]
 pub(super) enum Task {
     Compute(Computation),
-    /// The results are the last eight operands. The cell `slow` counts those without vector code.
+    /// The results are the last eight operands. The cell `slow` counts the lanes of those without vector code.
     Multiply {
         format: MatrixFormat,
         sparse: bool,
@@ -117,7 +117,7 @@ impl Worker<'_> {
                 if routine.inspect(|(_, code)| code.call(frame)).is_none()
                     || frame.get(area.failed) != 0
                 {
-                    frame.set(slow, frame.get(slow) + 1);
+                    frame.set(slow, frame.get(slow) + 32);
                     multiply(frame, format, sparse, &service.operands);
                 }
             }

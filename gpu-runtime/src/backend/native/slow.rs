@@ -21,14 +21,14 @@ impl Slow {
                 "neighbouring threads read places that lie apart, so each is read by itself"
             }
             Self::Gather => {
-                "the threads' addresses follow no known pattern, so each is read by itself"
+                "the distances between the threads' addresses are no constants, so each is read by itself"
             }
             Self::Scatter => {
                 "neighbouring threads do not write neighbouring places, so each is written by itself"
             }
-            Self::Atomic => "the threads make this atomic one after another",
+            Self::Atomic => "this is an atomic update, which the threads make one after another",
             Self::Serial => {
-                "each thread walks its own data in this loop, so they run it one after another"
+                "the threads' accesses in this loop are not seen to be neighbours, so they run it one after another"
             }
             Self::Call => {
                 "this operation has no vector code for these values, so it is a call for each thread"
@@ -40,7 +40,7 @@ impl Slow {
     }
 }
 
-/// A cell of the frame that counts the gangs which have taken a slow way at a site.
+/// A cell of the frame that counts the threads which have taken a slow way at a site.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Counter {
     pub site: SiteId,

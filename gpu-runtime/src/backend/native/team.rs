@@ -9,6 +9,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::adapt::positions::{self, Stop};
 use super::frame::{self, Frames};
 use super::worker::{Run, Worker};
@@ -17,6 +19,11 @@ use crate::ir::{Kernel, Reach};
 use crate::launch::budget::{MANY_MEETINGS, SHARED_BUDGETS, cpu_time};
 use crate::launch::{Fault, Scene};
 use crate::sync::lock;
+
+/// A cluster's time is measured once in so many rounds.
+const TIMED_ROUNDS: u32 = 16;
+/// The most parts in which workers take the blocks of a round.
+const SHARES: usize = 64;
 
 /// What a kernel's blocks do together.
 #[derive(Debug)]
@@ -38,7 +45,7 @@ impl Teamwork {
 #[derive(Debug, PartialEq)]
 struct Position {
     stop: usize,
-    iterations: Vec<u64>,
+    iterations: SmallVec<[u64; 4]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,14 +86,25 @@ impl<'a> Team<'a> {
         for (at, member) in self.members.iter().enumerate() {
             let mut member = lock(member);
             member.worker.start(block_of(at));
+            if let Some(notes) = self.run.program.position {
+                member.worker.frame.set(notes + positions::RAN_OFF_THE_END, 0);
+            }
             member.state = State::Running;
         }
         // What the loops around the team's barriers are charged.
-        let mut charged = Duration::ZERO;
+        let (mut charged, mut measured_at) = (Duration::ZERO, None);
         for round in 0.. {
             let is_grid = self.teamwork.reach == Reach::Grid;
             let sharers = if is_grid && round < MANY_MEETINGS { SHARED_BUDGETS } else { 1 };
-            charged += self.round(charged, workers) / sharers.min(self.members.len() as u32);
+            let spent = if is_grid {
+                self.shared_round(charged, workers)
+            } else {
+                self.round(charged, &AtomicUsize::new(0));
+                // Reading the clock can take longer than a cluster's round.
+                let now = (round % TIMED_ROUNDS == 1).then(cpu_time);
+                now.map_or(Duration::ZERO, |now| now - measured_at.replace(now).unwrap_or(now))
+            };
+            charged += spent / sharers.min(self.members.len() as u32);
             match self.meet() {
                 State::Running => {}
                 state => return state != State::Failed,
@@ -96,11 +114,21 @@ impl<'a> Team<'a> {
     }
 
     /// Gives the CPU time that it took.
-    fn round(&self, charged: Duration, workers: usize) -> Duration {
+    fn shared_round(&self, charged: Duration, workers: usize) -> Duration {
         let (next, spent) = (AtomicUsize::new(0), Mutex::new(Duration::ZERO));
         pool::run(workers, &|| {
             let started = cpu_time();
-            while let Some(member) = self.members.get(next.fetch_add(1, Relaxed)) {
+            self.round(charged, &next);
+            *lock(&spent) += cpu_time() - started;
+        });
+        *lock(&spent)
+    }
+
+    /// Runs one block after another, as `next` hands them out.
+    fn round(&self, charged: Duration, next: &AtomicUsize) {
+        let share = self.members.len().div_ceil(SHARES);
+        while let Some(members) = self.members.chunks(share).nth(next.fetch_add(1, Relaxed)) {
+            for member in members {
                 let Member { worker, state } = &mut *lock(member);
                 if *state == State::Running {
                     *state = match worker.resume(charged) {
@@ -111,24 +139,22 @@ impl<'a> Team<'a> {
                 }
                 if *state == State::Failed {
                     // The blocks before it have been handed out.
-                    next.store(self.members.len(), Relaxed);
+                    return next.store(SHARES, Relaxed);
                 }
             }
-            *lock(&spent) += cpu_time() - started;
-        });
-        *lock(&spent)
+        }
     }
 
     /// Gives the state of the whole team after a round.
     fn meet(&self) -> State {
-        let mut members: Vec<_> = self.members.iter().map(lock).collect();
+        let mut members: SmallVec<[_; 16]> = self.members.iter().map(lock).collect();
         if members.iter().any(|member| member.state == State::Failed) {
             return State::Failed;
         }
         let first = members.iter().find(|member| member.state == State::Running);
         let state = first.map_or(State::Ended, |_| State::Running);
         if let Some(first) = first {
-            let barrier = self.position(first);
+            let barrier = self.barrier(first);
             if let Some(fault) = members.iter().find_map(|it| self.divergence(first, &barrier, it))
             {
                 self.run.queue.fail(first.worker.block(), fault);
@@ -141,8 +167,8 @@ impl<'a> Team<'a> {
                 self.run.queue.count_finished(1);
             }
             if let Some(notes) = self.run.program.position {
-                let cells = [positions::WAITING, positions::RETURNED, positions::RAN_OFF_THE_END];
-                cells.into_iter().for_each(|cell| member.worker.frame.set(notes + cell, 0));
+                let cells = self.teamwork.stops.iter().map(|stop| stop.notes);
+                cells.for_each(|cell| member.worker.frame.set(notes + cell, 0));
             }
         }
         state
@@ -157,16 +183,26 @@ impl<'a> Team<'a> {
         (rank != 0).then(|| (positions::THREADS - rank) as usize)
     }
 
-    /// The barrier of a block that waits, or the `return` of one that has ended.
-    fn position(&self, member: &Member<'_>) -> Position {
-        let first =
-            if member.state == State::Running { positions::BARRIER } else { positions::EXIT };
-        let stop = self.note(member, first) as usize;
-        let iteration = |depth| self.note(member, first + positions::NOTE_STRIDE * (depth + 1));
-        Position {
-            stop,
-            iterations: (0..self.teamwork.stops[stop].loops.len()).map(iteration).collect(),
-        }
+    fn position(&self, member: &Member<'_>, number: usize) -> Position {
+        let stop = &self.teamwork.stops[number];
+        let iterations =
+            (0..stop.loops.len()).map(|depth| self.note(member, stop.iteration(depth)));
+        Position { stop: number, iterations: iterations.collect() }
+    }
+
+    /// Of a block that waits.
+    fn barrier(&self, member: &Member<'_>) -> Position {
+        self.position(member, self.note(member, positions::BARRIER) as usize)
+    }
+
+    /// The lowest thread of a block that has ended without the excuse of an early `return`.
+    fn went_around(&self, member: &Member<'_>, barrier: &Position) -> Option<usize> {
+        let exits = self.teamwork.stops.iter().enumerate().filter(|(_, stop)| stop.is_exit);
+        let returned = exits.filter_map(|(number, stop)| {
+            self.thread(member, stop.notes)
+                .filter(|_| self.is_past(&self.position(member, number), barrier))
+        });
+        returned.chain(self.thread(member, positions::RAN_OFF_THE_END)).min()
     }
 
     /// Whether a thread can only have got to a `return` by going around the barrier.
@@ -190,20 +226,17 @@ impl<'a> Team<'a> {
         let site = |position: &Position| self.teamwork.stops[position.stop].site;
         let (elsewhere, absent) = match other.state {
             State::Running => {
-                let own = Some(self.position(other)).filter(|own| own != barrier)?;
+                let own = Some(self.barrier(other)).filter(|own| own != barrier)?;
                 (
                     (own.stop != barrier.stop).then(|| site(&own)),
-                    self.thread(other, positions::WAITING)?,
+                    self.thread(other, self.teamwork.stops[own.stop].notes)?,
                 )
             }
-            State::Ended => {
-                let is_past = |_: &usize| self.is_past(&self.position(other), barrier);
-                let returned = || self.thread(other, positions::RETURNED).filter(is_past);
-                (None, self.thread(other, positions::RAN_OFF_THE_END).or_else(returned)?)
-            }
+            State::Ended => (None, self.went_around(other, barrier)?),
             State::Gone | State::Failed => return None,
         };
-        let (launch, waiting) = (self.run.launch, self.thread(first, positions::WAITING)?);
+        let (launch, waiting) =
+            (self.run.launch, self.thread(first, self.teamwork.stops[barrier.stop].notes)?);
         let scene = Scene { kernel: self.run.written, grid: launch.grid, block: launch.block };
         let finding = scene.team_divergence(
             self.teamwork.reach,

@@ -23,6 +23,16 @@ pub(super) struct Run<'a> {
     pub counts: Vec<AtomicU64>,
 }
 
+/// A block of a team polls as soon as it is resumed, and mostly not again before its next barrier. So
+/// the clock, which is slow to read, starts only at the second poll.
+#[derive(Clone, Copy)]
+enum Turn {
+    Resumed,
+    Polled,
+    /// With the thread's CPU time then.
+    Started(Duration),
+}
+
 pub(super) struct Worker<'a> {
     pub run: &'a Run<'a>,
     pub frame: Frame<'a>,
@@ -31,8 +41,9 @@ pub(super) struct Worker<'a> {
     pub stopped: bool,
     /// For each depth of loops that may never end, the CPU time at the first poll inside.
     pub entered_at: Vec<Duration>,
-    /// In a team, what the block had been charged when it was resumed, and the thread's CPU time then.
-    turn: (Duration, Duration),
+    /// In a team, what the block had been charged when it was resumed.
+    charged: Duration,
+    turn: Turn,
     /// The first of its blocks that the queue does not know to have finished.
     unfinished: usize,
     /// The linear number of the first block in the row that is running.
@@ -61,13 +72,19 @@ impl<'a> Worker<'a> {
                 frame.set(constants.offset + 8 * at, u64::from(low) | u64::from(high) << 32);
             }
         }
-        let (raised, stopped, entered_at, turn, unfinished, row) = Default::default();
-        Self { run, frame, raised, stopped, entered_at, turn, unfinished, row }
+        let (raised, stopped, entered_at, charged, unfinished, row) = Default::default();
+        let turn = Turn::Started(Duration::ZERO);
+        Self { run, frame, raised, stopped, entered_at, charged, turn, unfinished, row }
     }
 
     /// The time that counts against loops.
-    pub fn clock(&self) -> Duration {
-        self.turn.0 + cpu_time() - self.turn.1
+    pub fn clock(&mut self) -> Duration {
+        match self.turn {
+            Turn::Resumed => self.turn = Turn::Polled,
+            Turn::Polled => self.turn = Turn::Started(cpu_time()),
+            Turn::Started(start) => return self.charged + cpu_time() - start,
+        }
+        self.charged
     }
 
     /// The linear number of the block that is running.
@@ -97,7 +114,7 @@ impl<'a> Worker<'a> {
 
     /// Runs a block of a team up to its next barrier or its end. Gives whether it got there.
     pub fn resume(&mut self, charged: Duration) -> bool {
-        self.turn = (charged, cpu_time());
+        (self.charged, self.turn) = (charged, Turn::Resumed);
         self.enter()
     }
 

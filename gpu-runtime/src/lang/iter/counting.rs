@@ -2,7 +2,7 @@
 
 use std::iter::FusedIterator;
 
-use super::itemwise::Rev;
+use super::itemwise::reversed;
 use super::markers::Markers;
 use super::models::{adaptors, iterators};
 use super::walks::{Walk, fold_each, search};
@@ -34,7 +34,7 @@ fn nth_if_any<I: Iterator>(items: &mut I, n: Option<usize>) -> Option<I::Item> {
 }
 
 #[device(__model)]
-fn drop_back<I: DoubleEndedIterator>(items: &mut I, count: usize) -> Option<()> {
+pub(super) fn drop_back<I: DoubleEndedIterator>(items: &mut I, count: usize) -> Option<()> {
     if count > 0 {
         items.nth_back(count - 1)?;
     }
@@ -347,7 +347,7 @@ iterators! {
                     return None;
                 }
                 let mut ahead = self.inner;
-                let item = ahead.next()?;
+                let item = if I::MARKERS.is_reversed { ahead.nth(0) } else { ahead.next() }?;
                 self.inner.advance(self.step);
                 return Some(item);
             }
@@ -421,7 +421,7 @@ iterators! {
         }
 
         fn rfind<G: FnMut(&I::Item) -> bool>(&mut self, g: G) -> Option<I::Item> {
-            if self.is_over() { self.next_back() } else { search(&mut Rev { inner: self }, g) }
+            if self.is_over() { self.next_back() } else { search(&mut reversed(self), g) }
         }
 
         fn rfold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
@@ -430,7 +430,7 @@ iterators! {
                 over.next_back();
                 return init;
             }
-            fold_each(Rev { inner: self }, init, g)
+            fold_each(reversed(self), init, g)
         }
     }
     len [I: ExactSizeIterator] {}

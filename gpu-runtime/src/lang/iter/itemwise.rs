@@ -2,10 +2,12 @@
 
 use std::iter::FusedIterator;
 
+use super::counting::drop_back;
 use super::markers::Markers;
 use super::models::{adaptors, iterators};
 use super::walks::{Walk, search, search_map, step_to};
 use crate::device;
+use crate::lang::std_functions::replace;
 
 adaptors! {
     Map<I, F> { inner: I, f: F }
@@ -14,7 +16,29 @@ adaptors! {
     FilterMap<I, F> { inner: I, f: F }
     Copied<I> { inner: I }
     Cloned<I> { inner: I }
-    Rev<I> { inner: I }
+    // So many of the inner items are `passed` at its back, but are still there.
+    Rev<I> { inner: I, passed: usize }
+}
+
+#[device(__model)]
+pub(super) fn reversed<I>(inner: I) -> Rev<I> {
+    Rev { inner, passed: 0 }
+}
+
+#[device(__model)]
+impl<I: DoubleEndedIterator> Rev<I> {
+    /// The inner iterator, without the items that are passed.
+    fn rest(&mut self) -> &mut I {
+        if I::MARKERS.can_truncate {
+            drop_back(&mut self.inner, replace(&mut self.passed, 0));
+        }
+        &mut self.inner
+    }
+
+    fn into_rest(mut self) -> I {
+        self.rest();
+        self.inner
+    }
 }
 
 iterators! {
@@ -31,8 +55,10 @@ iterators! {
             if !I::MARKERS.can_truncate {
                 return step_to(self, n);
             }
-            for passed in 0..n.min(self.inner.size_hint().0) {
-                self.item_of_indexed(passed);
+            let mut passed = self.inner;
+            passed.truncate(n);
+            for item in passed {
+                (self.f)(item);
             }
             let item = self.inner.nth(n)?;
             Some((self.f)(item))
@@ -59,7 +85,7 @@ iterators! {
         }
 
         fn rfold<A, G: FnMut(A, B) -> A>(self, init: A, g: G) -> A {
-            Rev { inner: self.inner }.map(self.f).fold(init, g)
+            reversed(self.inner).map(self.f).fold(init, g)
         }
     }
     len [I: ExactSizeIterator] {
@@ -98,7 +124,7 @@ iterators! {
         }
 
         fn rfold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
-            Rev { inner: self.inner }.inspect(self.f).fold(init, g)
+            reversed(self.inner).inspect(self.f).fold(init, g)
         }
     }
     len [I: ExactSizeIterator] {
@@ -131,12 +157,12 @@ iterators! {
         fn next_back_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             match walk {
                 Walk::Next => self.inner.rfind(&mut self.f),
-                Walk::Search => search(&mut Rev { inner: &mut self.inner }, &mut self.f),
+                Walk::Search => search(&mut reversed(&mut self.inner), &mut self.f),
             }
         }
 
         fn rfold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
-            Rev { inner: self.inner }.filter(self.f).fold(init, g)
+            reversed(self.inner).filter(self.f).fold(init, g)
         }
     }
     fused [I: FusedIterator]
@@ -165,67 +191,76 @@ iterators! {
     }
     back [I: DoubleEndedIterator] {
         fn next_back(&mut self) -> Option<B> {
-            search_map(&mut Rev { inner: &mut self.inner }, &mut self.f)
+            search_map(&mut reversed(&mut self.inner), &mut self.f)
         }
 
         fn rfold<A, G: FnMut(A, B) -> A>(self, init: A, g: G) -> A {
-            Rev { inner: self.inner }.filter_map(self.f).fold(init, g)
+            reversed(self.inner).filter_map(self.f).fold(init, g)
         }
     }
     fused [I: FusedIterator]
 
     [I: DoubleEndedIterator] Rev<I>: I::Item {
-        const MARKERS: Markers =
-            I::MARKERS.only_effects_and_len().plain_if(I::MARKERS.is_plain && !I::MARKERS.has_effects);
+        const MARKERS: Markers = Markers {
+            is_plain: I::MARKERS.is_plain && !I::MARKERS.has_effects,
+            can_advance: I::MARKERS.can_truncate,
+            is_reversed: true,
+            ..I::MARKERS.only_effects_and_len()
+        };
+
+        fn advance(&mut self, n: usize) {
+            self.passed = self.passed.saturating_add(n);
+        }
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
-            self.inner.next_back_in_walk(walk)
+            self.rest().next_back_in_walk(walk)
         }
 
         fn nth(&mut self, n: usize) -> Option<I::Item> {
-            self.inner.nth_back(n)
+            self.inner.nth_back(replace(&mut self.passed, 0).saturating_add(n))
         }
 
         fn pass_without_nth(&mut self, n: usize) -> usize {
-            self.inner.pass_back_without_nth(n)
+            self.rest().pass_back_without_nth(n)
         }
 
         fn size_hint(&self) -> (usize, Option<usize>) {
-            self.inner.size_hint()
+            let (least, most) = self.inner.size_hint();
+            (least.saturating_sub(self.passed), most.map(|most| most.saturating_sub(self.passed)))
         }
 
         fn fold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
-            self.inner.rfold(init, g)
+            self.into_rest().rfold(init, g)
         }
 
         fn find<G: FnMut(&I::Item) -> bool>(&mut self, g: G) -> Option<I::Item> {
-            self.inner.rfind(g)
+            self.rest().rfind(g)
         }
     }
     back [] {
         fn next_back_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
-            self.inner.next_in_walk(walk)
+            self.rest().next_in_walk(walk)
         }
 
         fn nth_back(&mut self, n: usize) -> Option<I::Item> {
-            self.inner.nth(n)
+            self.rest().nth(n)
         }
 
         fn pass_back_without_nth(&mut self, n: usize) -> usize {
-            self.inner.pass_without_nth(n)
+            self.rest().pass_without_nth(n)
         }
 
         fn rfold<A, G: FnMut(A, I::Item) -> A>(self, init: A, g: G) -> A {
-            self.inner.fold(init, g)
+            self.into_rest().fold(init, g)
         }
 
         fn rfind<G: FnMut(&I::Item) -> bool>(&mut self, g: G) -> Option<I::Item> {
-            self.inner.find(g)
+            self.rest().find(g)
         }
     }
     len [I: ExactSizeIterator] {
         fn len(&self) -> usize {
-            self.inner.len()
+            self.inner.len().saturating_sub(self.passed)
         }
     }
     fused [I: FusedIterator]

@@ -49,6 +49,9 @@ iterators! {
         }
 
         fn nth(&mut self, n: usize) -> Option<Self::Item> {
+            if Self::MARKERS.can_advance && !Self::MARKERS.is_indexed {
+                return Some((self.a.nth(n)?, self.b.nth(n)?));
+            }
             if Self::MARKERS.has_effects || !Self::MARKERS.is_indexed {
                 return step_to(self, n);
             }
@@ -57,7 +60,12 @@ iterators! {
         }
 
         fn advance(&mut self, n: usize) {
-            self.front = self.front.saturating_add(n);
+            if Self::MARKERS.is_indexed {
+                self.front = self.front.saturating_add(n);
+            } else {
+                self.a.advance(n);
+                self.b.advance(n);
+            }
         }
 
         fn truncate(&mut self, n: usize) {

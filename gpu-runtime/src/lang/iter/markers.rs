@@ -27,6 +27,8 @@ pub struct Markers {
     pub(super) can_advance: bool,
     /// It can advance, is indexed, and has `truncate`, which does the same for `take`.
     pub(super) can_truncate: bool,
+    /// It advances through a `rev`, whose `nth` then finds an item with less ado than `next` does.
+    pub(super) is_reversed: bool,
 }
 
 impl Markers {
@@ -40,6 +42,7 @@ impl Markers {
         is_plain: false,
         can_advance: false,
         can_truncate: false,
+        is_reversed: false,
     };
     pub(super) const TRUSTED_LEN: Self = Self { has_trusted_len: true, ..Self::NO_EFFECTS };
     pub(super) const INDEXED: Self = Self {
@@ -83,7 +86,8 @@ impl Markers {
             is_indexed_in_folds: self.is_indexed_in_folds && other.is_indexed_in_folds,
             has_at_most_one: false,
             is_plain: self.is_plain && other.is_plain && !self.has_effects && !other.has_effects,
-            can_advance: self.can_truncate && other.can_truncate,
+            can_advance: self.can_advance && other.can_advance,
+            is_reversed: self.is_reversed || other.is_reversed,
             can_truncate: self.can_truncate && other.can_truncate,
         }
     }

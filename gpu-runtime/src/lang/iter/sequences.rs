@@ -127,7 +127,8 @@ macro_rules! indexed {
                 }
 
                 fn nth_back(&mut self, n: usize) -> Option<$item> {
-                    self.back -= n.min(self.len());
+                    let is_inside = self.front < self.back && n < self.back.wrapping_sub(self.front);
+                    self.back = if is_inside { self.back.wrapping_sub(n) } else { self.front };
                     self.next_back()
                 }
             }

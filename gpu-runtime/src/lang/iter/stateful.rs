@@ -6,6 +6,7 @@ use super::markers::{IsFused, Markers};
 use super::models::{adaptors, host_traits, iterators, sum_of_hints};
 use super::walks::Walk;
 use crate::device;
+use crate::lang::primitives::reinterpret;
 
 adaptors! {
     Peekable<I, T> { inner: I, peeked: Option<Option<T>> }
@@ -20,7 +21,7 @@ adaptors! {
 #[device(__model)]
 impl<T, I: Iterator<Item = T>> Peekable<I, T> {
     pub fn peek(&mut self) -> Option<&T> {
-        Some(&*self.peek_mut()?)
+        reinterpret(self.peek_mut())
     }
 
     pub fn peek_mut(&mut self) -> Option<&mut T> {
@@ -107,7 +108,7 @@ iterators! {
         const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
-            if matches!(walk, Walk::Search) && self.done {
+            if !I::MARKERS.is_plain && matches!(walk, Walk::Search) && self.done {
                 return self.inner.next_in_walk(walk);
             }
             let (f, done) = (&mut self.f, &mut self.done);
@@ -122,6 +123,13 @@ iterators! {
         }
 
         fn fold<A, G: FnMut(A, I::Item) -> A>(mut self, init: A, mut g: G) -> A {
+            if I::MARKERS.is_plain {
+                let (mut f, mut done) = (self.f, self.done);
+                return self.inner.fold(init, |folded, item| {
+                    done = done || !f(&item);
+                    if done { g(folded, item) } else { folded }
+                });
+            }
             let mut folded = init;
             if !self.done {
                 let Some(first) = self.next() else { return folded };

@@ -6,7 +6,7 @@ use std::iter;
 use super::cloning::Duplicable;
 use super::counting::{Enumerate, Skip, StepBy, Take};
 use super::flatten::{Flatten, flattened};
-use super::itemwise::{Cloned, Copied, Filter, FilterMap, Inspect, Map, Rev};
+use super::itemwise::{Cloned, Copied, Filter, FilterMap, Inspect, Map, Rev, reversed};
 use super::joined::{Chain, Zip, zipped};
 use super::markers::Markers;
 use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
@@ -37,6 +37,11 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
 
     /// Drops `n` items without a call of `nth`, and says how many of them were missing.
     fn pass_without_nth(&mut self, n: usize) -> usize {
+        if Self::MARKERS.can_truncate {
+            let missing = n.saturating_sub(self.size_hint().0);
+            self.advance(n);
+            return missing;
+        }
         for passed in 0..n {
             if self.next_in_walk(Walk::Search).is_none() {
                 return n - passed;
@@ -150,7 +155,7 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
     }
 
     fn rev(self) -> Rev<Self> {
-        Rev { inner: self }
+        reversed(self)
     }
 
     fn step_by(self, step: usize) -> StepBy<Self> {
@@ -193,6 +198,14 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         mut self,
         f: F,
     ) -> Option<Self::Item> {
+        // Threads would search for their first items apart, and then be out of step.
+        if Self::MARKERS.is_plain && !Self::MARKERS.has_trusted_len && Self::MARKERS.has_effects {
+            let mut f = f;
+            return self.fold(None, |so_far, item| match so_far {
+                Some(so_far) => Some(f(so_far, item)),
+                None => Some(item),
+            });
+        }
         let first = self.next()?;
         Some(self.fold(first, f))
     }
@@ -242,7 +255,7 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         Self: DoubleEndedIterator + ExactSizeIterator,
     {
         let len = (*self).len();
-        Some(len - search_position(&mut Rev { inner: self }, f)? - 1)
+        Some(len - search_position(&mut reversed(self), f)? - 1)
     }
 
     fn any<F: FnMut(Self::Item) -> bool>(&mut self, f: F) -> bool {
@@ -382,11 +395,11 @@ pub trait DoubleEndedIterator: iter::DoubleEndedIterator + Iterator {
     }
 
     fn rfind<F: FnMut(&Self::Item) -> bool>(&mut self, f: F) -> Option<Self::Item> {
-        search(&mut Rev { inner: self }, f)
+        search(&mut reversed(self), f)
     }
 
     fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, f: F) -> B {
-        fold_each(Rev { inner: self }, init, f)
+        fold_each(reversed(self), init, f)
     }
 }
 

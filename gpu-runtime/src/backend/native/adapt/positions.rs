@@ -9,21 +9,17 @@ use smallvec::smallvec;
 use crate::ir::{
     Access, Address, AtomicOp, Axis, Binary, Body, Builder, Builtin, Element, Inst, Kernel, Label,
     Op, Operand, Reach, Reg, Region, RegionId, RegionKind, Scalar, Scope, SiteId, Space, Stmt,
-    contains, depth, walk_mut,
+    contains, walk_mut,
 };
 
 /// No variable has this name.
 pub(crate) const REGION: &str = "<position>";
 
-/// These cells hold [`THREADS`] less the lowest thread that has done so, or else 0.
-pub(crate) const WAITING: usize = 0;
-pub(crate) const RETURNED: usize = 8;
-pub(crate) const RAN_OFF_THE_END: usize = 16;
-/// Where the latest [`Stop`] of each kind is noted: its number, and then the iteration of each of
-/// its loops, [`NOTE_STRIDE`] apart.
-pub(crate) const BARRIER: usize = 24;
-pub(crate) const EXIT: usize = 32;
-pub(crate) const NOTE_STRIDE: usize = 16;
+/// This cell holds [`THREADS`] less the lowest thread that has done so, or else 0.
+pub(crate) const RAN_OFF_THE_END: usize = 0;
+/// The number of the latest [`Stop`] that is a barrier.
+pub(crate) const BARRIER: usize = 8;
+const FIRST_NOTE: usize = 16;
 
 /// More than any thread's number.
 pub(crate) const THREADS: u64 = 1 << 20;
@@ -34,6 +30,20 @@ pub(crate) struct Stop {
     pub site: SiteId,
     /// Those around it that hold a barrier of the team, the outermost first.
     pub loops: Vec<Label>,
+    pub is_exit: bool,
+    /// Its first cell is as [`RAN_OFF_THE_END`], for the threads that have come here.
+    pub notes: usize,
+}
+
+impl Stop {
+    /// The cell with the iteration of one of its loops.
+    pub fn iteration(&self, depth: usize) -> usize {
+        self.notes + 8 * (1 + depth)
+    }
+}
+
+fn end_of_notes(stops: &[Stop]) -> usize {
+    stops.last().map_or(FIRST_NOTE, |last| last.iteration(last.loops.len()))
 }
 
 fn is_team_barrier(stmt: &Stmt) -> bool {
@@ -57,7 +67,8 @@ pub(super) fn record(kernel: &mut Kernel) {
         });
     }
     let region = RegionId(kernel.regions.len() as u32);
-    let cells = (BARRIER + NOTE_STRIDE * (1 + depth(&kernel.body))) / 8;
+    let stops = stops(kernel);
+    let cells = end_of_notes(&stops) / 8;
     kernel.regions.push(Region {
         name: REGION.to_owned(),
         space: Space::Shared,
@@ -66,7 +77,7 @@ pub(super) fn record(kernel: &mut Kernel) {
         align: 8,
         site: kernel.site,
     });
-    let mut recorder = Recorder { region, stops: 0, counters: Vec::new() };
+    let mut recorder = Recorder { region, stops, passed: 0, counters: Vec::new() };
     let builder =
         &mut Builder { regs: &mut kernel.regs, body: &mut kernel.body, site: kernel.site };
     recorder.body(builder);
@@ -77,7 +88,8 @@ pub(super) fn record(kernel: &mut Kernel) {
 
 struct Recorder {
     region: RegionId,
-    stops: usize,
+    stops: Vec<Stop>,
+    passed: usize,
     counters: Vec<Reg>,
 }
 
@@ -100,10 +112,7 @@ impl Recorder {
             }
             self.counters.truncate(outer);
             if is_stop(&stmt) {
-                let (stop, thread) =
-                    if stmt == Stmt::Return { (EXIT, RETURNED) } else { (BARRIER, WAITING) };
-                self.note_stop(builder, stop);
-                self.note_thread(builder, thread);
+                self.note_stop(builder);
             }
             builder.push(stmt);
         }
@@ -114,13 +123,24 @@ impl Recorder {
         Access { address, allow_race: true }
     }
 
-    fn note_stop(&mut self, builder: &mut Builder<'_>, first: usize) {
-        let counters = self.counters.iter().map(|&counter| Operand::from(counter));
-        for (at, value) in [Operand::usize(self.stops)].into_iter().chain(counters).enumerate() {
-            let access = self.cell(first + NOTE_STRIDE * at);
-            builder.push(Stmt::Store { values: smallvec![value], access });
+    fn note_stop(&mut self, builder: &mut Builder<'_>) {
+        let (number, stop) = (self.passed, &self.stops[self.passed]);
+        let mut note = |cell, value| {
+            builder.push(Stmt::Store { values: smallvec![value], access: self.cell(cell) })
+        };
+        for (depth, &counter) in self.counters.iter().enumerate() {
+            note(stop.iteration(depth), counter.into());
         }
-        self.stops += 1;
+        if !stop.is_exit {
+            note(BARRIER, Operand::usize(number));
+        }
+        if self.stops.iter().any(|it| it.is_exit) {
+            self.note_thread(builder, stop.notes);
+        } else {
+            // Thread 0 is among those that wait.
+            note(stop.notes, Operand::constant(Scalar::U32, THREADS));
+        }
+        self.passed += 1;
     }
 
     fn note_thread(&self, builder: &mut Builder<'_>, cell: usize) {
@@ -148,7 +168,10 @@ pub(crate) fn stops(kernel: &Kernel) -> Vec<Stop> {
                 Stmt::Loop { label, body, .. } if contains(body, &is_team_barrier) => {
                     loops.push(*label);
                 }
-                _ if is_stop(stmt) => stops.push(Stop { site: *site, loops: loops.clone() }),
+                _ if is_stop(stmt) => {
+                    let (is_exit, notes) = (*stmt == Stmt::Return, end_of_notes(stops));
+                    stops.push(Stop { site: *site, loops: loops.clone(), is_exit, notes });
+                }
                 _ => {}
             }
             stmt.bodies().for_each(|inner| visit(inner, loops, stops));

@@ -31,6 +31,9 @@ impl Emitter<'_> {
             _ => {}
         }
         let span = self.spans(address, ty.bytes()).swap_remove(0);
+        if let (AtomicOp::Load, Some(offset)) = (op, span.offset.as_uniform()) {
+            return Some(self.load_scalar(ty, b.add(span.origin, offset)));
+        }
         let zero = self.constant(ty, 0);
         let value = if op == AtomicOp::Load { zero.clone() } else { value };
         let expected = if op == AtomicOp::CompareExchange { expected } else { zero };

@@ -7,7 +7,7 @@ use super::value::Val;
 use super::{Emitter, Slow};
 use crate::backend::native::frame::{FARTHEST_OVERHANG, OVERHANG};
 use crate::backend::native::lir::{Count, Int, Logic, Read, Relation, Shift, Value, Width, Word};
-use crate::ir::{Address, Scalar};
+use crate::ir::{Address, Scalar, Space};
 
 /// The most vectors that are read and permuted for one part.
 const MOST_WINDOWS: usize = 3;
@@ -29,6 +29,15 @@ impl Emitter<'_> {
     pub fn load(&self, address: &Address, types: &[Scalar]) -> Vec<Val> {
         let b = self.b;
         let spans = self.spans(address, types.iter().map(|ty| ty.bytes()).sum());
+        if let Space::Table(table) = &self.plan.kernel.region(address.region).space
+            && let Some(start) = self.as_constant(&spans[0].offset)
+        {
+            let entry = |(ty, at): (Scalar, usize)| {
+                let bytes = table.iter().skip((start as usize).saturating_add(at)).take(ty.bytes());
+                self.constant(ty, bytes.rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+            };
+            return with_offsets(types.iter().copied()).map(entry).collect();
+        }
         if let Some(places) = self.scalar_places(&spans, types.iter().copied()) {
             return places.into_iter().map(|(ty, address)| self.load_scalar(ty, address)).collect();
         }

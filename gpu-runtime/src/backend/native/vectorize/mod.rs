@@ -42,7 +42,7 @@ use self::scopes::{Scope, State};
 use self::value::{Shape, Val};
 use super::Target;
 use super::frame::{self, Input, Layout};
-use super::lir::{BlockId, Builder, Cond, Function, Known, Op, ShortLoads, Value};
+use super::lir::{BlockId, Builder, Cond, Count, Function, Known, Op, ShortLoads, Value};
 use super::plan::{Notes, Plan, live_values};
 use super::services::{Service, Suspect};
 use super::slow::{Counter, Slow};
@@ -67,7 +67,6 @@ pub(super) struct Vectorized {
     pub position: Option<usize>,
     /// How far before and after the frame it may read.
     pub overhang: usize,
-    pub lanes: usize,
 }
 
 /// `tables` has the address of each region that is a table.
@@ -131,7 +130,7 @@ pub(super) fn vectorize(
             return Err("the kernel is too long to compile".to_owned());
         }
         if !std::mem::take(&mut discoveries.stale) {
-            let (function, lanes) = (builder.finish(), gangs.lanes);
+            let function = builder.finish();
             if short_loads.are_repeated_in(&function) {
                 discoveries.needs_words = true;
                 continue;
@@ -145,7 +144,6 @@ pub(super) fn vectorize(
                 counters,
                 position,
                 overhang,
-                lanes,
             });
         }
     }
@@ -357,7 +355,8 @@ impl Emitter<'_> {
     }
 
     fn set(&mut self, reg: Reg, val: Val) {
-        let val = val.fitting(self.plan.kernel.regs[reg.index()].fit);
+        // Where paths meet, only what holds of all the register's values is still true.
+        let val = Val { fit: self.plan.kernel.regs[reg.index()].fit, ..val };
         self.work.update(|work| work.with(&val));
         self.state.env.insert(reg, val);
     }
@@ -379,7 +378,8 @@ impl Emitter<'_> {
         }
         if self.gang.lane.is_none() {
             let cell = self.slow_cell(way);
-            self.set_cell(cell, self.b.offset(self.cell(cell), 1));
+            let lanes = self.b.count(Count::Ones, self.state.mask);
+            self.set_cell(cell, self.b.add(self.cell(cell), lanes));
         }
     }
 }

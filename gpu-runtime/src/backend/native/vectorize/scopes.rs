@@ -11,7 +11,7 @@ use super::Emitter;
 use super::value::{Form, Hint, Val};
 use crate::backend::native::lir::{BlockId, Odds, Value};
 use crate::ir::analysis::Regs;
-use crate::ir::{Inst, Label, Reg, Scalar};
+use crate::ir::{Fit, Inst, Label, Reg, Scalar};
 
 /// A register that is missing holds nothing that matters.
 pub(super) type Env = BTreeMap<Reg, Val>;
@@ -209,7 +209,7 @@ impl Emitter<'_> {
             Form::Lanes(vectors) => vectors.iter().all(|&vector| b.reaches(vector)),
         };
         if everywhere && present().all(|val| val.form == first.form) {
-            return Val { hint: Hint::None, ..first.clone() };
+            return Val { hint: Hint::None, fit: Fit::Unknown, ..first.clone() };
         }
         let (here, mut shape) = (b.current(), None);
         let edges = || from.iter().zip(vals).inspect(|&(&block, _)| b.switch(block));

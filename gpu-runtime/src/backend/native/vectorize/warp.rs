@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use super::value::Val;
-use crate::backend::native::lir::{Relation, Shift, Value, Width, Word};
+use crate::backend::native::lir::{Int, Read, Relation, Shift, Value, Width, Word};
 use crate::ir::{Binary, Compare, Operand, Scalar, Shuffle, WarpOp};
 
 impl Emitter<'_> {
@@ -19,7 +19,9 @@ impl Emitter<'_> {
             WarpOp::Sync => return None,
             WarpOp::ActiveMask => Val::uniform(ty, self.state.mask),
             WarpOp::Shuffle { kind, lane, width } => {
-                self.shuffle(&value, &self.sources(kind, &self.operands(&[lane, width])), &mask)
+                let selection = self.operands(&[lane, width]);
+                self.shuffle_by_scalar(kind, &selection, &value, &mask)
+                    .unwrap_or_else(|| self.shuffle(&value, &self.sources(kind, &selection), &mask))
             }
             WarpOp::Reduce(op) => {
                 let total = |lanes, named| {
@@ -41,6 +43,66 @@ impl Emitter<'_> {
                 self.select(&agree, &group, &nobody)
             }
         })
+    }
+
+    /// For a whole warp whose lanes share an argument that is no constant: the lanes are read from the
+    /// frame, at a place that a scalar gives.
+    fn shuffle_by_scalar(
+        &self,
+        kind: Shuffle,
+        selection: &[Val],
+        value: &Val,
+        mask: &Val,
+    ) -> Option<Val> {
+        let (b, whole) = (self.b, Some(u32::MAX.into()));
+        let argument = selection[0].as_uniform().filter(|&it| b.as_constant(it).is_none())?;
+        let is_whole = self.as_constant(mask) == whole && b.as_constant(self.state.mask) == whole;
+        if !is_whole || self.as_constant(&selection[1]) != Some(32) {
+            return None;
+        }
+        let (argument, sources) = (b.int_by(Int::And, argument, 31), self.sources(kind, selection));
+        let plane = |plane: &Vec<Value>| {
+            let place = self.stash(&Val::lanes(Scalar::U32, plane.clone()));
+            let part = |part: usize| {
+                let first = b.constant((part * b.words) as i64);
+                let from = |lane| {
+                    b.load(
+                        Read::Vector(4),
+                        self.element(place, b.int_by(Int::And, lane, 32 - b.words as i64)),
+                    )
+                };
+                let within = b.word_by(Word::And, sources[part], b.words as u32 - 1);
+                let moved = |op| {
+                    // The sources lie in two neighbouring parts, unless they are the lanes themselves.
+                    let lowest = b.int(op, first, argument);
+                    let [low, high] = [lowest, b.offset(lowest, b.words as i64 - 1)]
+                        .map(|it| b.permute(from(it), within));
+                    let is_low = b.below(
+                        b.splat(Width::Single, b.int_by(Int::And, lowest, b.words as i64 - 1)),
+                        b.word_by(Word::Add, within, 1),
+                    );
+                    let stays = b.compare(
+                        Relation::Equal,
+                        sources[part],
+                        self.per_lane(part, |lane| lane as u32),
+                    );
+                    b.select(
+                        Width::Single,
+                        stays,
+                        plane[part],
+                        b.select(Width::Single, is_low, low, high),
+                    )
+                };
+                match kind {
+                    Shuffle::Index => b.load(Read::Splat(4), self.element(place, argument)),
+                    Shuffle::Xor => b.permute(from(b.int(Int::Xor, first, argument)), within),
+                    Shuffle::Up => moved(Int::Sub),
+                    Shuffle::Down => moved(Int::Add),
+                }
+            };
+            self.parts().map(part).collect()
+        };
+        Some(self.of_planes(value.ty, &self.planes(value).iter().map(plane).collect::<Vec<_>>()))
     }
 
     /// What [`Shuffle::source`] gives, from the lane argument and the width.
