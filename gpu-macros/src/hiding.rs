@@ -75,7 +75,7 @@ pub fn export_methods(item: &ItemTrait) -> TokenStream {
 
 /// That constant for an impl of the trait `path` for `ty`.
 pub fn in_impl(cx: &Context, path: &Path, generics: &Generics, ty: &Type) -> TokenStream {
-    let (runtime, subject) = (cx.runtime(), subject(cx, generics, ty, true));
+    let (runtime, subject) = (cx.runtime(), subject(cx, generics, ty));
     let found = if names::is_mirrored(path) {
         let name = names::last(path);
         let listed = MIRRORED_METHODS.iter().find(|(own, _)| *own == name);
@@ -94,7 +94,7 @@ pub fn in_impl(cx: &Context, path: &Path, generics: &Generics, ty: &Type) -> Tok
 
 /// The methods of `std`'s blanket impls, and whether `ty` hides each.
 pub fn in_declaration(cx: &Context, generics: &Generics, ty: &Type) -> TokenStream {
-    let (runtime, subject) = (cx.runtime(), subject(cx, generics, ty, false));
+    let (runtime, subject) = (cx.runtime(), subject(cx, generics, ty));
     let methods = words(BLANKET_METHODS);
     quote!(#runtime::host_methods! { #methods #subject })
 }
@@ -119,8 +119,7 @@ fn method_list(methods: impl Iterator<Item = Ident>) -> TokenStream {
 }
 
 /// The arguments of `host_methods!` that say which type to search: `ty`, behind any references.
-/// With `every_instance`, a method for any of its type arguments is found.
-fn subject(cx: &Context, generics: &Generics, mut ty: &Type, every_instance: bool) -> TokenStream {
+fn subject(cx: &Context, generics: &Generics, mut ty: &Type) -> TokenStream {
     let mut whole = ty.clone();
     Static(None).visit_type_mut(&mut whole);
     while let Type::Reference(reference) = ty {
@@ -151,8 +150,7 @@ fn subject(cx: &Context, generics: &Generics, mut ty: &Type, every_instance: boo
     } else {
         let (keys, open) =
             (["f32", "u32", "i32"].map(instance), key(cx, generics, Arguments::Open));
-        let open = every_instance.then(|| quote!(open #open));
-        quote!(instances [#(#keys),*] #open)
+        quote!(instances [#(#keys),*] open #open)
     };
     // A key does not imply the bounds on lifetimes that the type does.
     let mut bounded = generics.clone();

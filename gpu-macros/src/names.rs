@@ -98,11 +98,9 @@ pub fn is_iterator_source(path: &Path) -> bool {
         || (name == "from_fn" && module.is_some_and(|module| module.ident == "iter"))
 }
 
-/// Whether the path is one name, or a name after those of modules. Then it may be any variant of an
-/// enum under any name.
-pub fn may_be_renamed(path: &Path) -> bool {
-    let owner = path.segments.iter().rev().nth(1);
-    !path.is_ident("Self") && owner.is_none_or(|owner| !is_capitalised(&owner.ident))
+/// Whether the path looks like `Enum::Variant`.
+pub fn has_capital_owner(path: &Path) -> bool {
+    path.segments.iter().rev().nth(1).is_some_and(|owner| is_capitalised(&owner.ident))
 }
 
 pub fn is_integer_or_bool(name: &Ident) -> bool {

@@ -11,7 +11,7 @@ pub use crate::ir::{
     Unary, UnitOp,
 };
 pub use crate::lang::{derived, device_only, methods, mirror, operator, std_functions};
-pub use crate::{__host_methods as host_methods, Buffer, Call, Float, Pitched, Texture};
+pub use crate::{__host_methods as host_methods, Buffer, Call, Float, Pitched, Texture, device};
 
 /// What the macros' hidden options expand to a use of, which no other crate can name.
 pub(crate) const OPTION_OF_THE_RUNTIME_ONLY: () = ();

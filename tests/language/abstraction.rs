@@ -311,3 +311,18 @@ same_as_rust! {
         (ranks, counts)
     }
 }
+
+#[device]
+fn add_across<T: Copy + std::ops::AddAssign>(to: &mut [T], from: [T; 2]) {
+    let mut indices = 0..2;
+    to[indices.next().unwrap()] += from[indices.next().unwrap()];
+}
+
+same_as_rust! {
+    fn a_generic_compound_assignment_evaluates_its_left_side_first(t) -> [usize; 4] {
+        let (mut generic, mut plain, mut indices) = ([0; 2], [0_usize; 2], 0..2_usize);
+        add_across(&mut generic, [t, 7]);
+        plain[indices.next().unwrap()] += [t, 7][indices.next().unwrap()];
+        [generic[0], generic[1], plain[0], plain[1]]
+    }
+}

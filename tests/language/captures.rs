@@ -205,3 +205,37 @@ fn a_capture_that_only_the_bounds_decide_is_refused() {
         assert_error(outputs(gpu, 1, run), ErrorKind::Unsupported, &["borrows `held` or moves it"]);
     });
 }
+
+#[test]
+fn a_call_that_may_consume_its_callee_is_refused_if_that_could_show() {
+    #[device]
+    fn in_turn<F: FnOnce() -> usize>(mut first: F, second: F) -> usize {
+        let later = || first();
+        first = second;
+        later() * 100 + first()
+    }
+    #[kernel]
+    fn run(out: &mut [usize]) {
+        let giving = |n: usize| move || n;
+        out[0] = in_turn(giving(3), giving(9));
+    }
+    each_engine(|gpu| {
+        assert_error(outputs(gpu, 1, run), ErrorKind::Unsupported, &["borrows `first` or moves"]);
+    });
+}
+
+same_as_rust! {
+    fn a_for_loop_moves_a_mutable_reference_into_the_closure(t) -> [usize; 3] {
+        let (mut a, mut b) = ([1, 2, 3], [10, 20, 30]);
+        let mut rest: &mut [usize] = &mut a;
+        let raise = || {
+            rest = &mut rest[1..];
+            for x in rest {
+                *x += t;
+            }
+        };
+        rest = &mut b;
+        raise();
+        [rest.len(), a[2], b[2]]
+    }
+}

@@ -181,3 +181,37 @@ fn a_clone_that_is_no_copy_is_refused() {
         }
     });
 }
+
+#[device]
+struct Reciprocal(usize);
+
+#[device]
+impl PartialEq for Reciprocal {
+    fn eq(&self, other: &Self) -> bool {
+        10 / self.0 == 10 / other.0
+    }
+}
+
+#[device]
+#[derive(PartialEq)]
+struct Tagged(#[cfg(false)] String, Reciprocal, #[cfg(test)] u32);
+
+#[device]
+#[derive(Clone, Copy, PartialEq, PartialOrd, DeviceCopy)]
+enum Level {
+    #[cfg(false)]
+    Never,
+    Low,
+    #[cfg(true)]
+    High,
+}
+
+same_as_rust! {
+    fn a_derived_equality_starts_with_the_plain_numbers(t) -> bool {
+        Tagged(Reciprocal(t), t as u32) == Tagged(Reciprocal(7), 6)
+    }
+
+    fn fields_and_variants_may_be_conditional(t) -> bool {
+        [Level::Low, Level::High][t % 2] < Level::High
+    }
+}

@@ -212,3 +212,46 @@ fn a_path_to_a_host_function_is_never_taken_for_a_trait_s() {
         }
     });
 }
+
+#[test]
+fn a_device_method_of_one_instance_does_not_vouch_for_the_others() {
+    #[device]
+    struct Box<T>(T);
+    #[device]
+    impl<T> Weigh for Box<T> {
+        fn weight(&self) -> usize {
+            1
+        }
+    }
+    #[device]
+    impl Box<f32> {
+        fn weight(&self) -> usize {
+            self.0 as usize
+        }
+    }
+    impl Box<f64> {
+        fn weight(&self) -> usize {
+            self.0 as usize
+        }
+    }
+    assert_eq!((Box(2_f32).weight(), Box(3_f64).weight()), (2, 3));
+    assert!(<Box<f64> as Weigh>::HOST_METHODS.found.contains(&("weight", true)));
+}
+
+#[device]
+trait Twice {
+    fn twice(self) -> Self;
+}
+
+#[device]
+impl Twice for usize {
+    fn twice(self) -> Self {
+        self * 2
+    }
+}
+
+same_as_rust! {
+    fn a_trait_that_takes_self_need_not_say_sized(t) -> usize {
+        t.twice()
+    }
+}

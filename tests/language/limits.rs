@@ -130,7 +130,11 @@ fn a_constant_with_the_name_of_a_variant_never_matches_everything() {
         out[0] = matches!(Color(threadIdx.x), Color::Red);
     }
     each_engine(|gpu| {
-        assert_error(outputs(gpu, 1, is_red), ErrorKind::Unsupported, &["`Red`", "in capitals"]);
+        assert_error(
+            outputs(gpu, 1, is_red),
+            ErrorKind::Unsupported,
+            &["not a variant", "in capitals"],
+        );
     });
 }
 

@@ -157,3 +157,58 @@ fn a_pattern_reads_only_what_it_needs() {
         assert_eq!(tally.to_vec().unwrap()[0], Tally::Open(64, true));
     });
 }
+
+#[allow(non_snake_case, non_upper_case_globals)]
+mod aliases {
+    use gpu_runtime::prelude::*;
+
+    #[derive(Clone, Copy, PartialEq, DeviceCopy)]
+    pub enum Side {
+        Left(usize),
+        Right(usize),
+        Top,
+        Bottom,
+    }
+
+    pub mod Mirror {
+        pub use super::Side::{Left as Right, Right as Left};
+    }
+
+    pub struct Flipped;
+
+    impl Flipped {
+        pub const Top: Side = Side::Bottom;
+    }
+}
+
+same_as_rust! {
+    fn a_name_after_a_capital_one_is_what_rustc_resolves(t) -> [usize; 2] {
+        use aliases::{Flipped, Mirror, Side};
+        let side = [Side::Left(t), Mirror::Left(t), Side::Top, Side::Bottom][t % 4];
+        let by_alias = match side {
+            Mirror::Left(x) => x + 1,
+            Mirror::Right(x) => x + 100,
+            Flipped::Top => 1000,
+            _ => 2000,
+        };
+        [by_alias, usize::from(matches!(side, Side::Left(_)))]
+    }
+
+    fn a_guard_runs_for_each_way_that_its_pattern_matches(t) -> [usize; 3] {
+        let (mut calls, mut nested) = (0, 0);
+        let note = |calls: &mut usize| {
+            *calls += 1;
+            *calls == t % 5
+        };
+        let first = match (t % 2, t % 3) {
+            (0, _) | (_, 0) if note(&mut calls) => 1,
+            (1, 1) | (1, 2) if note(&mut calls) => 2,
+            _ => 3,
+        };
+        let second = match (Some(t % 4), [t % 3, t]) {
+            (Some(0..=2 | 1..=3), [0 | 0..=1, x]) if note(&mut nested) => x,
+            _ => 0,
+        };
+        [calls, nested, first + 10 * second]
+    }
+}

@@ -30,7 +30,7 @@ macro_rules! rows {
                 for k in [3, <$from>::MAX] {
                     gpu.launch(x.len().div_ceil(64), 64, row(k, &left, &right, &mut out)).unwrap();
                     let expected = x.iter().zip(&y).map(|(&a, &b)| on_host(a, b, k));
-                    assert_eq!(out.to_vec().unwrap(), Vec::from_iter(expected), stringify!($row));
+                    assert_eq!(out.to_vec().unwrap(), Vec::from_iter(expected), "{}", stringify!($row));
                 }
             });
         })*}

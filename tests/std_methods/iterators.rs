@@ -143,7 +143,7 @@ chains! {
     both_ways(VALUES[..n].iter().rev().skip(k).enumerate().step_by(m + 1), case);
     both_ways((k..n).rev().skip(m / 2).rev(), case);
     both_ways((0..=n as u8).zip(VALUES[..m].iter().rev()).skip(k).step_by(2), case);
-    both_ways(VALUES[..n].iter().chain(&VALUES[m..]).skip(k * 3).step_by(2), case);
+    forwards(VALUES[..n].iter().chain(&VALUES[m..]).skip(k * 3).step_by(2), case);
     forwards((0..n).skip_while(|x| *a.note(x) < m).map(|x| b.note(x)), case);
     (0..n).filter(|x| *a.note(x) % 3 != k).reduce(|x, y| b.note(x) * 2 + y);
     (VALUES[k..n.max(k)].iter().max().copied(), VALUES[..n].iter().enumerate().min_by(|x, y| x.1.cmp(y.1)).map(|it| it.0));

@@ -48,13 +48,14 @@ enum Guess {
 }
 
 fn prove(kernel: &Kernel, launch: Option<&LaunchValues>, guesses: &[Guess]) -> FxHashSet<Label> {
-    let mut finite = FxHashSet::default();
+    let (mut finite, mut known) = (FxHashSet::default(), FxHashSet::default());
     walk(&kernel.body, &mut |inst| {
-        if let Stmt::Loop { label, .. } = inst.stmt {
-            finite.insert(label);
+        if let Stmt::Loop { label, head, .. } = &inst.stmt {
+            finite.insert(*label);
+            known.extend(head.is_counted.then_some(*label));
         }
     });
-    if finite.is_empty() {
+    if finite == known {
         return finite;
     }
     let mut execution = Execution::of_kernel(kernel, launch);
@@ -82,6 +83,7 @@ fn prove(kernel: &Kernel, launch: Option<&LaunchValues>, guesses: &[Guess]) -> F
         });
     }
     open.iter().for_each(|&index| _ = finite.remove(&loops[index].label));
+    finite.extend(known);
     finite
 }
 

@@ -43,6 +43,10 @@ fn search(kernel: &Kernel, outer: &Head, body: &[Inst]) -> Option<usize> {
     if !inner.is_library || outer.unroll || handed == 0 || handed < inner.carried.len() {
         return None;
     }
+    // The search may never end, and then only a loop of its own has a budget.
+    if outer.is_counted && !inner.is_counted {
+        return None;
+    }
     let is_taken = |value: Operand| value.as_reg().is_some_and(|reg| taken.contains(&reg));
     let mut reads = outer.carried.iter().filter(|it| is_taken(it.next)).count();
     walk(body, &mut |inst| inst.stmt.reads(|reg| reads += usize::from(taken.contains(&reg))));

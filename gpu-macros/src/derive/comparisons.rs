@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Data, ItemImpl, parse_quote};
+use syn::{Data, ItemImpl, Type, parse_quote};
 
 use super::{Derives, Shape};
 use crate::context::Context;
@@ -41,7 +41,7 @@ pub(super) fn implement(cx: &Context, shape: &Shape, derives: &Derives) -> Token
         }
         // If a field has no such impl, only a comparison in a kernel is an error. The binder
         // keeps rustc from rejecting a bound that is plainly false.
-        for ty in shape.types().filter(|ty| !matches!(ty, syn::Type::Reference(_))) {
+        for ty in shape.types().filter(|ty| !matches!(ty, Type::Reference(_))) {
             clause.predicates.push(parse_quote!(for<'__any> #ty: #runtime::mirror::#name));
         }
         if let Some(supertraits) = supertraits {
@@ -72,9 +72,24 @@ fn equality(cx: &Context, shape: &Shape) -> TokenStream {
     }
     let arms = shape.variants.iter().map(|variant| {
         let ((left, a), (right, b)) = (variant.pattern("left"), variant.pattern("right"));
+        let mut order = Vec::from_iter(0..variant.types.len());
+        order.sort_by_key(|&at| !is_compared_first(variant.types[at]));
+        let (a, b) = (order.iter().map(|&at| &a[at]), order.iter().map(|&at| &b[at]));
         quote!((#left, #right) => true #(&& *#a == *#b)*,)
     });
     quote!(match (self, other) { #(#arms)* _ => false })
+}
+
+/// rustc's derive starts with the fields whose types are spelt like these.
+fn is_compared_first(ty: &Type) -> bool {
+    let scalars = "i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f16 f32 f64 f128 char bool";
+    match ty {
+        Type::Reference(reference) => is_compared_first(&reference.elem),
+        Type::Group(group) => is_compared_first(&group.elem),
+        Type::Tuple(tuple) => tuple.elems.is_empty(),
+        Type::Path(ty) => ty.qself.is_none() && scalars.split(' ').any(|it| ty.path.is_ident(it)),
+        _ => false,
+    }
 }
 
 /// Two values of one variant are ordered by their first fields that are not `equal`.

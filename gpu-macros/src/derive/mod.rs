@@ -1,6 +1,7 @@
 //! Structs and enums in device code: `#[derive(DeviceCopy)]`, and `#[device]` on a type.
 
 mod comparisons;
+mod conditional;
 mod list;
 mod memory;
 mod value;
@@ -41,6 +42,9 @@ pub fn local_type(
     tokens: TokenStream,
 ) -> syn::Result<TokenStream> {
     let item: DeriveInput = syn::parse2(tokens)?;
+    if let Some(either) = conditional::decide_first(cx, &item) {
+        return Ok(either);
+    }
     let shape = Shape::new(&item)?;
     let derives = Derives::of(&item);
     let (check, comparisons) = (derives.check(cx), comparisons::implement(cx, &shape, &derives));

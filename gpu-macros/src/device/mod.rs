@@ -5,7 +5,9 @@ mod method;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{ImplItem, Item, ItemImpl, ItemTrait, TraitItem, Type, parse_quote};
+use syn::{
+    FnArg, ImplItem, Item, ItemImpl, ItemTrait, ReturnType, Signature, TraitItem, Type, parse_quote,
+};
 
 use self::method::Method;
 use crate::context::{Context, allow_lints};
@@ -166,6 +168,10 @@ fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> To
             let bound = parse_quote!(Self: #runtime::Value);
             method.function.generics.make_where_clause().predicates.push(bound);
         }
+        // A declaration may move an unsized `Self`, but its twin has a body.
+        if !options.library && moves_self(&sig) {
+            method.function.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
+        }
         added.push(method.twin(&TokenStream::new(), &owner));
         if let Some(block) = &mut member.default {
             added.push(method.describe(block, Kind::Trait, &generics, quote!(0)));
@@ -184,6 +190,15 @@ fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> To
     }
     item.items.extend(added.into_iter().map(TraitItem::Verbatim));
     quote!(#item #exported)
+}
+
+fn moves_self(sig: &Signature) -> bool {
+    let is_self = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Self"));
+    let takes = sig.inputs.iter().any(|input| match input {
+        FnArg::Receiver(receiver) => is_self(&receiver.ty),
+        FnArg::Typed(input) => is_self(&input.ty),
+    });
+    takes || matches!(&sig.output, ReturnType::Type(_, ty) if is_self(ty))
 }
 
 /// The trait of `std` that a mirror has as its first supertrait, with only its type arguments.

@@ -253,6 +253,7 @@ impl Lowering<'_> {
             For(__gpu::ForLoop {
                 target: #target, pattern: #pattern, source: #name, body: #live, unroll: #unroll,
                 into_iter: #start.callee(), next: __gpu::operator::next(#next),
+                is_finite: __gpu::operator::is_finite(#next),
             })
         };
         let (token, written) = (repeat.for_token, &repeat.expr);

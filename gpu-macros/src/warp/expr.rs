@@ -219,7 +219,7 @@ impl Lowering<'_> {
             || quote!(__gpu::VariantRef::Index(0)),
             |ExprPath { path, qself, .. }| {
                 self.spelled_variant(path, qself.is_some())
-                    .unwrap_or_else(|| resolved_variant(&slot, path))
+                    .unwrap_or_else(|| resolved_variant(&slot, path, &quote!({ .. })))
             },
         );
         let variant = quote! {

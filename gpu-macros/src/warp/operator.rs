@@ -102,8 +102,11 @@ impl Lowering<'_> {
         } else {
             quote_spanned!(span=> __gpu::operator::#method(#slot))
         };
-        let live =
-            self.node(binary, quote!(#node(__gpu::#table::#variant, #left, #right, #callee)));
+        let are_named = matches!(class, Class::Update).then(|| {
+            if self.request.options.library { quote!(true) } else { quote!(#slot.are_named()) }
+        });
+        let operands = quote!(#left, #right, #callee, #are_named);
+        let live = self.node(binary, quote!(#node(__gpu::#table::#variant, #operands)));
         Form { typed: quote!((#typed)), live }
     }
 

@@ -95,11 +95,12 @@ impl Lowering<'_> {
         let (slot, part, matched) = (self.slot(), names::hidden("part"), names::hidden("matched"));
         let binding = binding_at(walk.whole, pat, &part);
         let cfgs = &self.cfgs;
+        let fields = if matches!(pat, Pat::Path(_)) { quote!() } else { quote!({ .. }) };
         walk.ties.extend(quote!(#(#cfgs)* {
-            if let #path { .. } = #slot.get() {}
+            if let #path #fields = #slot.get() {}
             if let #binding = *#matched { #slot.refers(&#part) }
         };));
-        resolved_variant(&slot, path)
+        resolved_variant(&slot, path, &fields)
     }
 
     fn patterns<'p>(
@@ -117,7 +118,11 @@ impl Lowering<'_> {
             Pat::Wild(_) => quote!(Wild),
             Pat::Rest(_) => quote!(Rest),
             Pat::Ident(name) => self.identifier(name, walk),
-            Pat::Path(path) => self.path_pattern(path, &path.path),
+            Pat::Path(path) if is_like_variant(&path.path) => {
+                let variant = self.variant(pat, &path.path, path.qself.is_some(), walk);
+                self.without_fields(&variant)
+            }
+            Pat::Path(path) => self.constant_pattern(path),
             Pat::Lit(literal) => {
                 let value = self.bound(&Expr::Lit(literal.clone()));
                 quote!(Equal(#value))
@@ -175,7 +180,11 @@ impl Lowering<'_> {
         let PatIdent { ident, by_ref, mutability, subpat, .. } = pat;
         let is_bare = by_ref.is_none() && mutability.is_none() && subpat.is_none();
         if walk.refutable && is_bare && names::is_capitalised(ident) {
-            return self.path_pattern(ident, &ident.clone().into());
+            let variant = self.spelled_variant(&ident.clone().into(), false);
+            return match variant.filter(|_| ident == "None") {
+                Some(variant) => self.without_fields(&variant),
+                None => self.constant_pattern(ident),
+            };
         }
         let (name, is_mutable) = (renamed(ident), by_ref.is_none() && mutability.is_some());
         walk.variables.push((name.clone(), ident.unraw().to_string(), is_mutable));
@@ -189,16 +198,13 @@ impl Lowering<'_> {
         quote!(Bind { var: #name, mode: __gpu::Mode::#mode, inner: #inner })
     }
 
-    /// A variant goes by name, because nothing here gives a generic enum its type arguments.
-    fn path_pattern(&mut self, written: &dyn ToTokens, path: &Path) -> TokenStream {
-        let name = names::last(path);
-        let is_variant =
-            name == "None" || (path.segments.len() > 1 && name.contains(char::is_lowercase));
-        if let Some(variant) = self.spelled_variant(path, false).filter(|_| is_variant) {
-            let none = self.list(std::iter::empty::<TokenStream>());
-            return quote!(Tuple(#variant, #none));
-        }
-        let value = self.constant_bound(written);
+    fn without_fields(&mut self, variant: &TokenStream) -> TokenStream {
+        let none = self.list(std::iter::empty::<TokenStream>());
+        quote!(Tuple(#variant, #none))
+    }
+
+    fn constant_pattern(&mut self, constant: &dyn ToTokens) -> TokenStream {
+        let value = self.constant_bound(constant);
         quote!(Equal(#value))
     }
 
@@ -232,4 +238,10 @@ impl Lowering<'_> {
         };
         quote!(__gpu::Bound::Integer(#sign #integer))
     }
+}
+
+/// Such a path is not evaluated as a constant, since that gives a generic enum no type arguments.
+fn is_like_variant(path: &Path) -> bool {
+    let name = names::last(path);
+    name == "None" || (names::has_capital_owner(path) && name.contains(char::is_lowercase))
 }

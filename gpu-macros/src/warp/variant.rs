@@ -11,17 +11,26 @@ impl Lowering<'_> {
     /// Live code for the variant, if its spelling says which it is.
     pub(super) fn spelled_variant(&self, path: &Path, is_qualified: bool) -> Option<TokenStream> {
         let name = names::last(path);
-        if self.request.options.library || is_qualified || !names::may_be_renamed(path) {
+        if self.request.options.library || is_qualified || path.is_ident("Self") {
             return Some(quote!(__gpu::VariantRef::Named(#name)));
         }
-        (name == "Some" || name == "None").then(|| quote!(__gpu::VariantRef::OfOption(#name)))
+        let is_of_option = (name == "Some" || name == "None") && !names::has_capital_owner(path);
+        is_of_option.then(|| quote!(__gpu::VariantRef::OfOption(#name)))
     }
 }
 
-/// Live code that asks the host for the variant. `slot` has the type of the struct or the enum.
-pub(super) fn resolved_variant(slot: &Ident, path: &Path) -> TokenStream {
-    let value = names::hidden("value");
-    quote_spanned!(slot.span()=> #slot.variant(|#value| match *#value { #path { .. } => true, _ => false }))
+/// Live code that asks the host for the variant that `path` and its `fields` match. `slot` has the
+/// type of the struct or the enum.
+pub(super) fn resolved_variant(slot: &Ident, path: &Path, fields: &TokenStream) -> TokenStream {
+    let (value, name) = (names::hidden("value"), names::last(path));
+    let spelled =
+        if names::has_capital_owner(path) { quote!(Named(#name)) } else { quote!(Unknown) };
+    quote_spanned! {slot.span()=>
+        #slot.variant(
+            __gpu::VariantRef::#spelled,
+            |#value| match *#value { #path #fields => true, _ => false },
+        )
+    }
 }
 
 /// A pattern for the same value as `pat`, which only binds `name` where `inner` stands in it.

@@ -47,3 +47,8 @@ pub fn not<A: mirror::Not>(_: Slot<A>) -> Describe {
 pub fn next<I: mirror::Iterator>(_: Slot<I>) -> Describe {
     I::warp_form_of_next
 }
+
+#[inline(always)]
+pub fn is_finite<I: mirror::Iterator>(_: Slot<I>) -> bool {
+    I::MARKERS.is_finite
+}

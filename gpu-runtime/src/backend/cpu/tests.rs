@@ -83,10 +83,17 @@ fn a_finite_loop_is_never_charged() {
     fn filtered(rounds: u64, out: &mut u64) {
         *out = (0..=rounds).filter(|i| i & 3 != 0).fold(0, |x, i| mix(x) ^ i);
     }
+    #[kernel]
+    fn adapted(rounds: u64, step: usize, out: &mut u64) {
+        for i in (0..=rounds).rev().step_by(step).flat_map(|_| (0..3).flat_map(|j| 0..j)) {
+            *out = mix(*out) ^ i;
+        }
+    }
     each_engine(|gpu| {
         let (mut out, mut one) = (gpu.zeros(8).unwrap(), gpu.zeros(1).unwrap());
         assert_outlasts_budget(|rounds| gpu.launch(1, 8, strided(rounds, 3, &mut out)));
         assert_outlasts_budget(|rounds| gpu.launch(1, 1, filtered(rounds, &mut one)));
+        assert_outlasts_budget(|rounds| gpu.launch(1, 1, adapted(rounds, 2, &mut one)));
         let error = gpu.launch(1, 8, strided(1, 0, &mut out)).unwrap_err();
         assert!(error.to_string().contains("may never end"), "{error}");
     });

@@ -91,9 +91,19 @@ impl<A: ?Sized + Named, B: ?Sized> Pair<A, B> {
 #[derive(Debug)]
 pub struct Receiver<const IS_NAMED: bool>;
 
+impl<A: ?Sized + Named, B: ?Sized + Named> Pair<A, B> {
+    pub fn are_named(self) -> bool {
+        true
+    }
+}
+
 pub trait UnnamedReceiver {
     fn receiver(&self) -> Receiver<false> {
         Receiver
+    }
+
+    fn are_named(&self) -> bool {
+        false
     }
 }
 
@@ -172,8 +182,8 @@ pub const fn is_present<T>(_: &T) -> bool {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "for some type arguments, a host method hides a method of this device trait",
-    label = "`{Self}` has the name of one of its methods",
+    message = "for some type arguments, a host method hides the one that kernels call",
+    label = "`{Self}` has the name of a trait's method",
     note = "put `#[device]` on the `impl` of that method, or rename it"
 )]
 pub trait IsAbsent<T: ?Sized> {}
@@ -258,14 +268,22 @@ macro_rules! __host_methods {
                 &[$((::core::stringify!($method), $crate::__host_methods!(@any $method $marker $keys))),*];
         }
     };
-    (@find $methods:tt instances [$float:ty, $unsigned:ty, $signed:ty] $(open $open:ty)?) => {
+    (@find [$($method:ident $marker:ident)*] instances [$float:ty, $unsigned:ty, $signed:ty] open $open:ty) => {
         type Instance = Either<
             { Has::<$float>::TYPE },
             $float,
             Either<{ Has::<$unsigned>::TYPE }, $unsigned, $signed>,
         >;
-        $crate::__host_methods!(@find $methods each [Instance]);
-        $($crate::__host_methods!(@open $methods $open);)?
+        impl Search {
+            pub(super) const FOUND: &'static [(&'static str, bool)] =
+                &[$((::core::stringify!($method), $crate::__host_methods!(@inherent $method $marker))),*];
+        }
+        $crate::__host_methods!(@open [$($method $marker)*] $open);
+    };
+    // A device method of this instance stands in the way of a search among the others.
+    (@inherent $method:ident $marker:ident) => {
+        is_present(&<Subject<{ Has::<Instance>::TYPE }, Instance>>::$marker)
+            || $crate::__host_methods!(@any $method $marker [Instance])
     };
     (@any $method:ident $marker:ident [$($key:ty),*]) => {
         // A device method may be generic, and then its path would not compile.
@@ -275,9 +293,8 @@ macro_rules! __host_methods {
     };
     (@open [$($method:ident $marker:ident)*] $open:ty) => {
         impl Search { fn other_arguments() {$({
-            const IS_OPEN: bool = Has::<Instance>::TYPE
-                && !is_present(&<Subject<{ Has::<Instance>::TYPE }, Instance>>::$marker)
-                && !$crate::__host_methods!(@any $method $marker [Instance]);
+            const IS_OPEN: bool =
+                Has::<Instance>::TYPE && !$crate::__host_methods!(@inherent $method $marker);
             <Subject<IS_OPEN, $open>>::$marker.allows(
                 <Subject<IS_OPEN, $open>>::$method,
                 ::core::marker::PhantomData::<Subject<IS_OPEN, Instance>>,

@@ -3,7 +3,7 @@
 
 use std::ops;
 
-use super::{Slot, TyFn, Value};
+use super::{Slot, TyFn, Value, VariantRef};
 
 /// `Probe.add(Probe)` is a `Probe` if `Add` is in scope, and `()` if not.
 #[derive(Debug)]
@@ -59,10 +59,14 @@ impl<T: Value> Slot<T> {
     }
 }
 
-pub trait IsNoValue {
+pub trait IsNoValue<T> {
     fn ty_if_value(&self) -> Option<TyFn> {
         None
     }
+
+    fn variant(&self, spelled: VariantRef, _: fn(&T) -> bool) -> VariantRef {
+        spelled
+    }
 }
 
-impl<T> IsNoValue for Slot<T> {}
+impl<T> IsNoValue<T> for Slot<T> {}

@@ -1,6 +1,6 @@
 //! Values made up on the host, to ask the host's own code what rustc does not say.
 
-use super::{Slot, Value, VariantRef};
+use super::{Slot, Ty, Value, VariantRef};
 
 /// How many values of a type, or of one variant, are tried.
 const ROUNDS: u64 = 64;
@@ -50,29 +50,31 @@ impl Sampler {
     }
 }
 
-impl<T> Slot<T> {
+impl<T: Value> Slot<T> {
     /// The variant that a pattern names, where `is_it` matches that pattern. Under `use … as`,
-    /// its spelling may be that of another.
-    pub fn variant(self, is_it: fn(&T) -> bool) -> VariantRef
-    where
-        T: Value,
-    {
+    /// its spelling may be that of another, so it is `spelled` only if no value can tell.
+    pub fn variant(self, spelled: VariantRef, is_it: fn(&T) -> bool) -> VariantRef {
         if !T::IS_ENUM {
             return VariantRef::Index(0);
         }
-        let count = T::ty().adt().map_or(0, |adt| adt.variants.len());
-        find_variant(count, &|round, variant| {
+        find_variant(&T::ty(), spelled, &|round, variant| {
             Sampler::value::<T>(round, Some(variant)).map(|value| is_it(&value))
         })
     }
 }
 
-fn find_variant(count: usize, matches: &dyn Fn(u64, usize) -> Option<bool>) -> VariantRef {
-    let mut without_values = Vec::new();
-    for variant in 0..count {
+fn find_variant(
+    ty: &Ty,
+    spelled: VariantRef,
+    matches: &dyn Fn(u64, usize) -> Option<bool>,
+) -> VariantRef {
+    let Some(adt) = ty.adt() else { return VariantRef::Unknown };
+    let (likely, mut without_values) = (adt.variant(spelled), Vec::new());
+    for variant in likely.into_iter().chain(0..adt.variants.len()) {
         match (0..ROUNDS).find_map(|round| matches(round, variant)) {
             Some(true) => return VariantRef::Index(variant),
             Some(false) => {}
+            None if Some(variant) == likely => return spelled,
             None => without_values.push(variant),
         }
     }

@@ -200,7 +200,7 @@ impl<T> Slot<T> {
         const {
             assert!(
                 !(IS_NAMED && T::IS_HIDDEN),
-                "this calls a host method, which hides the method of a device trait\n\
+                "this may call a host method, which hides the method of a device trait\n\
                  help: put `#[device]` on its `impl`, or call the trait's as `Trait::method(..)`"
             );
         }

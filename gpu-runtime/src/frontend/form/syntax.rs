@@ -51,8 +51,8 @@ pub enum Expr {
     Unary(Unary, Node, Describe),
     Binary(Binary, Node, Node, Describe),
     Compare(Compare, Node, Node, Describe),
-    /// Compound assignment.
-    Update(Binary, Node, Node, Describe),
+    /// Compound assignment. The flag says that neither side's type is a mere type parameter.
+    Update(Binary, Node, Node, Describe, bool),
     And(Node, Node),
     Or(Node, Node),
     Assign(Node, Node),
@@ -145,7 +145,7 @@ pub struct MethodRef {
 /// The variant of a pattern or a constructor. A struct is its only variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VariantRef {
-    /// Written after its enum's name, where it cannot have another name than its own.
+    /// The library's, or one of which the host can make no value to try.
     Named(&'static str),
     /// A bare `Some` or `None`, which is that only in an `Option`.
     OfOption(&'static str),
@@ -173,6 +173,8 @@ pub struct ForLoop {
     pub unroll: bool,
     pub into_iter: Describe,
     pub next: Describe,
+    /// The iterator's type says that it ends.
+    pub is_finite: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -98,9 +98,14 @@ impl Lowerer {
         if uses[0].path.contains(&Step::Deref) || !self.in_user_code() {
             return Ok(false);
         }
-        let copying = uses.iter().filter(own).filter_map(|it| match it.usage {
-            Usage::Value(copying) => Some(copying),
-            Usage::Read | Usage::Write => None,
+        let is_own_reference = |it: &Use| {
+            let to_reference = &it.path[uses[0].path.len()..it.path.len() - 1];
+            !to_reference.contains(&Step::Deref)
+        };
+        let copying = uses.iter().filter_map(|it| match it.usage {
+            Usage::Value(copying) if own(&it) => Some(copying),
+            Usage::Passed if !own(&it) && is_own_reference(it) => Some(Copying::Unknown),
+            _ => None,
         });
         match copying.max() {
             Some(Copying::Never) => Ok(true),
@@ -168,13 +173,15 @@ fn leads_to_reference(ty: &Ty) -> bool {
     ty.holds(&|ty| matches!(ty, Ty::Ref(target, true) if target.has_reference()))
 }
 
-/// Whether the function assigns the variable, or a field of it, outside the closure.
+/// Whether the function assigns the variable again, or a field of it, outside the closure.
 fn is_assigned_outside(function: &Function, var: Var, mark: Mark, closure: Node) -> bool {
-    function.outside(mark, closure).any(|expr| {
-        let Expr::Assign(mut place, _) = expr else { return false };
-        while let (_, Expr::Field(base, _)) = function.expr(place) {
-            place = base;
-        }
-        matches!(function.expr(place).1, Expr::Var(own) if own == var)
-    })
+    let (_, is_mutable) = function.vars[var.0];
+    is_mutable
+        && function.outside(mark, closure).any(|expr| {
+            let Expr::Assign(mut place, _) = expr else { return false };
+            while let (_, Expr::Field(base, _)) = function.expr(place) {
+                place = base;
+            }
+            matches!(function.expr(place).1, Expr::Var(own) if own == var)
+        })
 }

@@ -209,23 +209,6 @@ impl Lowerer {
         }
     }
 
-    fn arm_condition(&mut self, arm: &Arm, place: &Place) -> Flow<(Operand, Pending)> {
-        let matches = self.test(arm.pattern, place)?;
-        let Some(guard) = arm.guard else {
-            return Ok((matches, Some((arm.pattern, place.clone()))));
-        };
-        let binds_first = self.guard_reads_all(arm.pattern, guard);
-        let cond = self.short_circuit(Binary::And, matches, |this| {
-            if binds_first {
-                this.bind(arm.pattern, place.clone())?;
-            } else {
-                this.bind_for_guard(arm.pattern, place.clone())?;
-            }
-            this.operand(guard)
-        })?;
-        Ok((cond, (!binds_first).then(|| (arm.pattern, place.clone()))))
-    }
-
     fn arm_body(&mut self, arm: &Arm, pending: Pending, merge: &mut Merge) -> Flow {
         self.bind_pending(pending)?;
         self.step_before(arm.body);

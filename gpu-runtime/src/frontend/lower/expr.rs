@@ -77,7 +77,9 @@ impl Lowerer {
             Expr::Unary(op, operand, callee) => self.unary(op, operand, callee),
             Expr::Binary(op, left, right, callee) => self.binary(op, left, right, callee),
             Expr::Compare(op, left, right, callee) => self.compare(op, left, right, callee),
-            Expr::Update(op, place, value, callee) => self.update(op, place, value, callee),
+            Expr::Update(op, place, value, callee, are_named) => {
+                self.update(op, place, value, callee, are_named)
+            }
             Expr::And(left, right) | Expr::Or(left, right) => {
                 let op = if matches!(expr, Expr::And(..)) { Binary::And } else { Binary::Or };
                 let left = self.operand(left)?;

@@ -88,7 +88,9 @@ impl Lowerer {
         let iterator = self.call(repeat.into_iter, vec![source], None)?;
         let iterator = self.borrow(Place::Value(iterator), true)?;
         self.with_loop(repeat.target, None, |this, exit| {
-            this.repeat_until(exit, Head { unroll: repeat.unroll, ..Head::default() }, |this| {
+            let head =
+                Head { unroll: repeat.unroll, is_counted: repeat.is_finite, ..Head::default() };
+            this.repeat_until(exit, head, |this| {
                 let item = this.call(repeat.next, vec![iterator], Some(exit))?;
                 this.bind(repeat.pattern, Place::Value(this.expect(item.field("0"))?))?;
                 this.step_bound(repeat.pattern)?;

@@ -13,6 +13,7 @@ mod emit;
 mod entry;
 mod exits;
 mod expr;
+mod guards;
 mod index;
 mod intrinsic;
 mod long_arrays;

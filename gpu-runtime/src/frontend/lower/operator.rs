@@ -76,15 +76,18 @@ impl Lowerer {
         }
     }
 
-    /// As in Rust, the right side is evaluated first if both are primitive, and else the left.
+    /// As in Rust, the right side is evaluated first if both are primitive before type parameters
+    /// are filled in, and else the left.
     pub(super) fn update(
         &mut self,
         op: Binary,
         target: Node,
         value: Node,
         callee: Describe,
+        are_named: bool,
     ) -> Flow<Val> {
-        let is_primitive = self.input_type(callee, 0).is_some_and(|ty| is_scalar(&ty))
+        let is_primitive = are_named
+            && self.input_type(callee, 0).is_some_and(|ty| is_scalar(&ty))
             && self.input_type(callee, 1).is_some_and(|ty| ty.scalar().is_some());
         let (value, place) = if is_primitive {
             (self.eval(value)?, self.place(target, true)?)

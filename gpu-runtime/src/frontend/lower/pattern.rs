@@ -171,11 +171,14 @@ impl Lowerer {
     /// Whether the place is the pattern's variant, or has its length.
     fn has_shape(&mut self, pattern: Pattern, place: &Place) -> Flow<Operand> {
         match pattern {
-            Pattern::Tuple(VariantRef::Named(name), items)
-                if self.frame.function[items].is_empty() && !has_unit_variant(place.ty(), name) =>
+            Pattern::Tuple(variant, items)
+                if self.frame.function[items].is_empty()
+                    && !is_unit_variant(place.ty(), variant) =>
             {
-                let what = format!("`{name}` in this pattern is not a variant");
-                self.unsupported(&what, "name a constant in capitals, or compare with `==`")
+                self.unsupported(
+                    "this name in a pattern is not a variant",
+                    "name a constant in capitals, or compare with `==`",
+                )
             }
             Pattern::Tuple(variant, _) | Pattern::Struct { variant, .. } => {
                 let index = self.variant(self.expect(place.ty().adt())?, variant)?;
@@ -196,7 +199,12 @@ impl Lowerer {
     }
 
     /// Each inner pattern with its part of the place. Nothing is read yet.
-    fn parts(&mut self, pattern: Pattern, place: Place, mutable: bool) -> Flow<Vec<(Pat, Place)>> {
+    pub(super) fn parts(
+        &mut self,
+        pattern: Pattern,
+        place: Place,
+        mutable: bool,
+    ) -> Flow<Vec<(Pat, Place)>> {
         let function = self.function();
         if let Pattern::Slice(items) = pattern {
             return self.elements(&function[items], place, mutable);
@@ -324,14 +332,14 @@ impl Lowerer {
 }
 
 /// The macro takes a path such as `Color::Red` for a variant, but it may be a constant.
-fn has_unit_variant(ty: &Ty, name: &'static str) -> bool {
+fn is_unit_variant(ty: &Ty, variant: VariantRef) -> bool {
     ty.adt().is_some_and(|adt| {
-        adt.variant(VariantRef::Named(name)).is_some_and(|at| adt.variants[at].fields.is_empty())
+        adt.variant(variant).is_some_and(|at| adt.variants[at].fields.is_empty())
     })
 }
 
 /// Where `..` or `name @ ..` stands.
-fn rest_position(function: &Function, items: &[Pat]) -> Option<usize> {
+pub(super) fn rest_position(function: &Function, items: &[Pat]) -> Option<usize> {
     let pattern = |pat| function.pattern(pat).1;
     items.iter().position(|&item| match pattern(item) {
         Pattern::Bind { inner: Some(inner), .. } => matches!(pattern(inner), Pattern::Rest),

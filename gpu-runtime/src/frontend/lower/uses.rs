@@ -14,6 +14,8 @@ pub(super) enum Usage {
     Write,
     /// The value is copied or moved out.
     Value(Copying),
+    /// The path ends behind a `&mut`, which is either borrowed anew or moved.
+    Passed,
 }
 
 #[derive(Clone, Debug)]
@@ -90,17 +92,27 @@ impl Search {
     /// A reference is borrowed anew wherever its type is expected, which is nearly everywhere.
     fn pass(&mut self, part: Part) {
         match part.clone().step(Step::Deref) {
+            Some(target) if matches!(part.ty, Ty::Ref(_, true)) => self.note(target, Usage::Passed),
             Some(target) => self.note(target, Usage::Read),
             None => self.take(part),
         }
     }
 
     fn take(&mut self, part: Part) {
-        let mut copying = part.ty.copying();
-        if part.ty.holds(&|ty| self.moving.contains(ty)) {
-            copying = copying.max(Copying::Unknown);
-        }
+        let copying = self.copying(&part.ty);
         self.note(part, Usage::Value(copying));
+    }
+
+    /// A call changes an `FnMut` and consumes an `FnOnce`, and nothing says which the callee is.
+    fn call(&mut self, callee: Part) {
+        let copying = self.copying(&callee.ty).min(Copying::Unknown);
+        self.note(callee.clone(), Usage::Write);
+        self.note(callee, Usage::Value(copying));
+    }
+
+    fn copying(&self, ty: &Ty) -> Copying {
+        let is_moving = ty.holds(&|ty| self.moving.contains(ty));
+        if is_moving { ty.copying().max(Copying::Unknown) } else { ty.copying() }
     }
 }
 
@@ -169,7 +181,12 @@ impl Lowerer {
             }
             Expr::Call(callee, _) => {
                 if let Some(part) = search.open.remove(&callee) {
-                    search.note(part.peeled(), Usage::Write);
+                    search.call(part.peeled());
+                }
+            }
+            Expr::For(repeat) => {
+                if let Some(part) = search.open.remove(&repeat.source) {
+                    search.take(part);
                 }
             }
             Expr::Method { receiver, callee, .. } => {

@@ -124,6 +124,7 @@ macro_rules! flatten {
 flatten!(Iterator: next next_in_walk nth pass_without_nth fold fold_parts, front back {
     const MARKERS: Markers = Markers {
         has_trusted_len: I::MARKERS.has_trusted_len && U::LEN_IF_ARRAY.is_some(),
+        is_finite: I::MARKERS.is_finite && J::MARKERS.is_finite,
         ..Markers::UNKNOWN
     };
 

@@ -96,7 +96,7 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item)] Inspect<I, F>: I::Item {
-        const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
+        const MARKERS: Markers = I::MARKERS.watched();
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             let item = self.inner.next_in_walk(walk)?;

@@ -29,6 +29,8 @@ pub struct Markers {
     pub(super) can_truncate: bool,
     /// It advances through a `rev`, whose `nth` then finds an item with less ado than `next` does.
     pub(super) is_reversed: bool,
+    /// All that it takes its items from are ranges with an end, slices or arrays.
+    pub(crate) is_finite: bool,
 }
 
 impl Markers {
@@ -43,13 +45,15 @@ impl Markers {
         can_advance: false,
         can_truncate: false,
         is_reversed: false,
+        is_finite: false,
     };
     pub(super) const TRUSTED_LEN: Self = Self { has_trusted_len: true, ..Self::NO_EFFECTS };
+    pub(super) const FINITE: Self = Self { is_finite: true, ..Self::TRUSTED_LEN };
     pub(super) const INDEXED: Self = Self {
         is_indexed: true,
         is_indexed_in_folds: true,
         can_truncate: true,
-        ..Self::TRUSTED_LEN.advancing()
+        ..Self::FINITE.advancing()
     };
 
     pub(super) const fn with_effects(self) -> Self {
@@ -60,17 +64,18 @@ impl Markers {
         Self { is_plain: true, can_advance: true, ..self }
     }
 
-    pub(super) const fn plain_if(self, is_plain: bool) -> Self {
-        Self { is_plain, ..self }
+    /// For an adaptor that calls a closure, and of which nothing else is known.
+    pub(super) const fn watched(self) -> Self {
+        Self { is_plain: self.is_plain, is_finite: self.is_finite, ..Self::UNKNOWN }
     }
 
     /// For an adaptor that passes on some of the items, as a closure says.
     pub(super) const fn filtered(self) -> Self {
-        Self { has_at_most_one: self.has_at_most_one, is_plain: self.is_plain, ..Self::UNKNOWN }
+        Self { has_at_most_one: self.has_at_most_one, ..self.watched() }
     }
 
     pub(super) const fn only_effects(self) -> Self {
-        Self { has_effects: self.has_effects, ..Self::NO_EFFECTS }
+        Self { has_effects: self.has_effects, is_finite: self.is_finite, ..Self::NO_EFFECTS }
     }
 
     pub(super) const fn only_effects_and_len(self) -> Self {
@@ -89,6 +94,7 @@ impl Markers {
             can_advance: self.can_advance && other.can_advance,
             is_reversed: self.is_reversed || other.is_reversed,
             can_truncate: self.can_truncate && other.can_truncate,
+            is_finite: self.is_finite && other.is_finite,
         }
     }
 }

@@ -124,7 +124,7 @@ impl<T: Integer> Iterator for RangeInclusive<T>
 where
     Self: HostIterator<Item = T>,
 {
-    const MARKERS: Markers = Markers::TRUSTED_LEN.advancing();
+    const MARKERS: Markers = Markers::FINITE.advancing();
 
     fn advance(&mut self, n: usize) {
         let range = fields(self);
@@ -276,7 +276,7 @@ pub fn grid_stride(len: usize) -> GridStride {
 impl Iterator for GridStride {
     type Item = usize;
 
-    const MARKERS: Markers = Markers::NO_EFFECTS.plain_if(true);
+    const MARKERS: Markers = Markers { is_plain: true, ..Markers::NO_EFFECTS };
 
     fn next(&mut self) -> Option<usize> {
         let index = self.start;

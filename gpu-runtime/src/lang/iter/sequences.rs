@@ -146,7 +146,7 @@ indexed! {
     [R: Borrowed<Target: Sized>] Items<R>: R, Markers::INDEXED;
     [T, R: Borrowed<Target = [T]>] Chunks<R>: R, Markers::INDEXED;
     [T, const N: usize] Owned<T, N>: T,
-        Markers { is_indexed_in_folds: N != 1, has_at_most_one: N <= 1, ..Markers::TRUSTED_LEN };
+        Markers { is_indexed_in_folds: N != 1, has_at_most_one: N <= 1, ..Markers::FINITE };
 }
 
 macro_rules! borrowed {

@@ -87,7 +87,7 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item) -> bool] TakeWhile<I, F>: I::Item {
-        const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
+        const MARKERS: Markers = I::MARKERS.watched();
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             if self.done {
@@ -105,7 +105,7 @@ iterators! {
     fused [I: FusedIterator]
 
     [I: Iterator, F: FnMut(&I::Item) -> bool] SkipWhile<I, F>: I::Item {
-        const MARKERS: Markers = Markers::UNKNOWN.plain_if(I::MARKERS.is_plain);
+        const MARKERS: Markers = I::MARKERS.watched();
 
         fn next_in_walk(&mut self, walk: Walk) -> Option<I::Item> {
             if !I::MARKERS.is_plain && matches!(walk, Walk::Search) && self.done {
