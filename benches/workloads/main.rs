@@ -134,7 +134,8 @@ fn scaling(gpu: &Device, chosen: &[(Set, &Workload)]) -> Result<()> {
         }
         let [one, all, floor_one, floor_all] = times.map(median);
         let (name, ours, theirs) = (workload.name, one / all, floor_one / floor_all);
-        println!("| {name} | {one:.2} | {all:.3} | {ours:.1} | {theirs:.1} |");
+        let theirs = if theirs.is_nan() { String::new() } else { format!("{theirs:.1}") };
+        println!("| {name} | {one:.2} | {all:.3} | {ours:.1} | {theirs} |");
     }
     Ok(())
 }

@@ -143,6 +143,7 @@ impl Lowerer {
         };
         let mut frame = Frame::new(index, Rc::clone(&function), Some(self.ir.site));
         frame.result = Some(result());
+        frame.is_in_finite_next = self.frame.is_in_finite_next && function.origin != Origin::User;
         self.enter(frame, &function.inputs, arguments, body, none)
     }
 

@@ -99,9 +99,12 @@ impl Lowerer {
             Expr::Function(reference) => self.function_value(reference),
             Expr::Closure { mark, moves, .. } => self.closure(node, mark, moves),
             Expr::Call(callee, arguments) => {
+                // A function that the user has passed in may loop over anything.
+                let is_own = matches!(function.expr(callee).1, Expr::Function(_));
                 let (callee, arguments) =
                     (self.place(callee, false)?, self.eval_all(&function[arguments])?);
-                self.call_value(callee, arguments, none)
+                let stays = is_own && self.frame.is_in_finite_next;
+                self.in_finite_next(stays, |this| this.call_value(callee, arguments, none))
             }
             Expr::Method { receiver, callee, arguments } => {
                 self.method(receiver, callee, &function[arguments], none)

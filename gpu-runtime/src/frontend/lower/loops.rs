@@ -47,7 +47,8 @@ impl Lowerer {
 
     pub(super) fn endless(&mut self, number: u32, body: Node, none: Option<Label>) -> Flow<Val> {
         let repeat = |this: &mut Self, exit| {
-            let head = Head { is_library: !this.in_user_code(), ..Head::default() };
+            let (is_library, is_counted) = (!this.in_user_code(), this.frame.is_in_finite_next);
+            let head = Head { is_library, is_counted, ..Head::default() };
             this.repeat_until(exit, head, |this| this.iteration(body))
         };
         self.with_loop(number, none, repeat)?.finish()
@@ -83,6 +84,17 @@ impl Lowerer {
         self.bind_pending(pending)
     }
 
+    pub(super) fn in_finite_next<T>(
+        &mut self,
+        is_in: bool,
+        inner: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.frame.is_in_finite_next, is_in);
+        let result = inner(self);
+        self.frame.is_in_finite_next = outer;
+        result
+    }
+
     pub(super) fn for_loop(&mut self, repeat: ForLoop) -> Flow<Val> {
         let source = self.eval(repeat.source)?;
         let iterator = self.call(repeat.into_iter, vec![source], None)?;
@@ -91,7 +103,8 @@ impl Lowerer {
             let head =
                 Head { unroll: repeat.unroll, is_counted: repeat.is_finite, ..Head::default() };
             this.repeat_until(exit, head, |this| {
-                let item = this.call(repeat.next, vec![iterator], Some(exit))?;
+                let next = |this: &mut Self| this.call(repeat.next, vec![iterator], Some(exit));
+                let item = this.in_finite_next(repeat.is_finite, next)?;
                 this.bind(repeat.pattern, Place::Value(this.expect(item.field("0"))?))?;
                 this.step_bound(repeat.pattern)?;
                 this.iteration(repeat.body)

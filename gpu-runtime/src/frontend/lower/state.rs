@@ -160,6 +160,9 @@ pub(super) struct Frame {
     pub index: usize,
     pub function: Rc<Function>,
     pub is_closure: bool,
+    /// It is taking an item from an iterator that is finite by its type, so the loops of the library's
+    /// functions that it calls end too.
+    pub is_in_finite_next: bool,
     /// `None` for the kernel.
     pub caller: Option<SiteId>,
     pub vars: Vec<Binding>,
@@ -172,7 +175,17 @@ impl Frame {
     pub fn new(index: usize, function: Rc<Function>, caller: Option<SiteId>) -> Self {
         let vars = vec![Binding::Unbound; function.vars.len()];
         let (arguments, targets) = (Vec::new(), Vec::new());
-        Self { index, function, is_closure: false, caller, vars, arguments, result: None, targets }
+        Self {
+            index,
+            function,
+            is_closure: false,
+            is_in_finite_next: false,
+            caller,
+            vars,
+            arguments,
+            result: None,
+            targets,
+        }
     }
 }
 

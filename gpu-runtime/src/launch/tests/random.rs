@@ -9,8 +9,8 @@ use crate::ir::passes::Loads;
 use crate::ir::pipeline::{optimise, prepare};
 use crate::ir::random::Sample;
 use crate::ir::{
-    Assumption, Assumptions, Builtin, Input, Inst, Kernel, MessageId, Op, Operand, Scalar, Stmt,
-    Target, contains, parse,
+    Assumption, Assumptions, Axis, Binary, Builder, Builtin, Compare, Input, Inst, Kernel,
+    MessageId, Op, Operand, Scalar, Stmt, Target, contains, parse,
 };
 use crate::launch::Inputs;
 
@@ -43,13 +43,58 @@ fn check_exact_operations(kernel: &mut Kernel, body: Vec<Inst>) -> Vec<Inst> {
             let wrapped = define(ty, Op::Binary(op, a, b));
             let [a, b, wrapped] = [a, b, wrapped].map(|it| define(Scalar::I64, Op::Cast(it)));
             let exact = define(Scalar::I64, Op::Binary(op, a, b));
-            let index = define(Scalar::I64, Op::Binary(crate::ir::Binary::Xor, exact, wrapped));
+            let index = define(Scalar::I64, Op::Binary(Binary::Xor, exact, wrapped));
             let (index, len) = (define(Scalar::U64, Op::Cast(index)), Operand::usize(1));
             checked.push(Inst { site, stmt: Stmt::Bounds { index, len, message: MessageId(0) } });
         }
         checked.push(inst);
     }
     checked
+}
+
+/// Lets all threads but one return where they would fault.
+fn spare_others(kernel: &mut Kernel, body: Vec<Inst>, thread: [usize; 3]) -> Vec<Inst> {
+    let mut spared = Vec::new();
+    for mut inst in body {
+        for inner in inst.stmt.bodies_mut() {
+            *inner = spare_others(kernel, std::mem::take(inner), thread);
+        }
+        let (site, regs) = (inst.site, &mut kernel.regs);
+        let mut b = Builder { regs, body: &mut spared, site };
+        let fails = match inst.stmt {
+            Stmt::Bounds { index, len, .. } => Some(b.compare(Compare::Ge, index, len)),
+            Stmt::Fault { .. } => Some(Operand::bool(true)),
+            _ => None,
+        };
+        if let Some(fails) = fails {
+            let mut is_other = Operand::bool(false);
+            for (axis, own) in [Axis::X, Axis::Y, Axis::Z].into_iter().zip(thread) {
+                let index = b.op(Scalar::U64, Op::Builtin(Builtin::ThreadIdx(axis)));
+                let differs = b.compare(Compare::Ne, index, Operand::usize(own));
+                is_other = b.binary(Binary::Or, is_other, differs);
+            }
+            let cond = b.binary(Binary::And, fails, is_other);
+            let then = vec![Inst { site, stmt: Stmt::Return }];
+            b.push(Stmt::If { cond, then, otherwise: Vec::new() });
+        }
+        spared.push(inst);
+    }
+    spared
+}
+
+/// A card's threads are not in lockstep, so there only each thread's own first fault must stay.
+fn each_thread_faults_alike(forms: [(&Kernel, Trial<'_>); 2]) -> bool {
+    let [x, y, z] = forms[0].1.sample.block;
+    (0..x * y * z).map(|rank| [rank % x, rank / x % y, rank / (x * y)]).all(|thread| {
+        let [expected, found] = forms.map(|(kernel, trial)| {
+            let mut kernel = kernel.clone();
+            let body = std::mem::take(&mut kernel.body);
+            kernel.body = spare_others(&mut kernel, body, thread);
+            let kernel = Arc::new(kernel);
+            trial.outcome(&|launch| interpret(&kernel, launch)).err()
+        });
+        expected == found
+    })
 }
 
 #[test]
@@ -85,8 +130,14 @@ fn the_passes_keep_results_and_faults() {
             faults += usize::from(expected.is_err());
             let forms = [(Arc::clone(&prepared), &[][..]), (Arc::new(kernel), &added)];
             for (name, (kernel, added)) in ["prepared", "optimised"].into_iter().zip(forms) {
-                let found = Trial { added, ..trial }.outcome(&|launch| interpret(&kernel, launch));
-                if let Some(difference) = difference(&expected, &found) {
+                let changed = Trial { added, ..trial };
+                let found = changed.outcome(&|launch| interpret(&kernel, launch));
+                let may_reorder =
+                    name == "optimised" && !is_cpu && expected.is_err() && found.is_err();
+                if let Some(difference) = difference(&expected, &found)
+                    && !(may_reorder
+                        && each_thread_faults_alike([(&written, trial), (&kernel, changed)]))
+                {
                     let all = || format!("{written}\n{kernel}");
                     let text = if seeds().count() == 1 { all() } else { String::new() };
                     mismatches.push(format!(
