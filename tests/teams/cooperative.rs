@@ -205,12 +205,12 @@ fn a_grid_that_meets_until_a_flag_stays_down_needs_no_interpreter() {
     #[kernel]
     fn until_quiet(flags: &mut [u32], rounds: &mut [u32]) {
         let i = blockIdx.x * blockDim.x + threadIdx.x;
-        for round in 0..flags.len() {
+        for (round, flag) in flags.iter_mut().enumerate() {
             if i % 5 > round {
-                atomic_or(&mut flags[round], 1);
+                atomic_or(flag, 1);
             }
             grid_sync();
-            if atomic_load(&flags[round]) == 0 {
+            if atomic_load(flag) == 0 {
                 break;
             }
             rounds[i] += 1;
