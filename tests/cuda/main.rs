@@ -5,6 +5,7 @@
 mod support;
 
 mod compiler;
+mod divergence;
 mod faults;
 mod hoisting;
 mod indices;

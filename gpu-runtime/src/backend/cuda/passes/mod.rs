@@ -1,7 +1,9 @@
 //! What is worked out on the IR before it is written as CUDA.
 
 mod indexing;
+mod lane_counters;
 mod waiting;
 
 pub(super) use indexing::indexing_regions;
+pub(super) use lane_counters::tie_counters_to_lanes;
 pub(super) use waiting::Waiting;

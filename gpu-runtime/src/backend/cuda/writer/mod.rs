@@ -21,7 +21,7 @@ use self::leaving::Leaving;
 use self::names::Namer;
 use self::tree::Tree;
 use self::types::Types;
-use super::passes::{Waiting, indexing_regions};
+use super::passes::{Waiting, indexing_regions, tie_counters_to_lanes};
 use super::status::Layout;
 use crate::ir::{Builtin, Element, Kernel, Op, ParamKind, Space, Stmt, walk};
 
@@ -70,6 +70,7 @@ struct Declared {
 /// Writes a kernel. `bound` takes the place of its `max_threads`.
 pub(super) fn write(kernel: &Kernel, bound: Option<usize>) -> Source {
     let mut kernel = kernel.clone();
+    tie_counters_to_lanes(&mut kernel);
     let waiting = Waiting::of(&kernel);
     leaving::keep_warps_whole(&mut kernel, &waiting);
     let kernel = &kernel;
