@@ -47,9 +47,11 @@ pub fn promote(kernel: &mut Kernel, aliased: &BTreeSet<RegionId>) -> usize {
         let element = &kernel.region(address.region).element;
         let stays = |at| is_indexed[address.region.index()] && is_in_array(element, at);
         let is_understood = |known: &mut BTreeMap<_, _>| {
-            // A term that counts bytes may be a reference to any field. Others index an array.
+            // A term that counts bytes may be a reference to any field, and one that starts outside
+            // an array indexes fields, such as a vector's.
             if !address.terms.is_empty() {
-                return address.terms.iter().all(|term| term.stride > 1);
+                return address.terms.iter().all(|term| term.stride > 1)
+                    && offsets.clone().all(stays);
             }
             offsets.clone().all(stays)
                 || offsets.clone().all(|at| !stays(at) && *known.entry(at).or_insert(ty) == ty)
