@@ -140,11 +140,26 @@ impl Run<'_> {
 ///
 /// If unrolling would make the kernel too long.
 pub fn prepare(kernel: &mut Kernel, loads: Loads) -> Result<(), TooLong> {
+    prepare_watched(kernel, loads, &mut |_| {})
+}
+
+/// As [`prepare`]. `watch` sees every access to a variable with its region, before that variable
+/// leaves memory.
+///
+/// # Errors
+///
+/// As for [`prepare`].
+pub fn prepare_watched(
+    kernel: &mut Kernel,
+    loads: Loads,
+    watch: &mut dyn FnMut(&Kernel),
+) -> Result<(), TooLong> {
     let run = &mut Run { kernel, form: Form::Registers, branches: Branches::Keep, loads };
     let mut ambiguous = Ambiguous::Wait;
     // Each round frees one more level of references to references, or of arrays indexed by counters.
     for round in 1.. {
         let aliased = run.pass("resolve", |kernel| passes::resolve(kernel, ambiguous));
+        watch(run.kernel);
         let promoted = run.pass("promote", |kernel| passes::promote(kernel, &aliased));
         run.enter_ssa();
         run.melt();

@@ -11,6 +11,8 @@ use crate::source::Files;
 
 pub struct Context {
     crate_name: String,
+    /// From the option `crate = path`.
+    crate_path: RefCell<Option<syn::Path>>,
     pub files: Files,
     errors: RefCell<Vec<syn::Error>>,
     /// Where the item uses an option that is only for the runtime.
@@ -27,6 +29,7 @@ impl Context {
         };
         let cx = Self {
             crate_name,
+            crate_path: RefCell::default(),
             files: Files::default(),
             errors: RefCell::default(),
             hidden_option: Cell::new(None),
@@ -35,7 +38,7 @@ impl Context {
         let errors = cx.errors.take().into_iter().map(syn::Error::into_compile_error);
         // A crate's name proves nothing, so rustc's rules of privacy decide.
         let privilege = cx.hidden_option.get().map(|span| {
-            let runtime = cx.runtime_at(span);
+            let runtime = cx.dependency_at(span);
             quote_spanned!(span=> const _: () = #runtime::OPTION_OF_THE_RUNTIME_ONLY;)
         });
         quote!(#(#errors)* #privilege #items)
@@ -53,6 +56,22 @@ impl Context {
 
     /// The same path, for an error about it to point at `span`.
     pub fn runtime_at(&self, span: Span) -> TokenStream {
+        match &*self.crate_path.borrow() {
+            Some(path) => quote_spanned!(span=> #path::__private),
+            None => self.dependency_at(span),
+        }
+    }
+
+    pub fn set_crate(&self, path: syn::Path) {
+        self.crate_path.replace(Some(path));
+    }
+
+    /// The option that makes another macro take the same path, if one was given.
+    pub fn crate_option(&self) -> Option<TokenStream> {
+        self.crate_path.borrow().as_ref().map(|path| quote!(crate = #path))
+    }
+
+    fn dependency_at(&self, span: Span) -> TokenStream {
         let name = format_ident!("{}", self.crate_name, span = span);
         quote_spanned!(span=> ::#name::__private)
     }
@@ -67,6 +86,20 @@ impl Context {
 
     pub fn report(&self, error: syn::Error) {
         self.errors.borrow_mut().push(error);
+    }
+
+    /// Runs `trial`, and forgets the errors that it reports.
+    pub fn quietly<T>(&self, trial: impl FnOnce() -> T) -> T {
+        let count = self.error_count();
+        let result = trial();
+        self.errors.borrow_mut().truncate(count);
+        result
+    }
+
+    /// A block that repeats the latest error, which rustc shows only once.
+    pub fn last_error(&self) -> TokenStream {
+        let error = self.errors.borrow().last().map(syn::Error::to_compile_error);
+        quote!({ #error })
     }
 
     pub fn error_count(&self) -> usize {

@@ -1,7 +1,7 @@
 //! One function with a warp form: the rules for its signature, and what is derived from it.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use syn::visit::Visit;
 use syn::{
     Attribute, FnArg, Generics, Pat, ReturnType, Signature, Type, TypeImplTrait, TypeParam,
@@ -9,7 +9,7 @@ use syn::{
 };
 
 use crate::context::Context;
-use crate::{bounds, options};
+use crate::{bounds, opaque, options};
 
 pub struct Parameter {
     pub pat: Pat,
@@ -25,6 +25,7 @@ pub struct Function<'a> {
     pub sig: &'a Signature,
     /// The receiver is the first, under the name `self`.
     pub parameters: Vec<Parameter>,
+    /// An `impl Trait` in it has the bounds that the warp form needs.
     pub result: Type,
     /// With the bounds that the warp form needs, and names for the `impl Trait` parameters.
     pub generics: Generics,
@@ -38,9 +39,10 @@ impl<'a> Function<'a> {
             sig.inputs.iter().map(|input| parameter(cx, input, &mut generics)).collect();
         let result = match &sig.output {
             ReturnType::Default => parse_quote!(()),
+            ReturnType::Type(_, ty) if returns_impl(sig) => opaque::for_device(cx, ty),
             ReturnType::Type(_, ty) => {
-                check_type(cx, ty, "name the type, or pass a closure in instead of returning one");
-                if returns_impl(sig) { parse_quote!(()) } else { bounds::nameable(cx, ty) }
+                check_type(cx, ty, "name the type");
+                bounds::nameable(cx, ty)
             }
         };
         let mut function = Self { sig, parameters, result, generics };
@@ -56,7 +58,7 @@ impl<'a> Function<'a> {
 }
 
 pub fn returns_impl(sig: &Signature) -> bool {
-    matches!(&sig.output, ReturnType::Type(_, ty) if matches!(**ty, Type::ImplTrait(_)))
+    matches!(&sig.output, ReturnType::Type(_, ty) if opaque::is_in(ty))
 }
 
 fn check_qualifiers(cx: &Context, sig: &Signature) {
@@ -122,12 +124,8 @@ pub fn check_type(cx: &Context, ty: &Type, instead_of_impl: &str) {
             let (what, help) = match ty {
                 Type::ImplTrait(_) => ("`impl Trait` in this position", self.1),
                 Type::TraitObject(_) => ("`dyn Trait`", generic),
-                Type::BareFn(_) => ("a function pointer", generic),
+
                 Type::Ptr(_) => ("a raw pointer", "use a slice or a reference"),
-                Type::Path(path) if is_wide(&path.to_token_stream().to_string()) => (
-                    "a 128-bit integer",
-                    "use two 64-bit halves; `carrying_mul` gives both of a product",
-                ),
                 _ => return syn::visit::visit_type(self, ty),
             };
             self.0.unsupported(ty, what, help);
@@ -136,8 +134,4 @@ pub fn check_type(cx: &Context, ty: &Type, instead_of_impl: &str) {
         fn visit_expr(&mut self, _: &syn::Expr) {}
     }
     Check(cx, instead_of_impl).visit_type(ty);
-}
-
-pub fn is_wide(name: &str) -> bool {
-    matches!(name, "u128" | "i128")
 }

@@ -3,7 +3,7 @@
 //! rustc forgets the invisible delimiters around `$e` in a macro's output, so `$e * 2` with
 //! `1 + 2` would give 5.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Punct, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
@@ -21,28 +21,40 @@ pub fn parse_item(tokens: TokenStream) -> syn::Result<Item> {
 
 /// Takes the fragments that syn would misread out of their groups: it wants a semicolon after a
 /// block, and takes a label or a `let` statement for an expression.
-fn open_fragments(tokens: TokenStream) -> TokenStream {
-    let open = |token| {
-        let TokenTree::Group(group) = token else { return vec![token] };
-        let inner: Vec<_> = open_fragments(group.stream()).into_iter().collect();
-        let is_misread = match &inner[..] {
-            [TokenTree::Group(block)] => block.delimiter() == Delimiter::Brace,
-            [TokenTree::Punct(tick), _] => tick.as_char() == '\'',
-            [TokenTree::Ident(keyword), ..] => keyword == "let",
-            _ => false,
+pub fn open_fragments(tokens: TokenStream) -> TokenStream {
+    let tokens = Vec::from_iter(tokens);
+    let is_among = |token: Option<&TokenTree>, marks: &str| matches!(token, Some(TokenTree::Punct(punct)) if marks.contains(punct.as_char()));
+    let open = |(at, token): (usize, &TokenTree)| {
+        let group = match token {
+            TokenTree::Group(group) if has_group(token.clone().into()) => group,
+            // A new group has one span for both of its delimiters, so most are left alone.
+            _ => return vec![token.clone()],
         };
-        if is_misread && group.delimiter() == Delimiter::None {
-            return inner;
+        let mut inner: Vec<_> = open_fragments(group.stream()).into_iter().collect();
+        let mut delimiter = group.delimiter();
+        match &inner[..] {
+            _ if delimiter != Delimiter::None => {}
+            [TokenTree::Group(block)] if block.delimiter() == Delimiter::Brace => return inner,
+            [TokenTree::Punct(tick), _] if tick.as_char() == '\'' => return inner,
+            [TokenTree::Ident(keyword), ..] if keyword == "let" => {
+                if !is_among(inner.last(), ";") && !is_among(tokens.get(at + 1), ";") {
+                    inner.push(Punct::new(';', Spacing::Alone).into());
+                }
+                return inner;
+            }
+            // `n @ $p` and `&$p` hold all of a pattern with alternatives, or of a range.
+            _ if is_among(tokens[..at].last(), "@&")
+                && inner.iter().any(|it| is_among(Some(it), "|.")) =>
+            {
+                delimiter = Delimiter::Parenthesis
+            }
+            _ => {}
         }
-        let mut copy = Group::new(group.delimiter(), inner.into_iter().collect());
+        let mut copy = Group::new(delimiter, inner.into_iter().collect());
         copy.set_span(group.span());
         vec![copy.into()]
     };
-    // A new group has one span for both of its delimiters, so most are left alone.
-    let tokens = tokens.into_iter();
-    tokens
-        .flat_map(|token| if has_group(token.clone().into()) { open(token) } else { vec![token] })
-        .collect()
+    tokens.iter().enumerate().flat_map(open).collect()
 }
 
 /// Replaces each invisible group by parentheses, or by its content where that cannot split.
@@ -94,6 +106,27 @@ impl VisitMut for Ungroup {
             mac.tokens = arguments.into_token_stream();
         }
     }
+}
+
+/// `tokens` with parentheses in place of each invisible group that holds an expression with operators.
+pub fn visible(tokens: TokenStream) -> TokenStream {
+    let show = |token| match token {
+        TokenTree::Group(group) if has_group(TokenTree::from(group.clone()).into()) => {
+            let inside = visible(group.stream());
+            let needs_parentheses = group.delimiter() == Delimiter::None
+                && syn::parse2(inside.clone()).is_ok_and(|expr| !is_atom(&expr));
+            let mut copy = Group::new(
+                if needs_parentheses { Delimiter::Parenthesis } else { group.delimiter() },
+                inside,
+            );
+            if !needs_parentheses {
+                copy.set_span(group.span());
+            }
+            copy.into()
+        }
+        other => other,
+    };
+    tokens.into_iter().map(show).collect()
 }
 
 fn is_atom(expr: &Expr) -> bool {

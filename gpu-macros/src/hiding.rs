@@ -24,14 +24,14 @@ const MIRRORED_METHODS: [(&str, &str); 7] = [
     ("Ord", "cmp min max clamp"),
     ("IntoIterator", "into_iter"),
     ("ExactSizeIterator", "len"),
-    ("DoubleEndedIterator", "next_back nth_back rfind rfold"),
+    ("DoubleEndedIterator", "next_back nth_back rfind rfold try_rfold"),
     (
         "Iterator",
         "next size_hint nth by_ref map filter filter_map take_while skip_while map_while scan \
          flat_map flatten inspect peekable fuse cycle enumerate zip chain rev step_by skip take \
          copied cloned fold reduce sum product count for_each any all find find_map position \
          rposition last min max min_by max_by min_by_key max_by_key is_sorted eq ne lt le \
-         gt ge cmp partial_cmp",
+         gt ge cmp partial_cmp try_fold try_for_each is_sorted_by is_sorted_by_key",
     ),
 ];
 
@@ -66,6 +66,7 @@ pub fn export_methods(item: &ItemTrait) -> TokenStream {
     quote! {
         #[doc(hidden)] #allow #export
         macro_rules! #unique {
+            (@items $refusal:tt $($items:tt)*) => { $($items)* };
             ([$($search:tt)*] $($subject:tt)*) => { $($search)*! { #methods $($subject)* } };
         }
         #[doc(hidden)] #allow
@@ -127,7 +128,8 @@ fn subject(cx: &Context, generics: &Generics, mut ty: &Type) -> TokenStream {
     }
     let runtime = cx.runtime();
     let params = bounds::arguments(generics);
-    let is_generic = params.iter().any(|name| mentions_at_all(ty.to_token_stream(), name));
+    let is_generic =
+        crate::source::words(ty.to_token_stream()).iter().any(|word| params.contains(word));
     let mut ty = ty.clone();
     Static((!is_generic).then_some(generics)).visit_type_mut(&mut ty);
     if !is_generic {
@@ -213,14 +215,6 @@ fn is_blanket(generics: &Generics, ty: &Type) -> bool {
         Type::Path(ty) => generics.type_params().any(|param| ty.path.is_ident(&param.ident)),
         _ => false,
     }
-}
-
-fn mentions_at_all(tokens: TokenStream, name: &Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        proc_macro2::TokenTree::Ident(ident) => ident == *name,
-        proc_macro2::TokenTree::Group(group) => mentions_at_all(group.stream(), name),
-        _ => false,
-    })
 }
 
 /// Writes `'static` for elided lifetimes, and for those that the generics declare.

@@ -7,6 +7,7 @@
 
 mod barriers;
 mod bounds;
+mod closure;
 mod context;
 mod derive;
 mod device;
@@ -18,10 +19,14 @@ mod hiding;
 mod kernel;
 mod names;
 mod nesting;
+mod opaque;
 mod options;
+mod passing;
 mod plain;
+mod shadowing;
 mod source;
 mod twin;
+mod user_macros;
 mod warp;
 
 use proc_macro::TokenStream;
@@ -32,14 +37,17 @@ use context::Context;
 ///
 /// Calling it on the host runs nothing. It gives a `Call` for `Device::launch`, and takes a
 /// `&Buffer<T>` for each `&[T]` or `&T`, a `&mut Buffer<T>` for each `&mut [T]` or `&mut T`, and
-/// any `DeviceCopy` value as it is.
+/// any `DeviceCopy` value as it is. For a struct of slices it takes an `OnHost`, and for a closure
+/// what [`device_closure!`] gives.
 ///
 /// | option | meaning |
 /// | --- | --- |
 /// | `registers = N` | the count that a thread is charged and capped at |
 /// | `max_threads = N`, `min_blocks = M` | `__launch_bounds__(N, M)` |
+/// | `recursion_limit = N` | how many calls of one function may be under way at once; 64 by default |
 /// | `fast_math` | fused multiply-add, and a real GPU's approximate functions |
 /// | `runtime_barriers` | no compile-time check for a barrier under an `if` on `threadIdx` |
+/// | `crate = path` | where to find `gpu_runtime`, if another crate re-exports it |
 ///
 /// Inside, `#[shared] let mut tile: [f32; 256];` declares shared memory, `#[unroll]` unrolls a
 /// loop, and `#[allow_race]` accepts a deliberate race.
@@ -50,8 +58,8 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes an item usable in kernels: CUDA's `__host__ __device__`.
 ///
-/// It goes on a function, an `impl` or a trait, in any module or crate. The host can still call
-/// the code, which panics there if it uses an intrinsic. A free function also takes its name in
+/// It goes on a function, an `impl`, a trait or a `macro_rules!`, in any module or crate. The host can
+/// still call the code, which panics there if it uses an intrinsic. A free function also takes its name in
 /// the type namespace.
 ///
 /// On a struct or an enum, it lets threads hold that type as a local, references and all, and gives
@@ -62,7 +70,25 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Lets a struct or an enum live in device memory.
-#[proc_macro_derive(DeviceCopy)]
+///
+/// `#[device_copy(crate = path)]` says where to find `gpu_runtime`, if another crate re-exports it.
+#[proc_macro_derive(DeviceCopy, attributes(device_copy))]
 pub fn derive_device_copy(item: TokenStream) -> TokenStream {
     Context::expand(|cx| derive::device_copy(cx, item.into())).into()
+}
+
+/// Makes a closure that a kernel can take for a parameter with an `Fn` bound.
+///
+/// It captures by value, and what it captures must be `DeviceCopy`. A name that it calls is a
+/// `#[device]` function, and any other in lower case is a variable.
+#[proc_macro]
+pub fn device_closure(input: TokenStream) -> TokenStream {
+    let expansion = Context::expand(|cx| closure::expand(cx, input.into()));
+    quote::quote!({ #expansion }).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn expanded(input: TokenStream) -> TokenStream {
+    Context::expand(|cx| user_macros::resume(cx, input.into())).into()
 }

@@ -7,18 +7,21 @@ use syn::spanned::Spanned;
 use syn::{ExprPath, Member, Path};
 
 use crate::context::Context;
+use crate::source::Files;
 
 pub const BUILT_IN_VARIABLES: [&str; 7] =
     ["threadIdx", "blockIdx", "blockDim", "gridDim", "clusterDim", "clusterIdx", "clusterBlockIdx"];
 
-const PRIMITIVES: [&str; 15] = [
-    "bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f16", "bf16",
-    "f32", "f64",
+const PRIMITIVES: [&str; 18] = [
+    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128",
+    "usize", "f16", "bf16", "f32", "f64",
 ];
 
-/// Free functions of `std` that have a device version of the same name.
-const STD_FUNCTIONS: [&str; 9] =
-    ["drop", "swap", "replace", "take", "size_of", "align_of", "min", "max", "from_fn"];
+/// Free functions of `std` and of glam that have a device version of the same name.
+const STD_FUNCTIONS: &str = "drop forget swap replace take size_of align_of min max \
+    min_by max_by min_by_key max_by_key from_fn from_ref from_mut identity black_box \
+    select_unpredictable spin_loop vec2 vec3 vec3a vec4 dvec2 dvec3 dvec4 ivec2 ivec3 ivec4 uvec2 \
+    uvec3 uvec4";
 
 /// More of them, whose device versions return a model in place of the iterator of `std`.
 const ITERATOR_SOURCES: [&str; 7] =
@@ -32,7 +35,15 @@ pub const INDEX_MUT: &str = "index_mut_operator";
 const MIRRORED: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not AddAssign \
     SubAssign MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign \
     ShrAssign Index IndexMut PartialEq PartialOrd Ord From Into Iterator DoubleEndedIterator \
-    ExactSizeIterator IntoIterator TryFrom TryInto";
+    ExactSizeIterator IntoIterator TryFrom TryInto Sum Product";
+
+/// Built-in attributes that a function may be named like. No macro can be.
+const ATTRIBUTES: &str = "allow cfg cold coverage deny deprecated doc expect feature forbid \
+    fundamental ignore inline lang link linkage marker naked optimize path repr stable unstable \
+    used warn";
+
+/// Traits of `std` whose device impl the lowering finds from a value's type, so bounds need no mirror.
+const FOUND_BY_TYPE: [&str; 4] = ["Clone", "Deref", "DerefMut", "Drop"];
 
 /// Traits of `std` that need no mirror: they have no methods, or the host evaluates them.
 const UNMIRRORED: [&str; 4] = ["Clone", "Copy", "Default", "Eq"];
@@ -50,6 +61,11 @@ pub fn twin(name: &Ident) -> Ident {
 /// The method that builds the warp form of `name`.
 pub fn describe(name: &Ident) -> Ident {
     format_ident!("warp_form_of_{}", name.unraw(), span = name.span())
+}
+
+/// For a function that returns `impl Trait`: its warp form, whose result names the device's type.
+pub fn model(name: &Ident) -> Ident {
+    format_ident!("warp_model_of_{}", name.unraw(), span = name.span())
 }
 
 /// The constant that says that the inherent method `name` is a device method.
@@ -84,7 +100,22 @@ fn could_be_std(path: &Path) -> bool {
 
 pub fn is_mirrored(path: &Path) -> bool {
     let name = last(path);
-    could_be_std(path) && MIRRORED.split(' ').any(|mirrored| mirrored == name)
+    could_be_std(path)
+        && MIRRORED.split(' ').any(|mirrored| mirrored == name)
+        && !is_users_own(path)
+}
+
+/// `Sum` and `Product` are natural names for a user's own trait or type too.
+fn is_users_own(path: &Path) -> bool {
+    let name = path.segments.first().map(|segment| &segment.ident);
+    name.filter(|&name| name == "Sum" || name == "Product").is_some_and(|name| {
+        let files = Files::default();
+        ["trait", "struct", "enum", "type"].iter().any(|keyword| files.declares(keyword, name))
+    })
+}
+
+pub fn is_found_by_type(path: &Path) -> bool {
+    could_be_std(path) && FOUND_BY_TYPE.contains(&last(path).as_str())
 }
 
 pub fn is_unmirrored(path: &Path) -> bool {
@@ -103,6 +134,10 @@ pub fn has_capital_owner(path: &Path) -> bool {
     path.segments.iter().rev().nth(1).is_some_and(|owner| is_capitalised(&owner.ident))
 }
 
+pub fn is_primitive(name: &Ident) -> bool {
+    PRIMITIVES.iter().any(|primitive| name == primitive)
+}
+
 pub fn is_integer_or_bool(name: &Ident) -> bool {
     PRIMITIVES.iter().any(|primitive| name == primitive && !primitive.contains('f'))
 }
@@ -112,10 +147,11 @@ pub fn is_fn_trait(path: &Path) -> bool {
 }
 
 /// Whether the path names a function of a type or trait, rather than of a module.
-pub fn is_associated(path: &ExprPath) -> bool {
+pub fn is_associated(cx: &Context, path: &ExprPath) -> bool {
     let owner = path.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
     path.qself.is_some()
-        || owner.is_some_and(|o| is_capitalised(o) || PRIMITIVES.iter().any(|name| o == name))
+        || owner
+            .is_some_and(|o| is_capitalised(o) || is_primitive(o) || cx.files.declares("type", o))
 }
 
 /// Whether the runtime's prelude has a function of this name. A user's function that hides one of
@@ -158,7 +194,7 @@ pub fn with_callee(
     let fallback = if is_iterator_source(path) {
         let name = Ident::new(&name, span);
         quote!(#runtime::std_functions::iter::#name)
-    } else if STD_FUNCTIONS.contains(&name.as_str()) {
+    } else if STD_FUNCTIONS.split(' ').any(|known| known == name) {
         let name = Ident::new(&name, span);
         quote!(#runtime::std_functions::#name)
     } else {
@@ -172,7 +208,8 @@ pub fn with_callee(
     let inner = inner(callee.to_token_stream(), gate);
     // A macro of the function's name lets the import succeed even if that name is misspelt, so
     // that the plain body's error about it is the only one.
-    let anchor = item.get_ident().map(|name| quote!(#runtime::anchor as #name,));
+    let anchor = item.get_ident().filter(|_| !ATTRIBUTES.split(' ').any(|it| it == name));
+    let anchor = anchor.map(|name| quote!(#runtime::anchor as #name,));
     quote!({
         #[allow(unused_imports, clippy::all, clippy::pedantic)]
         use {#anchor #fallback as #callee};

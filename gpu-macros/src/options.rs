@@ -13,6 +13,7 @@ pub struct KernelOptions {
     pub registers: Option<Expr>,
     pub max_threads: Option<Expr>,
     pub min_blocks: Option<Expr>,
+    pub recursion_limit: Option<Expr>,
     pub fast_math: bool,
     pub runtime_barriers: bool,
 }
@@ -25,12 +26,14 @@ impl KernelOptions {
                 "registers" => options.registers = Some(number(name, meta)?),
                 "max_threads" => options.max_threads = Some(number(name, meta)?),
                 "min_blocks" => options.min_blocks = Some(number(name, meta)?),
+                "recursion_limit" => options.recursion_limit = Some(number(name, meta)?),
                 "fast_math" => options.fast_math = true,
                 "runtime_barriers" => options.runtime_barriers = true,
                 _ => {
                     return Err(meta.error(format!(
                         "unknown kernel option `{name}`\nhelp: the options are `registers = N`, \
-                         `max_threads = N`, `min_blocks = N`, `fast_math` and `runtime_barriers`"
+                         `max_threads = N`, `min_blocks = N`, `recursion_limit = N`, `fast_math`, \
+                         `runtime_barriers` and `crate = path`"
                     )));
                 }
             }
@@ -43,7 +46,7 @@ impl KernelOptions {
     }
 }
 
-/// All but `runtime_barriers` are for the runtime's own library.
+/// All but `runtime_barriers` and `crate` are for the runtime's own library.
 #[derive(Clone, Default)]
 pub struct DeviceOptions {
     pub runtime_barriers: bool,
@@ -77,7 +80,8 @@ impl DeviceOptions {
                 }
                 _ => {
                     return Err(meta.error(format!(
-                        "unknown option `{name}`\nhelp: `#[device]` takes only `runtime_barriers`"
+                        "unknown option `{name}`\nhelp: `#[device]` takes only `runtime_barriers` and \
+                         `crate = path`"
                     )));
                 }
             }
@@ -88,6 +92,23 @@ impl DeviceOptions {
             Ok(())
         });
         self
+    }
+}
+
+/// Takes the options of `#[device_copy(...)]`.
+pub fn parse_derive(cx: &Context, attrs: &[Attribute]) {
+    let attr = find(attrs, "device_copy").and_then(|attr| attr.meta.require_list().ok());
+    parse_each(cx, attr.map(|list| list.tokens.clone()).unwrap_or_default(), |name, meta| {
+        Err(meta.error(format!("unknown option `{name}`\nhelp: the only one is `crate = path`")))
+    });
+}
+
+/// The path may be in quotes, as other crates want it.
+fn crate_path(meta: &ParseNestedMeta) -> syn::Result<Path> {
+    let value = meta.value()?;
+    match value.parse::<Option<syn::LitStr>>()? {
+        Some(quoted) => quoted.parse_with(Path::parse_mod_style),
+        None => Path::parse_mod_style(value),
     }
 }
 
@@ -107,7 +128,11 @@ fn parse_each(
         if seen.contains(&name) {
             return Err(meta.error(format!("`{name}` is given twice\nhelp: remove one")));
         }
-        option(&name, &meta)?;
+        if name == "crate" {
+            cx.set_crate(crate_path(&meta)?);
+        } else {
+            option(&name, &meta)?;
+        }
         seen.push(name);
         Ok(())
     });

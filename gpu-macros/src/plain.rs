@@ -92,7 +92,7 @@ impl Plain<'_> {
             || self.library
             || is_variable
             || is_known
-            || names::is_associated(function)
+            || names::is_associated(self.cx, function)
         {
             return None;
         }

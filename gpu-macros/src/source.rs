@@ -13,6 +13,18 @@ use quote::{ToTokens, quote};
 pub struct Files(RefCell<HashMap<PathBuf, Rc<[String]>>>);
 
 impl Files {
+    /// Whether the file of `name` has a line that starts `keyword name`. It chooses between two
+    /// spellings of generated code, of which the wrong one does not compile.
+    pub fn declares(&self, keyword: &str, name: &proc_macro2::Ident) -> bool {
+        let lines = compiler_span(name.span()).map(|span| self.lines(span)).unwrap_or_default();
+        let declaration = format!("{keyword} {name}");
+        lines.iter().filter_map(|line| line.split_once(&declaration)).any(|(before, after)| {
+            let before = before.trim();
+            after.starts_with([' ', '<', ':', ';', '('])
+                && (before.is_empty() || before.starts_with("pub") || before.starts_with('#'))
+        })
+    }
+
     /// The lines of the file that holds `span`; none if it cannot be read.
     pub fn lines(&self, span: proc_macro::Span) -> Rc<[String]> {
         let Some(path) = span.local_file() else { return Rc::default() };
@@ -75,4 +87,14 @@ pub fn text(tokens: &dyn ToTokens) -> String {
         text = text.replace(spaced, tight);
     }
     text
+}
+
+/// All identifiers in `tokens`.
+pub fn words(tokens: TokenStream) -> Vec<proc_macro2::Ident> {
+    let each = |token| match token {
+        proc_macro2::TokenTree::Ident(word) => vec![word],
+        proc_macro2::TokenTree::Group(group) => words(group.stream()),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(each).collect()
 }

@@ -11,7 +11,7 @@ use syn::visit_mut::VisitMut;
 use syn::{FnArg, GenericParam, Generics, Path, Type, TypeImplTrait, WherePredicate, parse_quote};
 
 use crate::context::Context;
-use crate::function::Function;
+use crate::function::{Function, returns_impl};
 use crate::{bounds, names};
 
 /// Where a function is declared. Generics here have the bounds that warp forms need.
@@ -60,8 +60,10 @@ pub fn signature(cx: &Context, function: &Function, name: &Ident) -> TokenStream
     });
     let (name, result) = (names::twin(name), &function.result);
     let receiver = function.sig.receiver().map(|receiver| &receiver.ty);
+    let receiver = receiver.map_or_else(|| quote!(()), ToTokens::to_token_stream);
+    let tie = returns_impl(function.sig).then(|| quote!(#runtime::Modelled));
     quote! {
-        fn #name<#params>(#(#inputs),*) -> #runtime::Called<#result, impl #runtime::Callee, #receiver>
+        fn #name<#params>(#(#inputs),*) -> #runtime::Called<#result, impl #runtime::Callee, #receiver, #tie>
         where #(#predicates),*
     }
 }
@@ -140,11 +142,24 @@ pub fn body(
         Some(_) => quote!(_),
         None => name.to_token_stream(),
     });
+    let called = if returns_impl(function.sig) {
+        let (model, skipped) = (names::model(name), arguments.len() - own_arguments.len());
+        let inferred = inferred.clone().skip(skipped);
+        let inputs = function.sig.inputs.iter().enumerate().map(|(index, input)| match input {
+            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(_) => argument(index).into_token_stream(),
+        });
+        let builder = quote!(#runtime::any::<&'static #runtime::Builder>());
+        let inputs = quote!(#runtime::type_of(&(#(#inputs,)*)));
+        quote!(modelled(Self::#model::<#(#inferred),*>(#builder, #inputs), __token))
+    } else {
+        quote!(new(__token))
+    };
     quote!({
         struct __Token<#this: ?Sized, #(#declared),*>(#phantom<#this>, #(#phantom<#types>),*);
         #callee
         let __token = __Token::<Self, #(#inferred),*>(#phantom, #(#fields),*);
-        unsafe { #runtime::Called::new(__token) }
+        unsafe { #runtime::Called::#called }
     })
 }
 

@@ -4,19 +4,28 @@ pub use std::option::Option::{None, Some};
 pub use std::{boxed::Box, format, stringify as anchor};
 
 pub use crate::frontend::form::*;
-use crate::frontend::lower::KernelDef;
-use crate::host::Arg;
+pub use crate::frontend::lower::KernelOptions;
+use crate::frontend::lower::{KernelDef, Shape};
+pub use crate::host::{Arguments, Lend, Parameter, Pointee};
 pub use crate::ir::{
     AtomicOp, BarrierOp, Binary, Compare, FaultKind, MatrixFormat, Options, Reach, Scope, Shuffle,
     Unary, UnitOp,
 };
+pub use crate::lang::builtins::{
+    blockDim, blockIdx, clusterBlockIdx, clusterDim, clusterIdx, gridDim, threadIdx,
+};
 pub use crate::lang::{derived, device_only, methods, mirror, operator, std_functions};
-pub use crate::{__host_methods as host_methods, Buffer, Call, Float, Pitched, Texture, device};
+pub use crate::{
+    __host_methods as host_methods, __host_trait as host_trait, Buffer, Call, Float, device,
+};
+pub use gpu_macros::expanded;
 
 /// What the macros' hidden options expand to a use of, which no other crate can name.
 pub(crate) const OPTION_OF_THE_RUNTIME_ONLY: () = ();
 
 pub const fn require_device_copy<T: DeviceCopy>() {}
+
+pub const fn require_type<T>() {}
 
 /// The value of a `#[shared]` variable in a plain body.
 #[track_caller]
@@ -42,51 +51,31 @@ impl<const CHECKED: usize> Gate<CHECKED> {
     /// # Safety
     ///
     /// `describe` must build the warp form of a kernel that rustc has accepted, whose parameters
-    /// are those that `arguments` are for.
+    /// are those that `arguments` are for. Their buffers must be borrowed for `'a`.
     #[allow(unsafe_code)]
-    pub unsafe fn call<'a, F, const N: usize>(
+    pub unsafe fn call<'a, F>(
         self,
         name: &'static str,
         _instance: &F,
         describe: Describe,
-        options: Options,
+        options: KernelOptions,
         debug: bool,
-        arguments: [Arg<'a>; N],
+        arguments: Arguments,
     ) -> Call<'a> {
         Call::new(
-            KernelDef { id: typeid::of::<F>(), name, debug, options, describe },
-            arguments.into(),
+            KernelDef {
+                id: typeid::of::<F>(),
+                name,
+                debug,
+                options,
+                describe,
+                shape: Shape::PLAIN,
+            },
+            arguments,
         )
     }
 
-    pub fn value<'a, T: DeviceCopy>(self, value: T) -> Arg<'a> {
-        Arg::value(value)
-    }
-
-    pub fn buffer<'a, T: DeviceCopy>(self, buffer: impl Into<Option<&'a Buffer<T>>>) -> Arg<'a> {
-        Arg::buffer(buffer.into())
-    }
-
-    pub fn buffer_mut<'a, T: DeviceCopy>(
-        self,
-        buffer: impl Into<Option<&'a mut Buffer<T>>>,
-    ) -> Arg<'a> {
-        Arg::buffer_mut(buffer.into())
-    }
-
-    pub fn constant<'a, T: DeviceCopy>(self, buffer: impl Into<Option<&'a Buffer<T>>>) -> Arg<'a> {
-        Arg::constant(buffer.into())
-    }
-
-    pub fn pitched<T: DeviceCopy, const D: usize>(self, buffer: &Pitched<T, D>) -> Arg<'_> {
-        Arg::pitched(buffer)
-    }
-
-    pub fn pitched_mut<T: DeviceCopy, const D: usize>(self, buffer: &mut Pitched<T, D>) -> Arg<'_> {
-        Arg::pitched_mut(buffer)
-    }
-
-    pub fn texture<T: DeviceCopy, const D: usize>(self, texture: &Texture<T, D>) -> Arg<'_> {
-        Arg::texture(texture)
+    pub fn arguments(self) -> Arguments {
+        Arguments::default()
     }
 }

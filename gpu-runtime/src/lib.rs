@@ -51,11 +51,11 @@ use gpu_ir as ir;
 pub use backend::native::InstructionSet;
 pub use dim::Dim3;
 pub use error::{Error, ErrorKind, Finding, Place};
-pub use frontend::form::{DeviceCopy, Plain};
-pub use gpu_macros::{DeviceCopy, device, kernel};
+pub use frontend::form::{Castable, DeviceClosure, DeviceCopy, Plain};
+pub use gpu_macros::{DeviceCopy, device, device_closure, kernel};
 pub use host::{
     Addressing, Buffer, Buffer2D, Buffer3D, Call, Device, DeviceBuilder, Engine, Event, Filter,
-    MemoryInfo, Migrations, NamedRange, Pitched, Report, Resources, Sampler, Stream, Texel,
+    MemoryInfo, Migrations, NamedRange, OnHost, Pitched, Report, Resources, Sampler, Stream, Texel,
     Texture, Texture1D, Texture2D, Texture3D, Unified, View, ViewMut,
 };
 pub use lang::{Float, GridStride, Number, Slice2D, Slice3D, SliceCast, tensor, vectors};

@@ -20,7 +20,8 @@ pub use crate::lang::copies::{
     AsyncBarrier, memcpy_async, memcpy_bulk, pipeline_commit, pipeline_wait_prior,
 };
 pub use crate::lang::vectors::{
-    Bfloat2, Double2, Float2, Float4, Half2, Half4, Int2, Int4, Uchar4, Uint2, Uint4,
+    Bfloat2, Double2, Double3, Float2, Float3, Float4, Half2, Half4, Int2, Int3, Int4, Uchar3,
+    Uchar4, Uint2, Uint3, Uint4,
 };
 pub use crate::lang::warp::{
     Reducible, activemask, all_sync, any_sync, ballot_sync, match_all_sync, match_any_sync,
@@ -30,6 +31,6 @@ pub use crate::lang::warp::{
 };
 pub use crate::lang::{erf, grid_stride, rsqrt};
 pub use crate::{
-    Buffer, Device, DeviceCopy, ErrorKind, Float, Number, Report, Slice2D, Slice3D, SliceCast,
-    Texel, Texture1D, Texture2D, Texture3D, device, kernel,
+    Buffer, Device, DeviceCopy, ErrorKind, Float, Number, OnHost, Report, Slice2D, Slice3D,
+    SliceCast, Texel, Texture1D, Texture2D, Texture3D, Unified, device, device_closure, kernel,
 };

@@ -177,7 +177,7 @@ fn a_clone_that_is_no_copy_is_refused() {
     each_engine(|gpu| {
         for kernel in [run::<0>, run::<1>, run::<2>, run::<3>, run::<4>, run::<5>, run::<6>] {
             let refused = outputs(gpu, 1, kernel).map(drop);
-            assert_error(refused, ErrorKind::Unsupported, &["does more than copy"]);
+            assert_error(refused, ErrorKind::Unsupported, &["more than copy"]);
         }
     });
 }

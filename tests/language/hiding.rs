@@ -104,8 +104,8 @@ fn through_bound<T: Weigh>(thing: &T) -> usize {
 
 #[device]
 trait Nudge: Number {
-    fn next_down(self) -> Self {
-        self - Self::ONE
+    fn abs_sub(self, other: Self) -> Self {
+        self - other
     }
 }
 
@@ -116,7 +116,7 @@ same_as_rust! {
     fn a_bound_or_a_trait_s_path_reaches_a_hidden_method(t) -> [usize; 4] {
         let hidden = Hidden(t);
         let by_path = Weigh::weight(&hidden) + <Hidden as Weigh>::doubled(&hidden);
-        [through_bound(&hidden), through_bound(&Crate([0_u8; 3])), by_path, Nudge::next_down(t + 1)]
+        [through_bound(&hidden), through_bound(&Crate([0_u8; 3])), by_path, Nudge::abs_sub(t + 1, 1)]
     }
 
     fn a_device_method_comes_before_a_trait_s(t) -> [usize; 4] {
@@ -135,7 +135,7 @@ fn an_impl_finds_the_host_methods_that_hide_its_own() {
     assert_eq!(names(<Open as Weigh>::HOST_METHODS), [""; 0]);
     assert_eq!(names(<Crate<u64, 2> as Weigh>::HOST_METHODS), ["weight"]);
     assert_eq!(Crate([1_u64; 2]).weight(), 1002);
-    assert_eq!(names(<f64 as Nudge>::HOST_METHODS), ["next_down"]);
+    assert_eq!(names(<f64 as Nudge>::HOST_METHODS), ["abs_sub"]);
     assert_eq!(
         names(<Hidden as gpu_runtime::__private::mirror::Iterator>::HOST_METHODS),
         ["count"]
@@ -196,6 +196,7 @@ fn a_private_host_method_is_never_replaced_either() {
 }
 
 #[test]
+#[allow(deprecated)]
 fn a_path_to_a_host_function_is_never_taken_for_a_trait_s() {
     #[kernel]
     fn run<const WAY: u8>(out: &mut [usize]) {
@@ -203,7 +204,7 @@ fn a_path_to_a_host_function_is_never_taken_for_a_trait_s() {
             0 => Hidden::weight(&Hidden(1)),
             1 => Some(&Hidden(1)).map_or(0, Hidden::doubled),
             2 => Hidden::count(Hidden(1)),
-            _ => f32::next_down(1.0) as usize,
+            _ => f32::abs_sub(2.0, 1.0) as usize,
         };
     }
     each_engine(|gpu| {

@@ -8,26 +8,6 @@ use crate::harness::outputs;
 use crate::support::{assert_error, each_engine};
 
 #[test]
-fn mutual_recursion_is_refused_by_name() {
-    #[device]
-    fn is_even(n: usize) -> bool {
-        n == 0 || is_odd(n - 1)
-    }
-    #[device]
-    fn is_odd(n: usize) -> bool {
-        n != 0 && is_even(n - 1)
-    }
-    #[kernel]
-    fn parity(out: &mut [bool]) {
-        out[threadIdx.x] = is_even(threadIdx.x);
-    }
-    each_engine(|gpu| {
-        let parts = ["`is_even` calls `is_odd` calls `is_even`", "is_even(n - 1)"];
-        assert_error(outputs(gpu, 1, parity), ErrorKind::Unsupported, &parts);
-    });
-}
-
-#[test]
 fn a_huge_local_array_is_refused() {
     #[kernel]
     fn hoard(out: &mut [u8]) {

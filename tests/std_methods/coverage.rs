@@ -11,7 +11,8 @@ const DECLARING: [&str; 6] =
 /// What those files declare that `std` lacks, or that only an operator calls.
 const OTHERS: &str = "at of ended next_in_walk next_back_in_walk pass_without_nth \
     pass_back_without_nth item_of_indexed advance truncate find_in find_by_bounds widened narrowed \
-    to_widest from_widest cast cast_mut rsqrt erf grid_stride index index_mut neg clones_as_copy";
+    to_widest from_widest cast cast_mut rsqrt erf grid_stride index index_mut neg not success output whole cut \
+    reversed inclusive unwrapped";
 
 /// Their accuracy is a matter for `tests/math`.
 const INEXACT: &str = "log sin_cos";
@@ -43,6 +44,10 @@ fn every_method_of_std_in_the_library_has_a_row() {
 
     let mut declared = BTreeSet::new();
     for (path, text) in files(root.join("gpu-runtime/src/lang")) {
+        // `tests/ecosystem` has those of other crates.
+        if path.components().any(|part| part.as_os_str() == "ecosystem") {
+            continue;
+        }
         if !text.contains("__extends") && !DECLARING.iter().any(|name| path.ends_with(name)) {
             continue;
         }

@@ -22,6 +22,8 @@ macro_rules! floats {
                 exact_methods_agree,
                 for case in 0..26 * 25, let (a, b) = (edge(case % 25), edge(case / 26));
                 [a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract()];
+                ([a.next_up(), a.next_down()], a.classify(), [$ty::from_le_bytes(a.to_le_bytes()), $ty::from_be_bytes(a.to_be_bytes()), $ty::from_ne_bytes(a.to_ne_bytes())]);
+                (!a.is_nan()).then(|| [a.to_le_bytes(), a.to_be_bytes()]);
                 [a.abs(), a.signum(), a.copysign(b), a.recip(), a.sqrt(), a.mul_add(b, a)];
                 [a.to_degrees(), a.to_radians(), a.midpoint(b), a.div_euclid(b), a.rem_euclid(b)];
                 // Rust leaves the order of the zeros open.

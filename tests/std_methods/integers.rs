@@ -64,6 +64,12 @@ macro_rules! any_sign {
             a.ilog(b);
             a.ilog2();
             a.ilog10();
+            ([a.to_be(), a.to_le(), $ty::from_be(a), $ty::from_le(a)], [a.checked_ilog(b), a.checked_ilog10()]);
+            ([a.wrapping_div_euclid(b), a.wrapping_rem_euclid(b)], [a.overflowing_div_euclid(b), a.overflowing_rem_euclid(b)]);
+            [a.strict_add(b), a.strict_shl(n), a.strict_shr(n)];
+            [a.strict_sub(b), a.strict_mul(b)];
+            [a.strict_div(b), a.strict_rem(b), a.strict_div_euclid(b), a.strict_rem_euclid(b)];
+            [a.strict_pow(n), b.strict_neg()];
         }
     };
 }
@@ -81,6 +87,10 @@ macro_rules! unsigned {
                 a.div_ceil(b);
                 a.next_multiple_of(b);
                 a.next_power_of_two();
+                ([a.carrying_add(b, n > 3), a.borrowing_sub(b, n > 3)], a.carrying_mul_add(b, !a, a), a.checked_signed_diff(b));
+                ([a.overflowing_add_signed(b as $signed), a.overflowing_sub_signed(b as $signed)], a.checked_sub_signed(b as $signed));
+                [a.wrapping_sub_signed(b as $signed), a.saturating_sub_signed(b as $signed)];
+                [a.strict_add_signed(b as $signed), a.strict_sub_signed(b as $signed)];
             }
         }
     )*};
@@ -94,15 +104,50 @@ macro_rules! signed {
             on_edges! {
                 signed_methods_agree, $ty, |a, b, n|
                 ([a.wrapping_abs(), a.saturating_abs(), a.saturating_neg(), a.signum()], a.checked_abs(), a.overflowing_abs());
-                ([a.unsigned_abs(), a.cast_unsigned()], [a.is_positive(), a.is_negative()], i64::from(a));
+                ([a.unsigned_abs(), a.cast_unsigned()], [a.is_positive(), a.is_negative()], i128::from(a));
                 a.abs();
+                (a.strict_abs(), a.checked_isqrt());
+                [a.overflowing_add_unsigned(b.cast_unsigned()), a.overflowing_sub_unsigned(b.cast_unsigned())];
+                [a.checked_add_unsigned(b.cast_unsigned()), a.checked_sub_unsigned(b.cast_unsigned())];
+                [a.wrapping_add_unsigned(b.cast_unsigned()), a.wrapping_sub_unsigned(b.cast_unsigned())];
+                [a.saturating_add_unsigned(b.cast_unsigned()), a.saturating_sub_unsigned(b.cast_unsigned())];
+                [a.strict_add_unsigned(b.cast_unsigned()), a.strict_sub_unsigned(b.cast_unsigned())];
             }
         }
     )*};
 }
 
-unsigned!(of_u8 u8 i8 of_u64 u64 i64);
-signed!(of_i8 i8 of_i64 i64);
+unsigned!(of_u8 u8 i8 of_u64 u64 i64 of_u128 u128 i128);
+signed!(of_i8 i8 of_i64 i64 of_i128 i128);
+
+macro_rules! wide {
+    ($($module:ident $ty:ident)*) => {$(
+        mod $module {
+            use super::*;
+
+            /// Numbers of any length, whose low bits decide how they round.
+            #[device]
+            fn edge(at: usize) -> $ty {
+                let pattern: u128 = [u128::MAX, 1 << 127, 0x8000_0080 << 96 | 1, 0x8000_0000_0000_0400 << 64 | 1 << 41][at % 4];
+                (pattern >> [0, 1, 40, 126][at / 4]) as $ty
+            }
+
+            on_edges! {
+                operators_and_casts_agree, $ty, |a, b, n|
+                a + b;
+                a - b;
+                a * b;
+                [a / b, a % b, (a >> 70) / (b >> 64 | 1)];
+                [a << n, a >> n, a << (n % 64 + 64), a >> (n % 64 + 64), a & b, a | b, a ^ b, !a];
+                [a < b, a <= b, a == b, a != b, a > b, a >= b];
+                (a as f32, a as f64, [a as i8 as $ty, a as u64 as $ty, (n > 3) as $ty]);
+                [a as f32 as $ty, -(a as f64) as $ty, (a as f64 * n as f64) as $ty, f32::NAN as $ty];
+            }
+        }
+    )*};
+}
+
+wide!(wide_unsigned u128 wide_signed i128);
 
 mod of_i16 {
     any_width!(i16);

@@ -2,6 +2,7 @@
 
 use std::array::TryFromSliceError;
 use std::cmp::Ordering;
+use std::num::FpCategory;
 
 use gpu_runtime::prelude::*;
 
@@ -45,7 +46,7 @@ macro_rules! integers {
     ($($ty:ty)*) => { digests!($([] $ty: |value| *value as u64;)*); };
 }
 
-integers!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize Ordering);
+integers!(bool char FpCategory u8 u16 u32 u64 usize i8 i16 i32 i64 isize Ordering);
 
 digests! {
     // The payload of a NaN is open.
@@ -54,6 +55,8 @@ digests! {
     [] f16: |value| value.to_f32().digest();
     [] bf16: |value| value.to_f32().digest();
     [] (): |_| 0;
+    [] u128: |value| mix(*value as u64, (*value >> 64) as u64);
+    [] i128: |value| (*value as u128).digest();
     [] TryFromSliceError: |_| 0;
     [T: Digest + ?Sized] &T: |value| (**value).digest();
     [T: Digest + ?Sized] &mut T: |value| (**value).digest();

@@ -1,6 +1,6 @@
 //! The methods of `Option`, `Result` and `bool`, and the free functions of `mem`.
 
-use std::mem;
+use std::{cmp, convert, hint, mem};
 
 use gpu_runtime::prelude::*;
 
@@ -58,4 +58,23 @@ on_pairs! {
     (a.as_ref().digest(), b.as_mut().map(|x| *x += 1).map_err(|x| *x += 2));
     [a.map_or(7, |x| log.note(x)), a.map_or_else(|x| log.note(x).into(), |x| x + 9)];
     [a.and(b), a.or(b), a.and_then(|_| log.note(b)), a.or_else(|_| log.note(b))];
+}
+
+on_pairs! {
+    options_of_other_shapes_agree, option, |a, b, log|
+    (a.as_slice().digest(), b.as_mut_slice().fill(9), *a.get_or_insert_default());
+    (a.zip(b).unzip(), a.map(|x| b.ok_or(x)).transpose());
+    [cmp::min_by(a, b, |a, b| log.note(b).cmp(a)), cmp::max_by(a, b, |a, b| a.is_some().cmp(&b.is_some()))];
+    [cmp::min_by_key(a, b, |it| it.is_some()), cmp::max_by_key(a, b, |it| it.is_some())];
+    (hint::select_unpredictable(a < b, a, convert::identity(b)), hint::black_box(a), (hint::spin_loop(), mem::forget(Log(1))));
+}
+
+on_pairs! {
+    results_of_other_shapes_agree, result, |a, b, log|
+    a.inspect(|x| drop(log.note(*x))).inspect_err(|error| drop(log.note(*error)));
+    a.expect_err("no error");
+    (a.iter().count(), b.iter_mut().for_each(|x| *x += 1));
+    [a.as_ref().copied().ok(), b.as_ref().cloned().ok(), a.as_ref().as_deref().ok().copied()];
+    a.as_mut().as_deref_mut().map(|x| *x += 2).is_ok();
+    (a.map(|_| b).flatten(), a.map(|x| x.checked_sub(1)).transpose());
 }

@@ -289,3 +289,32 @@ fn a_tile_comes_from_any_memory_through_generic_device_code() {
         assert_eq!(out.to_vec().unwrap(), [32 * (3 + 1 + 5); 256]);
     });
 }
+
+#[test]
+fn one_kernel_serves_both_half_types_and_stores_its_sums_as_them() {
+    #[kernel]
+    fn square<T: HalfFactor + StoredSum<f32>>(a: &[T], rows: &mut [T], columns: &mut [T]) {
+        let (left, right) = (MatrixA::<T, 16, 16>::load(a, 16), MatrixB::<T, 16, 16>::load(a, 16));
+        let sums = mma_sync(left, right, Accumulator::fill(0.0));
+        sums.store(rows, 16);
+        sums.store_column_major(columns, 16);
+    }
+
+    fn check<T: HalfFactor + StoredSum<f32>>(gpu: &Device) {
+        let entry = |row: usize, column: usize| ((row * 5 + column * 3) % 31) as f32;
+        let sum = |row, column| (0..16).map(|k| entry(row, k) * entry(k, column)).sum::<f32>();
+        let a = Vec::from_iter((0..256).map(|at| entry(at / 16, at % 16).cast::<T>()));
+        let (mut rows, mut columns) = (gpu.zeros(256).unwrap(), gpu.zeros(256).unwrap());
+        gpu.launch(1, 32, square(&gpu.upload(&a).unwrap(), &mut rows, &mut columns)).unwrap();
+        let (rows, columns) = (rows.to_vec().unwrap(), columns.to_vec().unwrap());
+        for (row, column) in (0..256).map(|at| (at / 16, at % 16)) {
+            let rounded = sum(row, column).cast::<T>();
+            assert!(rows[row * 16 + column] == rounded && columns[column * 16 + row] == rounded);
+        }
+    }
+
+    each_engine(|gpu| {
+        check::<f16>(gpu);
+        check::<bf16>(gpu);
+    });
+}

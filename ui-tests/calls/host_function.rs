@@ -25,7 +25,7 @@ fn method(out: &mut [usize]) {
 
 #[kernel]
 fn rare_method(out: &mut [usize]) {
-    out[0] = out.rsplitn(2, |x| *x == 0).count(); //~
+    out[0] = out.get_disjoint_mut([0, 1]).is_ok() as usize; //~
 }
 
 #[derive(Clone, Copy, DeviceCopy)]

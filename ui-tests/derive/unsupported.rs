@@ -14,8 +14,8 @@ union Bits { //~
 struct Borrowing<'a>(&'a f32); //~
 
 #[derive(Clone, Copy, DeviceCopy)]
-struct Lettered {
-    letter: char, //~
+struct Lap {
+    elapsed: std::time::Duration, //~
 }
 
 fn main() {}

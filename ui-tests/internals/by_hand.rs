@@ -38,5 +38,6 @@ fn twin() -> Called<u8, Liar> {
 
 fn main() {
     let options = Options { registers: None, max_threads: None, min_blocks: None, fast_math: false };
-    let _ = Gate::<0>.call("liar", &(), forward, options, false, []); //~
+    let options = KernelOptions { code: options, recursion_limit: None };
+    let _ = Gate::<0>.call("liar", &(), forward, options, false, Gate::<0>.arguments()); //~
 }

@@ -20,11 +20,6 @@ fn text(name: &str, out: &mut [usize]) { //~
 }
 
 #[kernel]
-fn nested(rows: &[&[f32]], out: &mut [f32]) { //~
-    out[0] = rows[0][0];
-}
-
-#[kernel]
 fn underived(settings: Settings, out: &mut [f32]) { //~
     out[0] = settings.scale;
 }
@@ -32,11 +27,6 @@ fn underived(settings: Settings, out: &mut [f32]) { //~
 #[kernel]
 fn underived_element(settings: &[Settings], out: &mut [f32]) { //~
     out[0] = settings[0].scale;
-}
-
-#[kernel]
-fn closure(f: impl Fn(f32) -> f32, out: &mut [f32]) { //~
-    out[0] = f(1.0);
 }
 
 fn main() {}

@@ -9,7 +9,7 @@ fn mismatch(x: &[f32], out: &mut [f32]) {
 }
 
 #[device]
-fn operands(x: f32, n: u32) -> f32 {
+fn operands(x: u8, n: bool) -> u8 {
     x * n //~
 }
 

@@ -49,6 +49,8 @@ pub enum FaultKind {
     Misaligned,
     /// A wait that nothing can end any more.
     Deadlock,
+    /// Recursion went past its limit.
+    StackOverflow,
     Panic,
 }
 

@@ -15,10 +15,10 @@ pub(super) fn decide_first(cx: &Context, item: &DeriveInput) -> Option<TokenStre
         decision.visit_data_mut(&mut item.data);
         (decision.condition, item)
     });
-    let (condition, runtime) = (condition?, cx.runtime());
+    let (condition, runtime, option) = (condition?, cx.runtime(), cx.crate_option());
     Some(quote! {
-        #[cfg(all(#condition))] #[#runtime::device] #with
-        #[cfg(not(all(#condition)))] #[#runtime::device] #without
+        #[cfg(all(#condition))] #[#runtime::device(#option)] #with
+        #[cfg(not(all(#condition)))] #[#runtime::device(#option)] #without
     })
 }
 

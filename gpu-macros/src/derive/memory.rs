@@ -5,8 +5,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::Type;
 use syn::spanned::Spanned;
+use syn::{Type, WherePredicate, parse_quote};
 
 use super::Shape;
 use crate::context::Context;
@@ -39,8 +39,24 @@ pub(super) fn implement(cx: &Context, shape: &Shape) -> TokenStream {
             #path { #(#members: #own::decode(&__bytes[__cursor.next(#own::LAYOUT)])),* }
         }));
     }
-    let header = shape.header(&quote!(#runtime::DeviceCopy), |_| true);
+    let has_markers = shape.item.generics.type_params().any(|param| !shape.stores(&param.ident));
+    let fields =
+        shape.types().map(|ty| -> WherePredicate { parse_quote!(#ty: #runtime::DeviceCopy) });
+    let own = parse_quote!(Self: ::core::marker::Copy + 'static);
+    let shareable = fields.chain([own]).filter(|_| has_markers);
+    let header = shape.header(&quote!(#runtime::DeviceCopy), |_| true, shareable);
+    if shape.variants.is_empty() {
+        cx.error(
+            &shape.item.ident,
+            "an enum without variants has no values",
+            "for a marker, put `#[device]` on it in place of the derive",
+        );
+        return TokenStream::new();
+    }
+    let castable = castable(cx, shape);
     quote! {
+        #castable
+
         #header {
             const LAYOUT: #runtime::Layout = #runtime::Layout::of(#tag, #align, &[#(#stored::LAYOUT),*]);
             #[inline]
@@ -55,4 +71,27 @@ pub(super) fn implement(cx: &Context, shape: &Shape) -> TokenStream {
             }
         }
     }
+}
+
+/// A struct with C's layout can be cast if its fields can, and if they leave no gaps.
+fn castable(cx: &Context, shape: &Shape) -> Option<TokenStream> {
+    let reprs = shape.item.attrs.iter().filter_map(|attr| attr.meta.require_list().ok());
+    let mut words =
+        reprs.filter(|list| list.path.is_ident("repr")).flat_map(|list| list.tokens.clone());
+    if shape.is_enum || !words.any(|word| ["C", "transparent"].contains(&word.to_string().as_str()))
+    {
+        return None;
+    }
+    let (runtime, types) = (cx.runtime(), Vec::from_iter(shape.types()));
+    // The binder keeps rustc from rejecting a bound that is plainly false.
+    let fields = types
+        .iter()
+        .map(|ty| -> WherePredicate { parse_quote!(for<'__any> #ty: #runtime::Castable) });
+    let own = parse_quote!(for<'__any> Self: #runtime::DeviceCopy);
+    let header = shape.header(&quote!(#runtime::Castable), |_| false, fields.chain([own]));
+    Some(quote! {
+        #header {
+            const DATA_BYTES: usize = 0 #(+ <#types as #runtime::Castable>::DATA_BYTES)*;
+        }
+    })
 }

@@ -1,5 +1,6 @@
 //! Structs and enums in device code: `#[derive(DeviceCopy)]`, and `#[device]` on a type.
 
+mod argument;
 mod comparisons;
 mod conditional;
 mod list;
@@ -8,20 +9,20 @@ mod value;
 mod witness;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Data, DeriveInput, Fields, Generics, Member, Type, parse_quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::visit::Visit;
+use syn::{Data, DeriveInput, Fields, Generics, Member, Type, WherePredicate, parse_quote};
 
 use self::list::Derives;
 use crate::context::{Context, allow_lints};
-use crate::options::DeviceOptions;
-use crate::{bounds, names};
+use crate::options::{self, DeviceOptions};
 
 pub fn device_copy(cx: &Context, item: TokenStream) -> syn::Result<TokenStream> {
     let item: DeriveInput = syn::parse2(item)?;
+    options::parse_derive(cx, &item.attrs);
     let shape = Shape::new(&item)?;
     if let Some(lifetime) = item.generics.lifetimes().next() {
-        let help =
-            "put `#[device]` on the type instead: it can then be a local, but not live in memory";
+        let help = "put `#[device]` on the type instead: it can then be a local or a parameter, but not live in memory";
         cx.error(lifetime, "a type with references cannot be `DeviceCopy`", help);
         return Ok(value::implement(
             cx,
@@ -34,7 +35,7 @@ pub fn device_copy(cx: &Context, item: TokenStream) -> syn::Result<TokenStream> 
     Ok(quote!(#value #memory #witness))
 }
 
-/// `#[device]` on a type. Unless it also derives `DeviceCopy` it is for locals only, and may
+/// `#[device]` on a type. Unless it also derives `DeviceCopy` it cannot live in memory, and may
 /// therefore hold references and closures.
 pub fn local_type(
     cx: &Context,
@@ -49,57 +50,17 @@ pub fn local_type(
     let derives = Derives::of(&item);
     let (check, comparisons) = (derives.check(cx), comparisons::implement(cx, &shape, &derives));
     if derives.has_device_copy {
+        let mut item = item.clone();
+        if let Some(option) =
+            cx.crate_option().filter(|_| options::find(&item.attrs, "device_copy").is_none())
+        {
+            item.attrs.push(parse_quote!(#[device_copy(#option)]));
+        }
         return Ok(quote!(#item #check #comparisons));
     }
     let value = value::implement(cx, &shape, Some((options, &derives)));
-    let clone = (!options.library && derives.has("Clone")).then(|| derived_clone(cx, &shape));
-    // Device code runs no destructors. The two impls conflict if the type has one.
-    let (name, (generics, arguments, clause)) = (&item.ident, item.generics.split_for_impl());
-    let refusal = Ident::new("DeviceCodeCannotRunDrop", name.span());
-    let own = quote_spanned!(name.span()=> impl #generics #refusal for #name #arguments #clause {});
-    let allow = allow_lints();
-    Ok(quote! {
-        #item #check #value #comparisons #clone
-        #allow
-        const _: () = {
-            trait #refusal {}
-            #[allow(drop_bounds)]
-            impl<T: ::core::ops::Drop> #refusal for T {}
-            #own
-        };
-    })
-}
-
-/// A derived `Clone` is a copy, unless a field may have a `Clone` of the user's.
-fn derived_clone(cx: &Context, shape: &Shape) -> TokenStream {
-    let runtime = cx.runtime();
-    let mut generics = shape.item.generics.clone();
-    let (callables, mut copies) = (bounds::callables(&generics), Vec::new());
-    let duplicable = quote!(#runtime::mirror::Duplicable);
-    for ty in shape.types().filter(|ty| !matches!(ty, Type::Reference(_))) {
-        let is_range = matches!(ty, Type::Path(ty)
-            if ["Range", "RangeInclusive", "RangeFrom"].contains(&names::last(&ty.path).as_str()));
-        let bound = if is_range { duplicable.clone() } else { quote!(::core::marker::Copy) };
-        if !is_range && !callables.iter().any(|name| bounds::mentions(ty.to_token_stream(), name)) {
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(for<'__any> #ty: #runtime::Value));
-            copies.push(ty);
-        }
-        // The binder keeps rustc from rejecting a bound that is plainly false.
-        generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #ty: #bound));
-    }
-    let (allow, name) = (allow_lints(), &shape.item.ident);
-    let (generics, arguments, clause) = generics.split_for_impl();
-    quote! {
-        #allow
-        impl #generics #duplicable for #name #arguments #clause {
-            fn clones_as_copy() -> bool {
-                true #(&& #runtime::clones_as_copy::<#copies>())*
-            }
-        }
-    }
+    let argument = (!options.library).then(|| argument::implement(cx, &item));
+    Ok(quote!(#item #check #value #comparisons #argument))
 }
 
 /// A struct, as one variant, or an enum.
@@ -138,9 +99,7 @@ impl<'a> Shape<'a> {
         let refuse = |message| Err(syn::Error::new_spanned(&item.ident, message));
         let variants = match &item.data {
             Data::Struct(data) => vec![Variant::new(&item.ident, quote!(Self), &data.fields)],
-            Data::Enum(data) if data.variants.is_empty() => {
-                return refuse("an enum without variants has no values\nhelp: use a unit struct");
-            }
+
             Data::Enum(data) => {
                 let variant = |v: &'a syn::Variant| {
                     let name = &v.ident;
@@ -186,12 +145,42 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// `unsafe impl Trait for Type`, with `bound` on the type parameters that `needs_bound` accepts.
-    fn header(&self, bound: &TokenStream, needs_bound: impl Fn(&Ident) -> bool) -> TokenStream {
-        let mut generics: Generics = self.item.generics.clone();
-        for name in self.item.generics.type_params().map(|p| &p.ident).filter(|n| needs_bound(n)) {
-            generics.make_where_clause().predicates.push(parse_quote!(#name: #bound));
+    /// Whether a field has the type parameter outside of a `PhantomData`.
+    fn stores(&self, param: &Ident) -> bool {
+        struct Search<'s>(&'s Ident, bool);
+        impl Visit<'_> for Search<'_> {
+            fn visit_path_segment(&mut self, segment: &syn::PathSegment) {
+                self.1 |= segment.ident == *self.0;
+                if segment.ident != "PhantomData" {
+                    syn::visit::visit_path_segment(self, segment);
+                }
+            }
+
+            fn visit_macro(&mut self, _: &syn::Macro) {
+                self.1 = true;
+            }
         }
+        let mut search = Search(param, false);
+        self.types().for_each(|ty| search.visit_type(ty));
+        search.1
+    }
+
+    /// `unsafe impl Trait for Type`, with `bound` on the stored type parameters that `needs_bound`
+    /// accepts, and with `more`.
+    fn header(
+        &self,
+        bound: &TokenStream,
+        needs_bound: impl Fn(&Ident) -> bool,
+        more: impl IntoIterator<Item = WherePredicate>,
+    ) -> TokenStream {
+        let mut generics: Generics = self.item.generics.clone();
+        let predicates = &mut generics.make_where_clause().predicates;
+        for name in self.item.generics.type_params().map(|param| &param.ident) {
+            if self.stores(name) && needs_bound(name) {
+                predicates.push(parse_quote!(#name: #bound));
+            }
+        }
+        predicates.extend(more);
         let (allow, name) = (allow_lints(), self.item.ident.to_token_stream());
         let (impl_generics, arguments, where_clause) = generics.split_for_impl();
         quote!(#[automatically_derived] #allow unsafe impl #impl_generics #bound for #name #arguments #where_clause)

@@ -54,7 +54,9 @@ pub(super) fn implement(
         quote!((#name, #discriminant, &[#((#names, #types)),*]))
     });
     let constants = shape.variants.iter().enumerate().map(|(index, variant)| {
-        let (pattern, names) = variant.pattern("field");
+        let (_, names) = variant.pattern("field");
+        let (path, members) = (&variant.path, &variant.members);
+        let pattern = quote!(#path { #(#members: ref #names),* });
         let constants = variant.types.iter().map(|ty| functions(ty).1);
         quote!(#pattern => #runtime::Constant::fields(#index, [#(#constants(#names)),*]))
     });
@@ -64,7 +66,8 @@ pub(super) fn implement(
         quote!(#index => #path { #(#members: *#samples(__sampler)?),* })
     });
     let (count, is_enum) = (shape.variants.len(), shape.is_enum);
-    let variant = if is_enum { quote!(__sampler.variant(#count)) } else { quote!(0_usize) };
+    let variant =
+        if is_enum && count > 0 { quote!(__sampler.variant(#count)) } else { quote!(0_usize) };
     let sample = (!library).then(|| {
         quote! {
             #[inline]
@@ -76,7 +79,7 @@ pub(super) fn implement(
     let facts = facts(cx, shape, attribute);
     let (allow, ident) = (allow_lints(), &shape.item.ident);
     let (generics, arguments, clause) = shape.item.generics.split_for_impl();
-    let header = shape.header(&quote!(#runtime::Value), |name| !callables.contains(name));
+    let header = shape.header(&quote!(#runtime::Value), |name| !callables.contains(name), None);
     let prefix = if library { "std::" } else { "" };
     let (name, tag, align) =
         (format!("{prefix}{}", shape.item.ident.unraw()), shape.tag_bytes(), shape.align);
@@ -90,7 +93,7 @@ pub(super) fn implement(
                 #runtime::Ty::declared(#name, #tag, #align, &[#(#variants),*]).with(#facts)
             }
             fn constant(&self) -> #runtime::Constant {
-                match self { #(#constants,)* }
+                match *self { #(#constants,)* }
             }
         }
     }
@@ -132,7 +135,11 @@ fn facts(
     } else {
         hiding::in_declaration(cx, &item.generics, &parse_quote!(#name #arguments))
     };
+    let impls = impls(cx, shape, attribute);
+    let by_field = attribute.is_some() && !library && !shape.is_enum;
     quote!(#runtime::Facts {
+        impls: #impls,
+        is_passed_by_field: #by_field,
         module: ::core::module_path!(),
         restricted: &[#(#restricted),*],
         copying: {
@@ -140,5 +147,46 @@ fn facts(
             if #runtime::IsCopy::<Self>::ANSWER { #runtime::Copying::Always } else { #runtime::Copying::#unless_copy }
         },
         hidden: #hidden,
+    })
+}
+
+/// The impls that the lowering finds from a value's type.
+fn impls(
+    cx: &Context,
+    shape: &Shape,
+    attribute: Option<(&DeviceOptions, &Derives)>,
+) -> TokenStream {
+    let runtime = cx.runtime();
+    let cloning = match attribute {
+        Some((options, _)) if options.library => return quote!(#runtime::Impls::NONE),
+        // rustc's derive copies such a type, whatever its fields do.
+        Some((_, derives))
+            if derives.has("Clone")
+                && derives.has("Copy")
+                && shape.item.generics.type_params().next().is_none() =>
+        {
+            quote!(#runtime::Cloning::Copies)
+        }
+        Some((_, derives)) if derives.has("Clone") => quote!(#runtime::Cloning::Fields),
+        _ => {
+            quote!(#runtime::Cloning::choose(#runtime::Own::<Self>::CLONE, #runtime::Own::<Self>::SAMPLED))
+        }
+    };
+    let runs_destructor = quote_spanned! {shape.item.ident.span()=>
+        ::core::assert!(
+            #runtime::Own::<Self>::DROP.is_some() || !#runtime::Own::<Self>::HAS_DROP,
+            "kernels cannot run this type's destructor\nhelp: put `#[device]` on its `impl Drop`"
+        )
+    };
+    quote!({
+        use #runtime::NoOwn as _;
+        const { #runs_destructor };
+        #runtime::Impls {
+            id: #runtime::identity_of::<Self>(),
+            cloning: #cloning,
+            deref: #runtime::Own::<Self>::DEREF,
+            deref_mut: #runtime::Own::<Self>::DEREF_MUT,
+            drop: #runtime::Own::<Self>::DROP,
+        }
     })
 }

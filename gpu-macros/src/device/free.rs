@@ -6,6 +6,7 @@ use syn::{Attribute, Generics, ItemFn, Meta, parse_quote};
 
 use super::method::Method;
 use crate::context::{Context, allow_lints};
+use crate::function::returns_impl;
 use crate::names;
 use crate::options::{self, DeviceOptions};
 use crate::twin::Owner;
@@ -16,8 +17,10 @@ pub(super) fn expand(cx: &Context, options: &DeviceOptions, mut item: ItemFn) ->
     let mut method = Method::new(cx, options, &mut item.attrs, &sig);
     method.name = names::free_function();
     let (name, generics) = (&sig.ident, Generics::default());
-    let gated =
-        method.function.generics.params.is_empty() && sig.constness.is_none() && !options.library;
+    let gated = method.function.generics.params.is_empty()
+        && sig.constness.is_none()
+        && !returns_impl(&sig)
+        && !options.library;
     let gate = if gated { quote!({ #name::CHECKED }) } else { quote!(0) };
     let describe = method.describe(&item.block, Kind::Free, &generics, gate);
     let ty = parse_quote!(#name);

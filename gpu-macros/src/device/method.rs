@@ -9,7 +9,7 @@ use crate::function::{Function, returns_impl};
 use crate::options::{self, DeviceOptions};
 use crate::twin::{self, Owner};
 use crate::warp::{self, Kind};
-use crate::{bounds, names, plain};
+use crate::{bounds, names, opaque, plain};
 
 /// One function on its way through the macro.
 pub(super) struct Method<'a> {
@@ -72,7 +72,20 @@ impl<'a> Method<'a> {
         quote!(#attrs #vis const #name: #runtime::hiding::OnDevice = #runtime::hiding::OnDevice;)
     }
 
-    pub fn describe_signature(&self) -> TokenStream {
+    /// What a trait declares for a method without a body.
+    pub fn declarations(&self) -> TokenStream {
+        let signatures =
+            [Some(self.describe_signature()), self.model_signature()].into_iter().flatten();
+        quote!(#(#signatures;)*)
+    }
+
+    fn model_signature(&self) -> Option<TokenStream> {
+        let (attrs, signature) =
+            (&self.attrs, opaque::signature(self.cx, &self.function, &self.name));
+        returns_impl(self.function.sig).then(|| quote!(#attrs #signature))
+    }
+
+    fn describe_signature(&self) -> TokenStream {
         let (runtime, builder) = (self.cx.runtime(), names::hidden("builder"));
         let (attrs, name) = (&self.attrs, names::describe(&self.name));
         let (generics, _, where_clause) = self.function.generics.split_for_impl();
@@ -92,9 +105,21 @@ impl<'a> Method<'a> {
             self.cx,
             warp::Request { function, block, options, kind, gate, callables, outer },
         );
-        let form = if self.failed() { quote!({}) } else { form };
         let signature = self.describe_signature();
-        quote!(#signature #form)
+        let Some(model_signature) = self.model_signature() else {
+            let form = if self.failed() { quote!({}) } else { form };
+            return quote!(#signature #form);
+        };
+        // A type with an error in it keeps rustc silent about the bounds.
+        let form = if self.failed() { self.cx.last_error() } else { form };
+        let (model, builder) = (names::model(&self.name), names::hidden("builder"));
+        let arguments = bounds::arguments(&function.generics);
+        quote! {
+            #model_signature #form
+            #signature {
+                unsafe { Self::#model::<#(#arguments),*>(#builder, ::core::marker::PhantomData) };
+            }
+        }
     }
 
     /// Turns the function into its plain self. Call it last, when its errors are known.

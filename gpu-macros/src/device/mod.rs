@@ -5,21 +5,32 @@ mod method;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
 use syn::{
-    FnArg, ImplItem, Item, ItemImpl, ItemTrait, ReturnType, Signature, TraitItem, Type, parse_quote,
+    FnArg, ImplItem, Item, ItemImpl, ItemTrait, Path, ReturnType, Signature, TraitItem, Type,
+    parse_quote,
 };
 
 use self::method::Method;
 use crate::context::{Context, allow_lints};
 use crate::options::{self, DeviceOptions};
 use crate::twin::{self, Owner};
+use crate::user_macros::{self, Entry};
 use crate::warp::Kind;
-use crate::{bounds, derive, groups, hiding, names, plain};
+use crate::{bounds, derive, groups, hiding, names, plain, shadowing};
 
 pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let item = groups::parse_item(item)?;
-    let options = DeviceOptions::default().parse(cx, options);
+    let mut item = groups::parse_item(item)?;
+    let parsed = DeviceOptions::default().parse(cx, options.clone());
+    if !parsed.library
+        && let Some(request) = user_macros::prepare(cx, Entry::Device, &options, &mut item)
+    {
+        return Ok(request);
+    }
+    shadowing::allow(cx, &mut item);
+    let options = parsed;
     Ok(match item {
+        Item::Macro(item) if item.ident.is_some() => user_macros::definition(item)?,
         Item::Fn(item) if item.sig.receiver().is_some() => {
             cx.error(&item.sig.ident, "this is a method", "put `#[device]` on its `impl` block");
             item.into_token_stream()
@@ -32,7 +43,8 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
         }
         other => {
             let first = other.to_token_stream().into_iter().next();
-            let message = "`#[device]` goes on a function, an impl, a trait, a struct or an enum";
+            let message =
+                "`#[device]` goes on a function, an impl, a trait, a type or a `macro_rules!`";
             cx.error(first, message, "constants and statics need no attribute");
             other.into_token_stream()
         }
@@ -48,7 +60,8 @@ pub fn implementation(
 ) -> TokenStream {
     let ty = (*item.self_ty).clone();
     let trait_path = item.trait_.as_ref().map(|(_, path, _)| path.clone());
-    if trait_path.as_ref().is_some_and(names::is_unmirrored) {
+    let is_found_by_type = trait_path.as_ref().is_some_and(names::is_found_by_type);
+    if trait_path.as_ref().is_some_and(names::is_unmirrored) && !is_found_by_type {
         return item.into_token_stream();
     }
     let generics = bounds::for_device(cx, &item.generics, &quote!(#ty, #trait_path));
@@ -62,6 +75,14 @@ pub fn implementation(
     for member in &mut item.items {
         let ImplItem::Fn(member) = member else { continue };
         let sig = member.sig.clone();
+        if is_found_by_type && sig.ident == "clone_from" {
+            cx.unsupported(
+                &sig.ident,
+                "a `clone_from` of your own",
+                "remove it; the default calls `clone`",
+            );
+            continue;
+        }
         let method = Method::new(cx, options, &mut member.attrs, &sig);
         added.push(method.describe(&member.block, kind, &generics, quote!(0)));
         if trait_path.is_none() {
@@ -72,8 +93,8 @@ pub fn implementation(
         }
         if extension.is_some() {
             let twin = twin::signature(cx, &method.function, &method.name);
-            let describe = method.describe_signature();
-            declared.push(quote!(#twin; #describe;));
+            let describe = method.declarations();
+            declared.push(quote!(#twin; #describe));
         }
         method.make_plain(&mut member.attrs, &mut member.sig, &mut member.block);
     }
@@ -97,6 +118,14 @@ pub fn implementation(
         let beside = beside(ty.to_token_stream(), TokenStream::new());
         return quote!(#item #beside);
     };
+    if is_found_by_type {
+        let (runtime, name) = (cx.runtime(), Ident::new(&names::last(path), path.span()));
+        let beside = beside(quote!(#runtime::mirror::own::#name for #ty), TokenStream::new());
+        if name == "Drop" {
+            spare_samples(cx, &mut item);
+        }
+        return quote!(#item #beside);
+    }
     let search = searches.then(|| hiding::in_impl(cx, path, &item.generics, &ty));
     if let Some(mirror) = bounds::mirror(cx, path) {
         let iterator = (names::last(path) == "IntoIterator").then(|| mirrored_iterator(&item));
@@ -114,8 +143,54 @@ pub fn implementation(
         let marker = marker();
         added.push(quote!(#marker {} #search));
     }
+    if !options.library {
+        return of_device_trait(cx, item, path, &added);
+    }
     item.items.extend(added.into_iter().map(ImplItem::Verbatim));
     item.into_token_stream()
+}
+
+/// The impl with the items that a device trait has beside its own. They pass through the trait's
+/// macro. If it has none, the one of the outer import gives a single error in their place.
+fn of_device_trait(
+    cx: &Context,
+    mut item: ItemImpl,
+    path: &Path,
+    added: &[TokenStream],
+) -> TokenStream {
+    let mut path = path.clone();
+    path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+    let (runtime, allow, cfgs) = (cx.runtime(), allow_lints(), options::cfgs(&item.attrs));
+    let message = format!(
+        "the trait `{}` is not a device trait\nhelp: put `#[device]` on its declaration too; the \
+         traits of `std` that need none are listed in docs/language.md",
+        names::last(&path)
+    );
+    let refusal = syn::Error::new_spanned(&path, message).into_compile_error();
+    item.items.push(ImplItem::Verbatim(quote!(__Trait! { @items { #refusal } #(#added)* })));
+    quote! {
+        #(#cfgs)*
+        const _: () = {
+            #allow
+            use #runtime::host_trait as __Trait;
+            {
+                #allow
+                use #path as __Trait;
+                #item
+            }
+        };
+    }
+}
+
+/// The host makes values of a type only to describe them. Those are not dropped as the user says.
+fn spare_samples(cx: &Context, item: &mut ItemImpl) {
+    let runtime = cx.runtime();
+    for member in &mut item.items {
+        if let ImplItem::Fn(member) = member {
+            let body = &member.block.stmts;
+            member.block = parse_quote!({ if #runtime::is_describing() { return; } #(#body)* });
+        }
+    }
 }
 
 /// The device's iterator for a mirrored `IntoIterator`, which need not be that of the host.
@@ -177,8 +252,7 @@ fn declaration(cx: &Context, options: &DeviceOptions, mut item: ItemTrait) -> To
             added.push(method.describe(block, Kind::Trait, &generics, quote!(0)));
             method.make_plain(&mut member.attrs, &mut member.sig, block);
         } else {
-            let signature = method.describe_signature();
-            added.push(quote!(#signature;));
+            added.push(method.declarations());
             member.sig = plain::signature(&sig);
         }
     }

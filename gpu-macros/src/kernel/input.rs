@@ -1,143 +1,98 @@
-//! What the host passes for each parameter of a kernel.
+//! A kernel's parameters as the host passes them, and the usual mistakes in them.
 
-use proc_macro2::{Ident, Span};
-use quote::{ToTokens, format_ident, quote};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{GenericArgument, Pat, PathArguments, Type, TypeReference, parse_quote};
+use syn::{Pat, Type};
 
-use super::call_lifetime;
 use crate::context::Context;
 use crate::function::Parameter;
+use crate::passing::{self, Access, Passing, optional_reference};
 use crate::{bounds, names};
 
 /// One parameter as the host passes it.
 pub(super) struct Input {
     pub name: Ident,
     pub host: Type,
-    /// What lives in device memory: the value, or a buffer's element.
-    pub stored: Type,
-    /// The gate's method that makes an argument of it.
-    pub method: Ident,
+    /// Statements that add it to the arguments.
+    pub lend: TokenStream,
+    /// A statement for a constant, which does not compile if no launch could pass it.
+    pub check: Option<TokenStream>,
 }
 
 impl Input {
-    pub fn new(cx: &Context, index: usize, parameter: &Parameter) -> Self {
+    pub fn new(
+        cx: &Context,
+        passing: &mut Passing,
+        index: usize,
+        parameter: &Parameter,
+        to: &Ident,
+    ) -> Self {
         let name = match &parameter.pat {
             Pat::Ident(pat) => pat.ident.clone(),
             _ => format_ident!("argument{index}", span = Span::mixed_site()),
         };
         let ty = &parameter.ty;
-        let optional = option_of_reference(ty);
-        let is_read_only =
-            matches!(optional.unwrap_or(ty), Type::Reference(r) if r.mutability.is_none());
-        if let Some(attr) = parameter.constant.as_ref().filter(|_| !is_read_only) {
-            cx.error(
-                attr,
-                "constant memory is a buffer that kernels only read",
-                "take `&[T]` or `&T`",
-            );
-        }
-        let Type::Reference(reference) = optional.unwrap_or(ty) else {
-            check_stored(cx, ty, parameter);
-            return Self {
-                name,
-                host: ty.clone(),
-                stored: ty.clone(),
-                method: format_ident!("value"),
-            };
-        };
-        if let Some(described) = Self::described(cx, &name, reference) {
-            if optional.is_some() || parameter.constant.is_some() {
-                cx.error(
-                    ty,
-                    "a pitched view or a texture is passed as a plain reference",
-                    "take `&` or `&mut` of it",
-                );
-            }
-            return described;
-        }
-        let stored = match &*reference.elem {
-            Type::Slice(slice) => (*slice.elem).clone(),
-            single => single.clone(),
-        };
-        let (lifetime, mutable) = (call_lifetime(), reference.mutability);
-        let runtime = cx.runtime_at(ty.span());
-        let mut host = parse_quote!(&#lifetime #mutable #runtime::Buffer<#stored>);
-        if optional.is_some() {
-            host = parse_quote!(::core::option::Option<#host>);
-        }
-        if !check_stored(cx, &stored, parameter) {
-            host = bounds::erased(cx, ty);
-        }
-        let method = match (mutable, &parameter.constant) {
-            (Some(_), _) => format_ident!("buffer_mut"),
-            (None, Some(_)) => format_ident!("constant"),
-            (None, None) => format_ident!("buffer"),
-        };
-        Self { name, host, stored, method }
-    }
+        let host =
+            if is_possible(cx, parameter) { passing.host(ty) } else { bounds::erased(cx, ty) };
+        let own = names::hidden("argument");
+        let lend = passing.lend(ty, &own.to_token_stream(), Access::Unique, to);
+        let constant = parameter.constant.as_ref().map(|_| quote!(#to.make_last_constant();));
+        let lend = quote!({ #[allow(unused_mut)] let mut #own = #name; #lend #constant });
 
-    /// A pitched view or a texture, which the host passes as its own type with that shape.
-    fn described(cx: &Context, name: &Ident, reference: &TypeReference) -> Option<Self> {
-        let (kind, stored) = generic_argument(&reference.elem)?;
-        let mutable = reference.mutability;
-        let (host, dimensions, method): (_, usize, _) = match kind.as_str() {
-            "Slice2D" | "Slice3D" => {
-                let method = if mutable.is_some() { "pitched_mut" } else { "pitched" };
-                (quote!(Pitched), if kind == "Slice2D" { 2 } else { 3 }, method)
-            }
-            "Texture1D" => (quote!(Texture), 1, "texture"),
-            "Texture2D" => (quote!(Texture), 2, "texture"),
-            "Texture3D" => (quote!(Texture), 3, "texture"),
-            _ => return None,
+        let stored = Passing::stored(ty);
+        let runtime = cx.runtime_at(stored.span());
+        let is_projected = host.to_token_stream().to_string().contains("Host");
+        let check = if is_projected {
+            // With the signature's lifetime, its error is the signature's too, which rustc prints once.
+            let lifetime = passing::lifetime();
+            Some(quote_spanned!(stored.span()=> {
+                #[allow(clippy::all, clippy::pedantic, unused_lifetimes)]
+                const fn check<#lifetime>() { #runtime::require_type::<#host>() }
+                check();
+            }))
+        } else {
+            let check = quote_spanned!(stored.span()=> #runtime::require_device_copy::<#stored>(););
+            (!passing.has_parts(stored)).then_some(check)
         };
-        if method == "texture" && mutable.is_some() {
-            cx.error(reference, "kernels only read a texture", "take `&` of it");
-        }
-        let (runtime, lifetime) = (cx.runtime(), call_lifetime());
-        let host = parse_quote!(&#lifetime #mutable #runtime::#host<#stored, #dimensions>);
-        Some(Self {
-            name: name.clone(),
-            host,
-            stored: stored.clone(),
-            method: format_ident!("{method}"),
-        })
+
+        Self { name, host, lend, check }
     }
 }
 
-/// The name and the first type argument of a type such as `Option<T>`.
-fn generic_argument(ty: &Type) -> Option<(String, &Type)> {
-    let Type::Path(path) = ty else { return None };
-    let PathArguments::AngleBracketed(list) = &path.path.segments.last()?.arguments else {
-        return None;
+/// Names the usual mistakes; rustc finds the others.
+fn is_possible(cx: &Context, parameter: &Parameter) -> bool {
+    let ty = &parameter.ty;
+    let reference =
+        optional_reference(ty).or(if let Type::Reference(it) = ty { Some(it) } else { None });
+    if let Some(attr) = &parameter.constant
+        && reference.is_none_or(|it| it.mutability.is_some())
+    {
+        cx.error(attr, "constant memory is a buffer that kernels only read", "take `&[T]` or `&T`");
+    }
+    let stored = match Passing::stored(ty) {
+        Type::Path(path) => names::last(&path.path),
+        Type::BareFn(_) => "fn".to_owned(),
+        _ => String::new(),
     };
-    let GenericArgument::Type(argument) = list.args.first()? else { return None };
-    Some((names::last(&path.path), argument))
-}
-
-fn option_of_reference(ty: &Type) -> Option<&Type> {
-    let (name, inner) = generic_argument(ty)?;
-    (name == "Option" && matches!(inner, Type::Reference(_))).then_some(inner)
-}
-
-/// Names the usual mistakes; rustc finds the others, through `DeviceCopy`.
-fn check_stored(cx: &Context, ty: &Type, parameter: &Parameter) -> bool {
-    let help = match ty {
-        _ if parameter.anonymous.is_some() => {
-            "declare a type parameter; to choose an operation, give it a `#[device]` trait"
+    let is_texture = ["Texture1D", "Texture2D", "Texture3D"].contains(&stored.as_str());
+    if is_texture || stored == "Slice2D" || stored == "Slice3D" {
+        if optional_reference(ty).is_some() || parameter.constant.is_some() {
+            let message = "a pitched view or a texture is passed as a plain reference";
+            cx.error(ty, message, "take `&` or `&mut` of it");
         }
-        Type::Reference(_) => "flatten the data into one slice, and pass offsets into it",
-        Type::Path(path) => match names::last(&path.path).as_str() {
-            "Vec" | "VecDeque" | "Box" | "Buffer" => {
-                "take `&[T]` or `&mut [T]`; the host passes a buffer from `gpu.upload(..)`"
-            }
-            "String" | "str" => "take its bytes as `&[u8]`",
-            _ => return true,
-        },
+        if is_texture && reference.is_some_and(|it| it.mutability.is_some()) {
+            cx.error(ty, "kernels only read a texture", "take `&` of it");
+        }
+    }
+    let help = match stored.as_str() {
+        "Vec" | "VecDeque" | "Box" | "Buffer" => {
+            "take `&[T]` or `&mut [T]`; the host passes a buffer from `gpu.upload(..)`"
+        }
+        "String" | "str" => "take its bytes as `&[u8]`",
+        "fn" => "take `impl Fn(..)`; the host passes `device_closure!(|x| f(x))`",
         _ => return true,
     };
-    let at: &dyn ToTokens =
-        if parameter.anonymous.is_some() { &parameter.pat } else { &parameter.ty };
-    cx.error(at, "a kernel parameter of this type cannot live on the device", help);
+    cx.error(ty, "a kernel parameter of this type cannot live on the device", help);
     false
 }

@@ -3,19 +3,27 @@
 mod input;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{Item, ItemFn, Lifetime, Type, parse_quote};
+
+use syn::{Item, ItemFn, Type, parse_quote};
 
 use self::input::Input;
 use crate::context::{Context, allow_lints};
 use crate::function::Function;
 use crate::options::{DeviceOptions, KernelOptions};
-use crate::{bounds, groups, names, plain, warp};
+use crate::passing::{self, Passing};
+use crate::user_macros::{self, Entry};
+use crate::{bounds, groups, names, opaque, plain, shadowing, warp};
 
 pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let item = match groups::parse_item(item)? {
+    let mut item = groups::parse_item(item)?;
+    let parsed = KernelOptions::parse(cx, options.clone());
+    if let Some(request) = user_macros::prepare(cx, Entry::Kernel, &options, &mut item) {
+        return Ok(request);
+    }
+    shadowing::allow(cx, &mut item);
+    let item = match item {
         Item::Fn(item) if item.sig.receiver().is_none() => item,
         other => {
             let first = other.to_token_stream().into_iter().next();
@@ -23,21 +31,25 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
             return Ok(other.into_token_stream());
         }
     };
-    let options = KernelOptions::parse(cx, options);
+    let options = parsed;
     let ItemFn { attrs, vis, sig, block } = &item;
     check_signature(cx, &item);
     let mut function = Function::new(cx, sig);
+    let (declared, given) = (function.generics.clone(), names::hidden("arguments"));
+    let mut passing = Passing::new(cx, &declared);
+    let inputs = function.parameters.iter().enumerate();
     let inputs: Vec<_> =
-        function.parameters.iter().enumerate().map(|(at, p)| Input::new(cx, at, p)).collect();
+        inputs.map(|(at, it)| Input::new(cx, &mut passing, at, it, &given)).collect();
 
-    let runtime = cx.runtime();
-    let stored: TokenStream = inputs.iter().map(|input| input.stored.to_token_stream()).collect();
-    for name in sig.generics.type_params().map(|param| &param.ident) {
-        if bounds::mentions(stored.clone(), name) {
+    let (runtime, callables, types) =
+        (cx.runtime(), bounds::callables(&declared), function.types());
+    for name in declared.type_params().map(|param| &param.ident) {
+        if !callables.contains(name) && bounds::mentions(types.clone(), name) {
             let bound = parse_quote!(#name: #runtime::DeviceCopy);
             function.generics.make_where_clause().predicates.push(bound);
         }
     }
+
     let form = warp::Request {
         function: &function,
         block,
@@ -47,7 +59,7 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
         },
         kind: warp::Kind::Kernel,
         gate: quote!(__CHECKED),
-        callables: Vec::new(),
+        callables,
         outer: &syn::Generics::default(),
     };
     let form = warp::form(cx, form);
@@ -60,7 +72,7 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
         quote!(let _ = (#(&#names),*); #runtime::device_only())
     };
 
-    let (name, lifetime) = (&sig.ident, call_lifetime());
+    let (name, lifetime) = (&sig.ident, passing::lifetime());
     let mut generics = function.generics.clone();
     generics.params.insert(0, parse_quote!(#lifetime));
     let (generics, _, where_clause) = generics.split_for_impl();
@@ -73,10 +85,6 @@ pub fn expand(cx: &Context, options: TokenStream, item: TokenStream) -> syn::Res
             #body
         }
     })
-}
-
-fn call_lifetime() -> Lifetime {
-    Lifetime::new("'buffers", Span::call_site())
 }
 
 fn check_signature(cx: &Context, item: &ItemFn) {
@@ -96,7 +104,9 @@ fn check_signature(cx: &Context, item: &ItemFn) {
 fn plain_body(cx: &Context, item: &ItemFn, inputs: &[Input]) -> TokenStream {
     let (block, lints) = plain::body(cx, &item.sig, &item.block, false);
     let mut sig = plain::signature(&item.sig);
-    if !sig.generics.params.is_empty() {
+    let has_impl =
+        |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(it) if opaque::is_in(&it.ty));
+    if !sig.generics.params.is_empty() || sig.inputs.iter().any(has_impl) {
         sig.ident = Ident::new("__plain", Span::call_site());
         // Live, or what it calls would be reported as dead code.
         return quote! {
@@ -107,10 +117,7 @@ fn plain_body(cx: &Context, item: &ItemFn, inputs: &[Input]) -> TokenStream {
         };
     }
     let parameters = &sig.inputs;
-    let checks = inputs.iter().map(|Input { stored, .. }| {
-        let runtime = cx.runtime_at(stored.span());
-        quote_spanned!(stored.span()=> #runtime::require_device_copy::<#stored>();)
-    });
+    let checks = inputs.iter().map(|input| &input.check);
     quote! {
         #lints
         const __CHECKED: usize = {
@@ -133,31 +140,37 @@ fn launch(
     let name = function.sig.ident.unraw().to_string();
     let (generics, _, where_clause) = function.generics.split_for_impl();
     let generic_arguments = bounds::arguments(&function.generics);
-    let [registers, max_threads, min_blocks] =
-        [&options.registers, &options.max_threads, &options.min_blocks].map(|option| {
-            option.as_ref().map_or_else(
-                || quote!(::core::option::Option::None),
-                |number| quote!(::core::option::Option::Some(const { #number })),
-            )
-        });
+    let [registers, max_threads, min_blocks, recursion_limit] =
+        [&options.registers, &options.max_threads, &options.min_blocks, &options.recursion_limit]
+            .map(|option| {
+                option.as_ref().map_or_else(
+                    || quote!(::core::option::Option::None),
+                    |number| quote!(::core::option::Option::Some(const { #number })),
+                )
+            });
     let fast_math = options.fast_math;
     let (builder, gate) = (names::hidden("builder"), names::hidden("gate"));
     let given = names::hidden("arguments");
-    let arguments = inputs.iter().map(|Input { name, method, .. }| quote!(#gate.#method(#name)));
+    let arguments = inputs.iter().map(|input| &input.lend);
     quote! {
         #allow
         fn __warp_form #generics(#builder: &#runtime::Builder) #where_clause #form
         #allow
-        fn __options #generics() -> #runtime::Options #where_clause {
-            #runtime::Options {
-                registers: #registers,
-                max_threads: #max_threads,
-                min_blocks: #min_blocks,
-                fast_math: #fast_math,
+        fn __options #generics() -> #runtime::KernelOptions #where_clause {
+            #runtime::KernelOptions {
+                code: #runtime::Options {
+                    registers: #registers,
+                    max_threads: #max_threads,
+                    min_blocks: #min_blocks,
+                    fast_math: #fast_math,
+                },
+                recursion_limit: #recursion_limit,
             }
         }
         let #gate = #runtime::Gate::<__CHECKED>;
-        let #given = [#(#arguments),*];
+        #[allow(unused_mut)]
+        let mut #given = #gate.arguments();
+        #(#arguments)*
         unsafe { #gate.call(
             #name,
             &|| (),

@@ -1,13 +1,12 @@
-//! Calls, functions as values, and closures.
+//! Calls, and functions as values.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Pat, ReturnType};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath};
 
-use super::{
-    Form, Kind, Lowering, Outcome, Slot, decoys, operator_methods, optional, split, unhinted,
-};
+use super::slots::Maker;
+use super::{Form, Lowering, decoys, operator_methods, split, unhinted};
 use crate::context::Context;
 use crate::groups::bare;
 use crate::{bounds, names};
@@ -20,12 +19,24 @@ impl Lowering<'_> {
     pub(super) fn argument(&mut self, expr: &Expr) -> Form {
         let is_function = |expr| matches!(bare(expr), Expr::Path(path) if self.is_function(path));
         match bare(expr) {
-            Expr::Path(path) if self.is_function(path) => self.function_value(path, None),
+            Expr::Path(path) if self.is_function(path) => {
+                self.note_unbound(path);
+                let Form { typed, live } = self.function_value(path, None);
+                Form { typed: unhinted(typed), live }
+            }
             Expr::Path(path)
                 if ["Some", "Ok", "Err"].iter().any(|name| path.path.is_ident(name)) =>
             {
                 let value = names::hidden("value");
                 self.parsed(quote_spanned!(path.span()=> |#value| #path(#value)))
+            }
+            Expr::Path(path) if self.may_be_constructor(path) => {
+                let (span, name) = (path.span(), names::last(&path.path));
+                let (slot, site, builder) = (self.slot_at(span), self.site(path), &self.builder);
+                Form {
+                    typed: unhinted(quote!(#slot.note(#path))),
+                    live: quote_spanned!(span=> (&&&#slot).path_node(#builder, #site, #name, &(#path))),
+                }
             }
             Expr::Reference(reference) if is_function(&reference.expr) => {
                 let (Form { typed, live }, token) =
@@ -39,7 +50,17 @@ impl Lowering<'_> {
         }
     }
 
-    fn is_function(&self, path: &ExprPath) -> bool {
+    /// Whether it is spelt like a type or a variant, and so may be either a constant or a function.
+    fn may_be_constructor(&self, path: &ExprPath) -> bool {
+        let name = names::last(&path.path);
+        !self.request.options.library
+            && self.variable(path).is_none()
+            && is_constructor(path)
+            && name != "None"
+            && (name.len() <= 2 || name.contains(char::is_lowercase))
+    }
+
+    pub(super) fn is_function(&self, path: &ExprPath) -> bool {
         self.variable(path).is_none()
             && !is_constructor(path)
             && !names::BUILT_IN_VARIABLES.contains(&names::last(&path.path).as_str())
@@ -53,14 +74,12 @@ impl Lowering<'_> {
             }
             other => (self.expr(other), None),
         };
-        if path.is_some_and(|path| self.is_recursive(path)) {
-            return self.recursion(call);
-        }
+
         if call.args.len() > MAX_ARGUMENTS {
             let what = format!("a call with more than {MAX_ARGUMENTS} arguments");
             return self.unsupported(&call.func, &what, "group them in a struct or a tuple");
         }
-        let (typed, live) = split(self.exprs(&call.args));
+        let (typed, live, hoisted) = self.arguments(&call.args, false);
         let Form { typed, live: callee } = match (path, function) {
             (Some(path), _) => self.function_value(path, Some(&typed)),
             (None, Form { typed: value, live }) => {
@@ -68,12 +87,16 @@ impl Lowering<'_> {
             }
         };
         let arguments = self.list(live);
+        let typed = if hoisted.is_empty() { typed } else { quote!((#typed, #hoisted).0) };
         Form { typed, live: self.node(call, quote!(Call(#callee, #arguments))) }
     }
 
     fn constructor(&mut self, call: &ExprCall, path: &ExprPath) -> Form {
         let (typed, live) = split(self.exprs(&call.args));
-        let fields = live.into_iter().enumerate().map(|(at, live)| (at.to_string(), live));
+        let fields = live
+            .into_iter()
+            .enumerate()
+            .map(|(at, live)| (at.to_string().into_token_stream(), live));
         // The pattern fails to compile if this is a function with a capital name.
         let made = self.slot();
         let typed = quote!({
@@ -86,7 +109,7 @@ impl Lowering<'_> {
     /// The function itself in typed code, tied to its twin, and called if there are `arguments`.
     /// The call cannot stand outside: through a block, closures get no signature from the bounds.
     fn function_value(&mut self, path: &ExprPath, arguments: Option<&[TokenStream]>) -> Form {
-        let (slot, span) = (self.new_slot(quote!(pair), path.span()), path.span());
+        let (slot, span) = (self.new_slot(Maker::Pair, path.span()), path.span());
         let holes = arguments.map_or_else(
             || quote!(_),
             |arguments| {
@@ -95,8 +118,9 @@ impl Lowering<'_> {
             },
         );
         let call = arguments.map(|arguments| quote!((#(#arguments),*)));
-        let is_source =
-            call.is_some() && !names::is_associated(path) && names::is_iterator_source(&path.path);
+        let is_source = call.is_some()
+            && !names::is_associated(self.cx, path)
+            && names::is_iterator_source(&path.path);
         let tie = |gate: &dyn ToTokens, function: &dyn ToTokens, twin: TokenStream| {
             if is_source {
                 return quote_spanned! {span=>
@@ -104,12 +128,12 @@ impl Lowering<'_> {
                 };
             }
             quote_spanned! {span=>
-                #gate.function::<#holes, _, _, _, _, _>(#slot, #function, #twin) #call
+                #gate.function::<#holes, _, _, _, _, _, _, _>(#slot, #function, #twin) #call
             }
         };
         let Some(last) = path.path.segments.last() else { return Form::default() };
         let generics = &last.arguments;
-        let typed = if names::is_associated(path) {
+        let typed = if names::is_associated(self.cx, path) {
             let (twin, owner) = (self.twin(&last.ident), owner(self.cx, path));
             if owner.to_string().starts_with(&quote!(<_).to_string()) {
                 self.twins.leave_unexplained(&last.ident);
@@ -125,31 +149,9 @@ impl Lowering<'_> {
         Form { typed, live: self.node(path, quote!(Function(#slot.function()))) }
     }
 
-    fn is_recursive(&self, path: &ExprPath) -> bool {
-        let name = &self.request.function.sig.ident;
-        let segments: Vec<_> = path.path.segments.iter().map(|segment| &segment.ident).collect();
-        match self.request.kind {
-            Kind::Kernel | Kind::Free => path.qself.is_none() && segments == [name],
-            Kind::Inherent => segments.len() == 2 && segments[0] == "Self" && segments[1] == name,
-            Kind::Trait => false,
-        }
-    }
-
-    fn recursion(&self, call: impl ToTokens) -> Form {
-        self.unsupported(call, "recursion", "use a loop, with a local array as the stack if needed")
-    }
-
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Form {
-        let on_self =
-            matches!(bare(&call.receiver), Expr::Path(path) if path.path.is_ident("self"));
-        if on_self
-            && self.request.kind == Kind::Inherent
-            && call.method == self.request.function.sig.ident
-        {
-            return self.recursion(call);
-        }
         let Form { typed: receiver_typed, live: receiver } = self.expr(&call.receiver);
-        let (mut typed, live) = split(self.exprs(&call.args));
+        let (mut typed, live, hoisted) = self.arguments(&call.args, true);
         let (slot, arguments) = (self.slot_at(call.method.span()), self.list(live));
         let (twin, generics) = (self.twin(&call.method), &call.turbofish);
         let (called, is_named) = if self.request.options.library {
@@ -173,13 +175,14 @@ impl Lowering<'_> {
             .into_iter()
             .chain(quote_spanned!(parentheses=> ,))
             .collect::<TokenStream>();
-        Form { typed: unhinted(quote!(#slot.call(#called))), live: self.node(&at, variant) }
+        Form { typed: quote!((#slot.call(#called), #hoisted).0), live: self.node(&at, variant) }
     }
 
     /// Gives the slot for the types of a receiver and of the twin's `self`, and checks that no
     /// host method is called instead. `arguments` is the typed code of the others.
     fn check_receiver(&mut self, call: &ExprMethodCall, arguments: &mut [TokenStream]) -> Ident {
-        let (pair, method) = (self.new_slot(quote!(pair), call.method.span()), &call.method);
+        let (pair, method) = (self.new_slot(Maker::Pair, call.method.span()), &call.method);
+        self.note_check();
         self.decoys.add(method, &pair, &self.cfgs);
         let has_closure = call.args.iter().any(|it| matches!(bare(it), Expr::Closure(_)));
         if let Some(other) = decoys::trait_out_of_scope(method).filter(|_| !has_closure) {
@@ -194,71 +197,6 @@ impl Lowering<'_> {
             };));
         }
         pair
-    }
-
-    pub(super) fn closure(&mut self, closure: &ExprClosure) -> Form {
-        if let Some(token) = closure.asyncness {
-            return self.unsupported(token, "`async`", "call the code directly");
-        }
-        // `break` and `return` do not leave a closure.
-        let targets = std::mem::take(&mut self.targets);
-        let own = Outcome { slot: self.name("result"), of_closure: true, is_tried: false };
-        let result = std::mem::replace(&mut self.result, own);
-        let form = self.scoped(|this| this.closure_inside(closure));
-        (self.targets, self.result) = (targets, result);
-        form
-    }
-
-    fn closure_inside(&mut self, closure: &ExprClosure) -> Form {
-        let (builder, mark) = (self.builder.clone(), self.name("mark"));
-        let (mut inputs, mut prologue, mut declarations, mut parameters) =
-            (vec![], vec![], vec![], vec![]);
-        for input in &closure.inputs {
-            let (pat, ty) = match input {
-                Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
-                untyped => (untyped, None),
-            };
-            let pattern = self.irrefutable(pat);
-            declarations.push(pattern.declare(&builder));
-            let (pat, live, ties) = (pattern.typed, pattern.live, pattern.ties);
-            if ty.is_none() && self.request.options.library {
-                inputs.push(pat);
-                parameters.push(super::input(&live, &optional(None::<TokenStream>), false, false));
-                continue;
-            }
-            // An argument may be coerced to this type, whether or not it is written.
-            let (name, slot) = (self.name("input"), self.slot());
-            inputs.push(ty.map_or_else(|| quote!(#name), |ty| quote!(#name: #ty)));
-            let value = self.matched(quote!(#slot.note(#name)), &ties);
-            prologue.push(quote!(let #pat = #value;));
-            let described = ty.map_or_else(
-                || quote!(#slot.ty_if_value()),
-                |ty| optional(Some(self.type_of(&slot, ty))),
-            );
-            parameters.push(super::input(&live, &described, false, false));
-        }
-        let Form { typed: mut body, live } = self.expr(&closure.body);
-        let mut result = None;
-        if self.result.is_tried || matches!(closure.output, ReturnType::Type(..)) {
-            let slot = self.result.slot.clone();
-            self.slots.push(Slot(slot.clone(), quote!(slot), self.cfgs.clone()));
-            let noted = match &closure.output {
-                ReturnType::Type(_, ty) => self.annotated(&slot, ty),
-                ReturnType::Default => slot.to_token_stream(),
-            };
-            (body, result) = (quote!(#noted.note(#body)), Some(quote!(#slot.ty())));
-        }
-        let (capture, output, moves) =
-            (closure.capture, &closure.output, closure.capture.is_some());
-        let (inputs_live, result) = (self.list(parameters), optional(result));
-        let variant = quote! {
-            Closure { mark: #mark, moves: #moves, inputs: #inputs_live, body: #live, result: #result }
-        };
-        let node = self.node(closure, variant);
-        Form {
-            typed: quote!((#capture |#(#inputs),*| #output { __gpu::diverge(); #(#prologue)* #body })),
-            live: quote!({ let #mark = #builder.mark(); #(#declarations)* #node }),
-        }
     }
 }
 

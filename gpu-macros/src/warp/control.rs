@@ -8,6 +8,7 @@ use syn::{
     Arm, BinOp, Block, Expr, ExprForLoop, ExprIf, ExprMatch, Label, Lifetime, Pat, PatIdent, PatOr,
 };
 
+use super::slots::Maker;
 use super::{Form, Lowering, optional};
 use crate::{names, options};
 
@@ -87,9 +88,10 @@ impl Lowering<'_> {
                 let (Form { typed, live }, token) =
                     (self.expr(&attempt.expr), attempt.question_token);
                 self.result.is_tried = true;
-                let slot = &self.result.slot;
-                let typed = quote_spanned!(token.span=> #slot.tried(#typed));
-                Form { typed, live: self.node(attempt, quote!(Try(#live))) }
+                let (pair, result) = (self.new_slot(Maker::Pair, token.span), &self.result.slot);
+                let typed = quote_spanned!(token.span=> #pair.tried(#result, #typed));
+                let conversion = quote_spanned!(token.span=> #pair.conversion());
+                Form { typed, live: self.node(attempt, quote!(Try(#live, #conversion))) }
             }
             Expr::Unsafe(block) => self.unsupported(
                 block.unsafe_token,
@@ -115,7 +117,8 @@ impl Lowering<'_> {
 
     /// The value that a jump may carry.
     fn operand(&mut self, value: Option<&Expr>) -> (Option<TokenStream>, TokenStream) {
-        let (typed, live) = value.map(|value| self.expr(value)).map(|f| (f.typed, f.live)).unzip();
+        let (typed, live) =
+            value.map(|value| self.argument(value)).map(|f| (f.typed, f.live)).unzip();
         (typed, optional(live))
     }
 
@@ -218,7 +221,7 @@ impl Lowering<'_> {
                     arm.guard.as_ref().map(|(_, guard)| this.condition(guard, &mut prologue));
                 let (test, guard) =
                     guard.map(|Form { typed, live }| (quote!(if #typed), live)).unzip();
-                let Form { typed: result, live: body } = this.expr(&arm.body);
+                let Form { typed: result, live: body } = this.argument(&arm.body);
                 ties.extend(pattern.ties);
                 let (pat, pattern, guard) = (pattern.typed, pattern.live, optional(guard));
                 typed.push(quote!(#(#cfgs)* #pat #test => #result));

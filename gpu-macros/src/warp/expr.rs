@@ -5,9 +5,10 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCast, ExprPath, ExprRange, ExprStruct, Lit, RangeLimits, Stmt, UnOp};
 
+use super::closure::Body;
 use super::variant::resolved_variant;
 use super::{Form, Lowering, described, optional, split, unhinted};
-use crate::function::is_wide;
+
 use crate::groups::bare;
 use crate::{names, nesting, options, source};
 
@@ -31,7 +32,7 @@ impl Lowering<'_> {
             self.cx.unsupported(
                 cfg,
                 "`#[cfg]` here",
-                "put it on a statement or a match arm, or use `if cfg!(..)`",
+                "put it on a statement, a field or a match arm, or use `if cfg!(..)`",
             );
         }
     }
@@ -103,7 +104,7 @@ impl Lowering<'_> {
             Expr::Assign(assign) => self.assign(assign),
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method_call(call),
-            Expr::Closure(closure) => self.closure(closure),
+            Expr::Closure(closure) => self.closure(closure, Body::Beside),
             Expr::Macro(call) => self.macro_call(&call.mac),
             _ => self.control(expr),
         }
@@ -111,13 +112,7 @@ impl Lowering<'_> {
 
     fn literal(&mut self, expr: &Expr, literal: &Lit) -> Form {
         match literal {
-            Lit::Char(_) => {
-                self.unsupported(expr, "`char`", "use a byte such as `b'a'`, or a `u32`")
-            }
             Lit::CStr(_) => self.unsupported(expr, "a C string", "use a byte string"),
-            _ if is_wide(literal.suffix()) => {
-                self.unsupported(expr, "a 128-bit integer", "use two 64-bit halves")
-            }
             _ => self.constant(expr),
         }
     }
@@ -137,7 +132,10 @@ impl Lowering<'_> {
             Some(name) => {
                 Form { typed: name.to_token_stream(), live: self.node(path, quote!(Var(#name))) }
             }
-            None => self.constant(path),
+            None => {
+                self.note_unbound(path);
+                self.constant(path)
+            }
         }
     }
 
@@ -157,7 +155,8 @@ impl Lowering<'_> {
                 "give the literal a type suffix",
             );
         }
-        let (Form { typed, live }, slot) = (self.expr(&cast.expr), self.slot_at(cast.ty.span()));
+        let (Form { typed, live }, slot) =
+            (self.argument(&cast.expr), self.slot_at(cast.ty.span()));
         let (token, ty) = (cast.as_token, crate::bounds::erased(self.cx, &cast.ty));
         let described = described(&slot);
         Form {
@@ -188,9 +187,14 @@ impl Lowering<'_> {
     }
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> Form {
-        literal.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
-        let members: Vec<_> = literal.fields.iter().map(|field| &field.member).collect();
-        let (typed, live) = split(self.exprs(literal.fields.iter().map(|field| &field.expr)));
+        let (mut typed, mut fields) = (Vec::new(), Vec::new());
+        for field in &literal.fields {
+            let (cfgs, member) = (options::cfgs(&field.attrs), &field.member);
+            let Form { typed: value, live } = self.under(&cfgs, |this| this.argument(&field.expr));
+            typed.push(quote!(#(#cfgs)* #member: #value));
+            let name = names::member(member);
+            fields.push((quote!(#(#cfgs)* #name), quote!(#(#cfgs)* { #live })));
+        }
         let rest = literal.rest.as_ref().map(|rest| self.expr(rest));
         let (rest_typed, rest) = rest.map(|Form { typed, live }| (quote!(..#typed), live)).unzip();
         let path = ExprPath {
@@ -198,8 +202,7 @@ impl Lowering<'_> {
             qself: literal.qself.clone(),
             path: literal.path.clone(),
         };
-        let typed = quote!(#path { #(#members: #typed,)* #rest_typed });
-        let fields = members.into_iter().map(names::member).zip(live).collect();
+        let typed = quote!(#path { #(#typed,)* #rest_typed });
         self.construct(literal, typed, Some(&path), fields, rest)
     }
 
@@ -209,7 +212,7 @@ impl Lowering<'_> {
         at: &dyn ToTokens,
         typed: TokenStream,
         path: Option<&ExprPath>,
-        fields: Vec<(String, TokenStream)>,
+        fields: Vec<(TokenStream, TokenStream)>,
         rest: Option<TokenStream>,
     ) -> Form {
         let (slot, rest) = (self.slot_at(at.span()), optional(rest));
@@ -232,11 +235,11 @@ impl Lowering<'_> {
         let (mut fields, limits) = (Vec::new(), range.limits);
         let [start, end] = [("start", &range.start), ("end", &range.end)].map(|(name, bound)| {
             let Form { typed, live } = self.expr(bound.as_ref()?);
-            fields.push((name.to_owned(), live));
+            fields.push((quote!(#name), live));
             Some(typed)
         });
         if matches!(limits, RangeLimits::Closed(_)) && start.is_some() {
-            fields.push(("exhausted".to_owned(), self.known(range, &false)));
+            fields.push((quote!("exhausted"), self.known(range, &false)));
         }
         self.construct(range, quote!(#start #limits #end), None, fields, None)
     }
@@ -244,7 +247,7 @@ impl Lowering<'_> {
     /// Live code for a constant whose type needs no inference.
     pub(super) fn known(&mut self, at: &dyn ToTokens, value: &dyn ToTokens) -> TokenStream {
         let (site, builder) = (self.site(at), &self.builder);
-        quote!(#builder.known(#site, &#value))
+        quote!(#builder.known(#site, &(#value)))
     }
 }
 
@@ -252,7 +255,7 @@ impl Lowering<'_> {
 fn is_literal(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Lit(literal) => {
-            matches!(literal.lit, Lit::Int(_) | Lit::Float(_)) && !is_wide(literal.lit.suffix())
+            matches!(literal.lit, Lit::Int(_) | Lit::Float(_))
         }
         Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && is_literal(&unary.expr),
         _ => false,

@@ -1,4 +1,4 @@
-//! The macros that device code may call. Another macro's expansion cannot be seen from here.
+//! The macros of `std` that device code may call. Those of the user's are expanded by now.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -93,7 +93,8 @@ impl Lowering<'_> {
                     quote_spanned!(span=> match (#value) { #pat #guard => true, _ => false }),
                 )
             }
-            "cfg" | "line" | "column" | "file" | "stringify" | "concat" => self.constant(call),
+            "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "module_path" | "env"
+            | "include_bytes" | "include_str" => self.constant(call),
             "fault" if is_library => {
                 let arguments = arguments()?;
                 let (kind, rest) = (arguments.first(), arguments.get(1..).unwrap_or_default());
@@ -110,7 +111,7 @@ impl Lowering<'_> {
                     "vec" => "use an array, or a slice parameter",
                     "format" | "write" | "writeln" | "dbg" => "use `println!`",
                     _ => {
-                        "write it out or make it a `#[device]` function; a macro may generate whole kernels"
+                        "bind its value with `let` on a line before, or make it a `#[device]` function"
                     }
                 };
                 self.unsupported(call, &format!("the macro `{name}!`"), help)

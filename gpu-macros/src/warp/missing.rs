@@ -17,7 +17,7 @@ const HOST_METHODS: [(&[&str], &str); 4] = [
     (&["to_vec", "to_owned", "collect"], "there is no heap; fill an array, or use `from_fn`"),
     (&["to_string"], "pass the value to `println!`"),
     (&["as_ptr", "as_mut_ptr"], "use a sub-slice such as `&x[i..]`, or `cast`"),
-    (&["try_fold", "try_for_each", "unzip", "partition"], "write the loop out"),
+    (&["unzip", "partition"], "write the loop out"),
 ];
 
 /// A type lacks these unless `#[device]` has seen its derives.
@@ -57,7 +57,7 @@ impl ToTokens for Twins {
             let (bound, help) = if COMPARISONS.contains(&name.as_str()) {
                 ("PutDeviceAttributeAboveTheDeriveFor", COMPARISON_HELP)
             } else {
-                ("DeviceVersionOf", known.map_or(GENERAL_HELP, |(_, help)| help))
+                ("PutDeviceAttributeOnTheImplOf", known.map_or(GENERAL_HELP, |(_, help)| help))
             };
             let (what, help) = match name.as_str() {
                 names::INDEX => {
@@ -73,12 +73,13 @@ impl ToTokens for Twins {
             let [bound, offer] = [bound, "Missing"]
                 .map(|stem| Ident::new(&format!("__{stem}_{name}"), Span::call_site()));
             // With another receiver, rustc ignores the message if the caller's is a reference.
+            // With its type written out, rustc does not advise implementing the trait.
             tokens.extend(quote! {
                 #[diagnostic::on_unimplemented(
                     message = #message, label = "it exists only on the host", note = #help
                 )]
                 trait #bound {}
-                trait #offer { fn #twin(&mut self) {} }
+                trait #offer { fn #twin(self: &mut Self) {} }
                 impl<T: ?Sized + #bound> #offer for T {}
             });
         }

@@ -10,6 +10,7 @@
 //!   rustc resolves those too, hygiene included.
 
 mod call;
+mod closure;
 mod control;
 mod decoys;
 mod expr;
@@ -19,17 +20,18 @@ mod missing;
 mod operator;
 mod operator_methods;
 mod pattern;
+mod slots;
 mod stmt;
 mod variant;
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Generics, ReturnType, Type, parse_quote};
 
 use crate::context::Context;
-use crate::function::Function;
+use crate::function::{Function, returns_impl};
 use crate::options::DeviceOptions;
 use crate::source::Lines;
 use crate::{barriers, bounds, names};
@@ -40,6 +42,10 @@ pub enum Kind {
     Free,
     Inherent,
     Trait,
+    /// One of the host's, whose first parameters are what it has captured.
+    Closure {
+        captured: usize,
+    },
 }
 
 pub struct Request<'a> {
@@ -62,9 +68,6 @@ struct Form {
     live: TokenStream,
 }
 
-/// A slot's name, the gate's method that makes it, and the `#[cfg]`s that its uses are under.
-struct Slot(Ident, TokenStream, Vec<Attribute>);
-
 struct Lowering<'a> {
     cx: &'a Context,
     request: &'a Request<'a>,
@@ -75,10 +78,14 @@ struct Lowering<'a> {
     decoys: decoys::Decoys,
     /// Typed statements that need the types of the whole body.
     checks: Vec<TokenStream>,
-    slots: Vec<Slot>,
+    slots: slots::Slots,
+    /// Typed code for the body of the closure that has just been lowered with `Body::After`.
+    hoisted: TokenStream,
+    /// The names in lower case that are neither variables nor called.
+    unbound: Vec<Ident>,
     cfgs: Vec<Attribute>,
-    /// The names of the variables in scope.
-    variables: Vec<String>,
+    /// The variables in scope.
+    variables: Vec<Ident>,
     /// The loops and labelled blocks around this point.
     targets: Vec<control::Target>,
     result: Outcome,
@@ -94,25 +101,14 @@ pub fn form(cx: &Context, request: Request) -> TokenStream {
     if !request.options.runtime_barriers {
         barriers::check(cx, request.block, request.kind == Kind::Kernel);
     }
-    let lowering = Lowering {
-        cx,
-        request: &request,
-        builder: names::hidden("builder"),
-        gate: names::hidden("gate"),
-        lines: Lines::default(),
-        twins: missing::Twins::default(),
-        decoys: decoys::Decoys::default(),
-        checks: Vec::new(),
-        slots: Vec::new(),
-        cfgs: Vec::new(),
-        variables: Vec::new(),
-        targets: Vec::new(),
-        result: Outcome { slot: names::hidden("result"), of_closure: false, is_tried: false },
-        shared: Vec::new(),
-        serial: 0,
-        depth: 0,
-    };
-    lowering.function()
+    Lowering::new(cx, &request).function()
+}
+
+/// The variables that a closure of the host's must capture.
+pub fn unbound(cx: &Context, request: Request) -> Vec<Ident> {
+    let mut lowering = Lowering::new(cx, &request);
+    lowering.function();
+    lowering.unbound
 }
 
 /// The result of the innermost function or closure.
@@ -124,13 +120,36 @@ struct Outcome {
     is_tried: bool,
 }
 
-impl Lowering<'_> {
-    fn function(mut self) -> TokenStream {
-        let Request { function, block, options, gate: checked, .. } = self.request;
+impl<'a> Lowering<'a> {
+    fn new(cx: &'a Context, request: &'a Request<'a>) -> Self {
+        Self {
+            cx,
+            request,
+            builder: names::hidden("builder"),
+            gate: names::hidden("gate"),
+            lines: Lines::default(),
+            twins: missing::Twins::default(),
+            decoys: decoys::Decoys::default(),
+            checks: Vec::new(),
+            slots: slots::Slots::default(),
+            hoisted: TokenStream::new(),
+            unbound: Vec::new(),
+            cfgs: Vec::new(),
+            variables: Vec::new(),
+            targets: Vec::new(),
+            result: Outcome { slot: names::hidden("result"), of_closure: false, is_tried: false },
+            shared: Vec::new(),
+            serial: 0,
+            depth: 0,
+        }
+    }
+
+    fn function(&mut self) -> TokenStream {
+        let Request { function, block, options, gate: checked, kind, .. } = self.request;
         let (builder, gate, result) =
             (self.builder.clone(), self.gate.clone(), names::hidden("result"));
         let site = self.site(&function.sig.ident);
-        let (mut outer, mut typed, mut live) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut outer, mut typed, mut live, mut inputs) = (vec![], vec![], vec![], vec![]);
         for parameter in &function.parameters {
             let (slot, ty) = (
                 format_ident!("__gpu_input{}", outer.len(), span = parameter.ty.span()),
@@ -145,17 +164,36 @@ impl Lowering<'_> {
             let constant = parameter.constant.is_some();
             let input = input(node, &optional(Some(ty)), allow_race, constant);
             live.push(quote!(#declare #builder.parameter(#input);));
+            inputs.push(slot);
+        }
+        if let Kind::Closure { captured } = *kind {
+            let ((captured, own), signature) =
+                (inputs.split_at(captured), names::hidden("signature"));
+            let types = quote!(((#(#captured.get(),)*), (#(#own.get(),)*), #result.get()));
+            typed.insert(0, quote!(#signature.note(#types);));
         }
         let result_type = bounds::erased(self.cx, &function.result);
         let written = match &function.sig.output {
             ReturnType::Type(_, ty) => ty,
             ReturnType::Default => &result_type,
         };
-        let described = self.type_of(&result, written);
+        let (declare_result, described, end) = if returns_impl(function.sig) {
+            // The early `return` gives the slot the bounds of the `impl Trait`.
+            let declare = quote!(let #result = #gate.slot(); if false { return #result; });
+            let described =
+                quote!(#result.ty_if_value().unwrap_or(<__gpu::Opaque as __gpu::Value>::ty));
+            (declare, described, Some(&result))
+        } else {
+            (
+                quote!(let #result = #gate.typed::<#result_type>();),
+                self.type_of(&result, written),
+                None,
+            )
+        };
         let (items, body) = self.function_body(block);
         let (body_typed, body_live) = (body.typed, body.live);
 
-        let slots = self.declare_slots();
+        let (slots, groups) = (self.declare_slots(), self.open_groups());
         let (runtime, lines, twins) = (self.cx.runtime(), &self.lines, &self.twins);
         let operators = twins.names().filter_map(operator_methods::offer);
         let name = function.sig.ident.unraw().to_string();
@@ -170,19 +208,21 @@ impl Lowering<'_> {
             use #runtime::methods::*;
             #twins
             let #gate = __gpu::Gate::<#checked>;
-            let #result = #gate.typed::<#result_type>();
+            #declare_result
             #(#outer)*
             {
                 #(#items)*
                 #(#operators)*
                 #slots
-                if false {
+                // In a closure, so that rustc's analyses of the live half need not step over it.
+                let _ = || {
                     __gpu::diverge();
                     #(#typed)*
                     #result.note(#body_typed);
+                    #groups
                     #(#checks)*
                     #decoys
-                }
+                };
                 #builder.begin(
                     __gpu::Header {
                         name: #name,
@@ -196,6 +236,7 @@ impl Lowering<'_> {
                 #(#live)*
                 #builder.finish(#site, #body_live, #described);
             }
+            #end
         })
     }
 
@@ -214,18 +255,6 @@ impl Lowering<'_> {
         sized.map(describe).collect()
     }
 
-    /// In tuples, because each `let` nests one more scope.
-    fn declare_slots(&self) -> TokenStream {
-        let gate = &self.gate;
-        let runs = self.slots.chunk_by(|a, b| a.2.is_empty() && b.2.is_empty());
-        let declarations = runs.flat_map(|run| run.chunks(32)).map(|slots| {
-            let (names, makers) = (slots.iter().map(|s| &s.0), slots.iter().map(|s| &s.1));
-            let cfgs = &slots[0].2;
-            quote!(#(#cfgs)* let (#(#names,)*) = (#(#gate.#makers(),)*);)
-        });
-        declarations.collect()
-    }
-
     fn name(&mut self, stem: &str) -> Ident {
         self.serial += 1;
         names::hidden(&format!("{stem}{}", self.serial))
@@ -237,22 +266,6 @@ impl Lowering<'_> {
             self.twins.add(method);
         }
         names::twin(method)
-    }
-
-    /// An error about a slot's type points at `span`. A hygienic name would point at the macro.
-    fn new_slot(&mut self, maker: TokenStream, span: Span) -> Ident {
-        self.serial += 1;
-        let name = Ident::new(&format!("__gpu_slot{}", self.serial), span);
-        self.slots.push(Slot(name.clone(), maker, self.cfgs.clone()));
-        name
-    }
-
-    fn slot(&mut self) -> Ident {
-        self.slot_at(Span::mixed_site())
-    }
-
-    fn slot_at(&mut self, span: Span) -> Ident {
-        self.new_slot(quote!(slot), span)
     }
 
     /// Typed code for `slot`, once it has been given the type that the user wrote.
@@ -292,7 +305,7 @@ impl Lowering<'_> {
     /// Live code that adds a variant of the runtime's `Expr`.
     fn node(&mut self, at: &dyn ToTokens, variant: TokenStream) -> TokenStream {
         let (site, builder) = (self.site(at), &self.builder);
-        quote!(#builder.add(#site, __gpu::Expr::#variant))
+        quote!(__gpu::Builder::add(#builder, #site, __gpu::Expr::#variant))
     }
 
     fn list(&self, items: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
@@ -314,10 +327,26 @@ impl Lowering<'_> {
         result
     }
 
+    /// Runs `inner` for code that is there only if `cfgs` hold.
+    fn under<T>(&mut self, cfgs: &[Attribute], inner: impl FnOnce(&mut Self) -> T) -> T {
+        self.cfgs.extend_from_slice(cfgs);
+        let result = inner(self);
+        self.cfgs.truncate(self.cfgs.len() - cfgs.len());
+        result
+    }
+
+    fn note_unbound(&mut self, path: &syn::ExprPath) {
+        if let Some(name) = path.path.get_ident().filter(|_| self.is_function(path))
+            && !self.unbound.contains(name)
+        {
+            self.unbound.push(name.clone());
+        }
+    }
+
     /// The variable that `path` names, as both halves spell it.
     fn variable(&self, path: &syn::ExprPath) -> Option<Ident> {
         let name = path.path.get_ident().filter(|_| path.qself.is_none())?;
-        self.variables.contains(&name.unraw().to_string()).then(|| renamed(name))
+        self.variables.iter().rev().any(|it| it.unraw() == name.unraw()).then(|| renamed(name))
     }
 }
 

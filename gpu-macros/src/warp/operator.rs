@@ -5,6 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprAssign, ExprBinary, ExprUnary, UnOp};
 
+use super::slots::Maker;
 use super::{Form, Lowering, unhinted};
 use crate::groups::bare;
 
@@ -86,7 +87,7 @@ impl Lowering<'_> {
             let live = self.node(binary, quote!(#variant(#left, #right)));
             return Form { typed: quote!((#a #op #b)), live };
         }
-        let slot = self.new_slot(quote!(pair), span);
+        let slot = self.new_slot(Maker::Pair, span);
         let (typed, node, table) = match class {
             Class::Comparison => {
                 (quote!(*#slot.left(&#a) #op *#slot.right(&#b)), quote!(Compare), quote!(Compare))
@@ -123,6 +124,7 @@ impl Lowering<'_> {
         if method != "eq" && method != "ne" {
             return quote_spanned!(span=> (&&#slot).order().#method());
         }
+        self.note_check();
         let cfgs = &self.cfgs;
         self.checks.push(quote_spanned! {span=>
             #(#cfgs)*

@@ -3,12 +3,12 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Expr, Lit, Pat, PatIdent, Path, RangeLimits, UnOp};
+use syn::{Attribute, Expr, Lit, Pat, PatIdent, Path, RangeLimits, UnOp};
 
 use super::variant::{binding_at, resolved_variant};
 use super::{Lowering, optional, renamed};
 use crate::groups::bare;
-use crate::names;
+use crate::{names, options};
 
 pub(super) struct Pattern {
     pub typed: TokenStream,
@@ -16,19 +16,31 @@ pub(super) struct Pattern {
     pub live: TokenStream,
     /// Typed statements that give its slots their types; see [`Lowering::matched`].
     pub ties: TokenStream,
-    /// Each variable, its name, and whether it is `mut`.
-    variables: Vec<(Ident, String, bool)>,
+    variables: Vec<Variable>,
+}
+
+struct Variable {
+    ident: Ident,
+    name: String,
+    is_mutable: bool,
+    /// Those of the statement and the fields that it is in.
+    cfgs: Vec<Attribute>,
 }
 
 impl Pattern {
     /// Live code that brings the variables into scope.
     pub fn declare(&self, builder: &Ident) -> TokenStream {
-        if self.variables.is_empty() {
-            return TokenStream::new();
-        }
-        let idents = self.variables.iter().map(|(ident, ..)| ident);
-        let values = self.variables.iter().map(|(_, name, m)| quote!(#builder.declare(#name, #m)));
-        quote!(let (#(#idents,)*) = (#(#values,)*);)
+        let declare = |run: &[Variable]| {
+            let (cfgs, idents) = (&run[0].cfgs, run.iter().map(|it| &it.ident));
+            let values = run.iter().map(
+                |Variable { name, is_mutable, .. }| quote!(#builder.declare(#name, #is_mutable)),
+            );
+            quote!(#(#cfgs)* let (#(#idents,)*) = (#(#values,)*);)
+        };
+        self.variables
+            .chunk_by(|a, b| a.cfgs.is_empty() && b.cfgs.is_empty())
+            .map(declare)
+            .collect()
     }
 }
 
@@ -39,7 +51,7 @@ struct Walk<'p> {
     is_alternative: bool,
     /// A capital name is a constant here; elsewhere it is a variable, such as a matrix `A`.
     refutable: bool,
-    variables: Vec<(Ident, String, bool)>,
+    variables: Vec<Variable>,
 }
 
 impl Lowering<'_> {
@@ -60,7 +72,10 @@ impl Lowering<'_> {
             variables: Vec::new(),
         };
         let live = self.pattern(pat, &mut walk);
-        self.variables.extend(walk.variables.iter().map(|(_, name, _)| name.clone()));
+        let declared = walk.variables.iter().map(|it| {
+            if it.name == "self" { Ident::new("self", it.ident.span()) } else { it.ident.clone() }
+        });
+        self.variables.extend(declared);
         let typed = match pat {
             Pat::Ident(PatIdent { ident, .. }) if ident == "self" => {
                 renamed(ident).into_token_stream()
@@ -147,9 +162,14 @@ impl Lowering<'_> {
                 quote!(Tuple(#variant, #items))
             }
             Pat::Struct(fields) => {
-                fields.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
-                let items = self.patterns(fields.fields.iter().map(|field| &*field.pat), walk);
-                let names = fields.fields.iter().map(|field| names::member(&field.member));
+                let (mut names, mut items) = (Vec::new(), Vec::new());
+                for field in &fields.fields {
+                    let (cfgs, name) = (options::cfgs(&field.attrs), names::member(&field.member));
+                    let item = self.under(&cfgs, |this| this.pattern(&field.pat, walk));
+                    names.push(quote!(#(#cfgs)* #name));
+                    items.push(quote!(#(#cfgs)* { #item }));
+                }
+                let items = self.list(items);
                 let variant = self.variant(pat, &fields.path, fields.qself.is_some(), walk);
                 quote!(Struct { variant: #variant, names: &[#(#names),*], fields: #items })
             }
@@ -187,7 +207,12 @@ impl Lowering<'_> {
             };
         }
         let (name, is_mutable) = (renamed(ident), by_ref.is_none() && mutability.is_some());
-        walk.variables.push((name.clone(), ident.unraw().to_string(), is_mutable));
+        walk.variables.push(Variable {
+            ident: name.clone(),
+            name: ident.unraw().to_string(),
+            is_mutable,
+            cfgs: self.cfgs.clone(),
+        });
         let inner = optional(subpat.as_ref().map(|(_, inner)| self.pattern(inner, walk)));
         let mode = match (by_ref, mutability) {
             (Some(_), Some(_)) => quote!(RefMut),
@@ -223,7 +248,16 @@ impl Lowering<'_> {
         };
         let Expr::Lit(literal) = literal else { return self.constant_bound(bound) };
         let integer = match &literal.lit {
-            Lit::Int(number) if !number.suffix().starts_with('f') => number.base10_parse().ok(),
+            Lit::Int(number) if !number.suffix().starts_with('f') => {
+                // Only the least `i128` and the upper half of `u128` do not fit.
+                let Ok(integer) = number.base10_parse() else {
+                    let ty = if sign.is_empty() { quote!(u128) } else { quote!(i128) };
+                    return self.constant_bound(&quote!(#bound as #ty));
+                };
+                Some(integer)
+            }
+            Lit::Char(letter) => Some(i128::from(u32::from(letter.value()))),
+            Lit::ByteStr(_) => return self.constant_bound(bound),
             Lit::Byte(byte) => Some(i128::from(byte.value())),
             Lit::Bool(truth) => Some(i128::from(truth.value)),
             Lit::Int(_) | Lit::Float(_) => {

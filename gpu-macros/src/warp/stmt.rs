@@ -1,12 +1,25 @@
 //! Blocks and statements.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Block, Expr, Item, Local, Pat, PatIdent, Stmt, Type};
 
-use super::{Form, Kind, Lowering, optional};
+use super::{Form, Kind, Lowering, optional, split};
+use crate::names;
 use crate::options::{self, ALLOW_RACE, SHARED, UNROLL};
+
+/// Consecutive statements of a block.
+#[derive(Default)]
+struct Run {
+    /// The group of slots that starts with them.
+    group: Option<usize>,
+    typed: TokenStream,
+    live: TokenStream,
+    variables: Vec<Ident>,
+    /// They declare something that a closure could not hand on.
+    is_open: bool,
+}
 
 impl Lowering<'_> {
     /// The function's own items stand once, where both halves see them.
@@ -35,8 +48,14 @@ impl Lowering<'_> {
 
     fn statements(&mut self, block: &Block, with_items: bool) -> Form {
         let builder = self.builder.clone();
-        let (mut typed, mut live) = (TokenStream::new(), TokenStream::new());
+        let (outer_group, mut runs, mut run) = (self.slots.current, Vec::new(), Run::default());
         for (index, stmt) in block.stmts.iter().enumerate() {
+            if let Some(group) = self.next_group() {
+                let ended =
+                    std::mem::replace(&mut run, Run { group: Some(group), ..Run::default() });
+                runs.push(ended);
+            }
+            let Run { typed, live, variables, is_open, .. } = &mut run;
             let attrs = attributes(stmt);
             let cfgs = options::cfgs(attrs);
             self.cfgs.extend(cfgs.iter().cloned());
@@ -45,15 +64,26 @@ impl Lowering<'_> {
                 Stmt::Item(item) => {
                     if with_items {
                         self.check_inner_item(item);
-                        item.to_tokens(&mut typed);
-                        item.to_tokens(&mut live);
+                        item.to_tokens(typed);
+                        item.to_tokens(live);
+                        *is_open = true;
                     }
                     continue;
                 }
                 // A stray `;`.
                 Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => continue,
-                Stmt::Local(local) => (self.local(local, &cfgs), true),
-                Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
+                Stmt::Local(local) => {
+                    let known = self.variables.len();
+                    let form = self.local(local, &cfgs);
+                    variables.extend(self.variables[known..].iter().map(super::renamed));
+                    *is_open |= crate::source::words(local.pat.to_token_stream())
+                        .iter()
+                        .any(|word| word == "cfg")
+                        || !cfgs.is_empty();
+                    (form, true)
+                }
+                Stmt::Expr(expr, None) => (self.argument(expr), false),
+                Stmt::Expr(expr, Some(_)) => (self.expr(expr), true),
                 Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
             };
             self.cfgs.truncate(self.cfgs.len() - cfgs.len());
@@ -76,11 +106,30 @@ impl Lowering<'_> {
                 live.extend(quote!(#(#cfgs)* #builder.push(#node);));
             }
         }
+        self.slots.current = outer_group;
+        runs.push(run);
+        let (typed, live) = split(runs.into_iter().map(|run| self.finish_run(run)).collect());
         let site = self.site(&quote_spanned!(block.brace_token.span.open()=> ,));
         Form {
-            typed: quote_spanned!(block.brace_token.span=> { #typed }),
-            live: quote!({ #builder.open(); #live #builder.close(#site) }),
+            typed: quote_spanned!(block.brace_token.span=> { #(#typed)* }),
+            live: quote!({ #builder.open(); #(#live)* #builder.close(#site) }),
         }
+    }
+
+    /// The live half of a run with a group is a closure, which hands its variables on. The borrow
+    /// checker's time is quadratic in the size of a body.
+    fn finish_run(&self, Run { group, typed, live, variables, is_open }: Run) -> Form {
+        let Some(group) = group else { return Form { typed, live } };
+        let (open, all) = (self.open_group(group), names::hidden("variables"));
+        let positions = (0..).map(syn::Index::from);
+        let live = match is_open {
+            true => quote!(#open #live),
+            false => quote! {
+                let #all = (|| { #open #live (#(#variables,)*) })();
+                #(let #variables = #all.#positions;)*
+            },
+        };
+        Form { typed: quote!(#open #typed), live }
     }
 
     /// Both halves declare an inner block's items, and two declarations are two types.
@@ -148,7 +197,7 @@ impl Lowering<'_> {
         if options::find(&local.attrs, ALLOW_RACE).is_some() {
             node = self.node(&written, quote!(AllowRace(#node)));
         }
-        let declare = (!declare.is_empty()).then(|| quote!(#(#cfgs)* #declare));
+
         Form {
             typed: quote!(#(#cfgs)* let #pat #value #diverge;),
             live: quote! {
@@ -183,6 +232,14 @@ impl Lowering<'_> {
             self.cx.error(pat, "a `#[shared]` variable needs a type", example);
             return Form::default();
         };
+        let mut words = crate::source::words(ty.to_token_stream()).into_iter();
+        if let Some(size) = words.find(|word| names::BUILT_IN_VARIABLES.iter().any(|it| word == it))
+        {
+            let help =
+                "use a constant; or declare a slice `[T]`, and launch with `.shared_bytes(n)`";
+            self.cx.error(size, "the size of a `#[shared]` array must be a constant", help);
+            return Form::default();
+        }
         let (slot, builder) = (self.slot(), self.builder.clone());
         let (annotated, limit) = if matches!(ty, Type::Slice(_)) {
             (self.annotated(&slot, &syn::parse_quote!(&mut #ty)), None)
@@ -195,7 +252,7 @@ impl Lowering<'_> {
         let declare = pattern.declare(&builder);
         Form {
             typed: quote!(#(#cfgs)* let mut #ident = #annotated.get();),
-            live: quote!(#limit #(#cfgs)* #declare #(#cfgs)* #builder.push(#node);),
+            live: quote!(#limit #declare #(#cfgs)* #builder.push(#node);),
         }
     }
 

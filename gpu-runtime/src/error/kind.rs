@@ -39,6 +39,8 @@ pub enum ErrorKind {
     UninitializedRead,
     /// Integer arithmetic left its type: `MIN / -1` always, and any other with checks on.
     Overflow,
+    /// A function was called again while `recursion_limit` calls of it were under way.
+    StackOverflow,
     /// NVIDIA's driver or compiler reported a failure.
     Driver,
     /// A bug in this crate.

@@ -98,6 +98,10 @@ impl Span {
         Self { offset, len: elements.len(), ..self.clone() }
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.allocation, &other.allocation) && self.bytes() == other.bytes()
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.allocation, &other.allocation)
             && order::overlap(&self.bytes(), &other.bytes()).is_some()

@@ -23,7 +23,7 @@ pub use buffer::{
 };
 pub use device::{Device, MemoryInfo};
 pub use dispatch::Engine;
-pub use launch::{Arg, Call, Report, Resources};
+pub use launch::{Arguments, Call, Lend, OnHost, Parameter, Pointee, Report, Resources};
 pub use profiling::NamedRange;
 pub use settings::DeviceBuilder;
 pub use stream::{Event, Stream};

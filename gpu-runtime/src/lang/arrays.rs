@@ -17,6 +17,14 @@ impl<T, const N: usize> [T; N] {
     fn map<F: FnMut(T) -> U, U>(self, mut f: F) -> [U; N] {
         from_fn(|at| f(self[at]))
     }
+
+    fn each_ref(&self) -> [&T; N] {
+        from_fn(|at| &self[at])
+    }
+
+    fn each_mut(&mut self) -> [&mut T; N] {
+        from_fn(|at| &mut self[at])
+    }
 }
 
 #[device(__extends = NestedSliceMethods)]

@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 
 use super::{mirror, operator};
 use crate::device;
-use crate::frontend::form::{Describe, Pair, Value, clones_as_copy};
+use crate::frontend::form::{Cloning, Describe, Pair, Value, clones_as_copy};
 
 /// The derives that the macros mirror, to tell them from others of the same name.
 pub mod built_in {
@@ -45,6 +45,7 @@ macro_rules! witnesses {
 }
 
 witnesses!(u8 = 0, u16 = 0, u32 = 0, u64 = 0, usize = 0, i8 = 0, i16 = 0, i32 = 0, i64 = 0);
+witnesses!(u128 = 0, i128 = 0, char = '0');
 witnesses!(isize = 0, f32 = 0.0, f64 = 0.0, bool = false, Ordering = Ordering::Equal);
 
 impl<T: BuiltIn> BuiltIn for Option<T> {}
@@ -230,28 +231,41 @@ macro_rules! orders {
 
 orders!(lt < le <= gt > ge >=);
 
-/// Its default, which the host computes, says whether a clone of a `T` is a copy.
+/// Its default, which the host computes, says whether its clones of a `T` seem to be copies.
 #[device(__model)]
-struct PlainClone<T>(bool, PhantomData<T>);
+struct SeemsToCopy<T>(bool, PhantomData<T>);
 
-impl<T: Value + Clone> Default for PlainClone<T> {
+impl<T: Value + Clone> Default for SeemsToCopy<T> {
     fn default() -> Self {
-        Self(clones_as_copy::<T>(), PhantomData)
+        let is_unseen = T::ty().holds(&|ty| matches!(ty.impls().cloning, Cloning::Unseen(None)));
+        // The host may be unable to run a device impl.
+        let is_asked = is_unseen && HasNoOwnClone::<T>::default().0;
+        Self(is_asked && clones_as_copy::<T>(), PhantomData)
     }
 }
 
 #[device(__model)]
-pub(crate) fn refuse_clone() {
-    intrinsic!(Refuse(
-        "this clones a `Copy` type whose `Clone` does more than copy",
-        "derive `Clone`, or copy the value: `*x`, `copied()`"
-    ))
+fn clone<T>(original: &T, seems_to_copy: bool) -> T {
+    intrinsic!(Clone)
 }
 
-/// For code that copies where `std` clones.
 #[device(__model)]
-pub(crate) fn require_plain_clone<T: Clone + Value>() {
-    if !PlainClone::<T>::default().0 {
-        refuse_clone();
+pub(crate) fn clone_of<T: Clone>(original: &T) -> T {
+    clone(original, SeemsToCopy::<T>::default().0)
+}
+
+/// Its default, which the host computes, says whether no part of a `T` has a device `Clone`.
+#[device(__model)]
+struct HasNoOwnClone<T>(bool, PhantomData<T>);
+
+impl<T: Value> Default for HasNoOwnClone<T> {
+    fn default() -> Self {
+        Self(!T::ty().holds(&|ty| matches!(ty.impls().cloning, Cloning::Own(_))), PhantomData)
     }
+}
+
+/// Whether nothing can tell a clone of a `T` from a move.
+#[device(__model)]
+pub(crate) fn is_copied<T: Value>() -> bool {
+    HasNoOwnClone::<T>::default().0
 }

@@ -1,6 +1,7 @@
 //! The methods of the float types.
 
 use std::cmp::Ordering;
+use std::num::FpCategory;
 use std::ops::Neg;
 
 use super::math;
@@ -294,6 +295,50 @@ macro_rules! implement {
                     select(bits < 0, bits ^ <$signed>::MAX, bits)
                 };
                 key(*self).cmp(&key(*other))
+            }
+
+            fn classify(self) -> FpCategory {
+                match self.abs() {
+                    0.0 => FpCategory::Zero,
+                    <$ty>::INFINITY => FpCategory::Infinite,
+                    <$ty>::MIN_POSITIVE.. => FpCategory::Normal,
+                    _ if self.is_nan() => FpCategory::Nan,
+                    _ => FpCategory::Subnormal,
+                }
+            }
+
+            fn next_up(self) -> Self {
+                let bits = select(self == 0.0, 0, self.to_bits());
+                let next = select(self < 0.0, bits.wrapping_sub(1), bits.wrapping_add(1));
+                select(self < <$ty>::INFINITY, Self::from_bits(next), self)
+            }
+
+            fn next_down(self) -> Self {
+                -(-self).next_up()
+            }
+
+            fn to_le_bytes(self) -> [u8; size_of::<$bits>()] {
+                self.to_bits().to_le_bytes()
+            }
+
+            fn to_be_bytes(self) -> [u8; size_of::<$bits>()] {
+                self.to_bits().to_be_bytes()
+            }
+
+            fn to_ne_bytes(self) -> [u8; size_of::<$bits>()] {
+                self.to_le_bytes()
+            }
+
+            fn from_le_bytes(bytes: [u8; size_of::<$bits>()]) -> Self {
+                Self::from_bits(<$bits>::from_le_bytes(bytes))
+            }
+
+            fn from_be_bytes(bytes: [u8; size_of::<$bits>()]) -> Self {
+                Self::from_bits(<$bits>::from_be_bytes(bytes))
+            }
+
+            fn from_ne_bytes(bytes: [u8; size_of::<$bits>()]) -> Self {
+                Self::from_le_bytes(bytes)
             }
 
             fn midpoint(self, other: Self) -> Self {

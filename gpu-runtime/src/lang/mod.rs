@@ -7,10 +7,13 @@ mod arrays;
 pub(crate) mod atomics;
 pub(crate) mod builtins;
 pub(crate) mod cluster;
+mod components;
 pub(crate) mod copies;
 #[doc(hidden)]
 #[allow(missing_docs, clippy::should_implement_trait)]
 pub mod derived;
+#[allow(missing_docs)]
+pub(crate) mod ecosystem;
 mod float;
 mod half_floats;
 mod integer;
@@ -30,8 +33,11 @@ mod slices;
 #[doc(hidden)]
 pub mod std_functions;
 pub mod tensor;
+mod text;
+mod unified;
 pub mod vectors;
 pub(crate) mod warp;
+pub(crate) mod wide;
 
 pub use float::{Float, erf, rsqrt};
 pub use iter::{GridStride, grid_stride};
@@ -46,20 +52,38 @@ pub mod methods {
         DerivedEquality as _, DerivedOrder as _, MirroredEquality as _, MirroredOrder as _,
         NoEquality as _, NoOrder as _,
     };
+    pub use super::ecosystem::methods::*;
     pub use super::float::{DoubleMethods as _, Float as _, SingleMethods as _};
     pub use super::half_floats::{BrainMethods as _, HalfMethods as _};
-    pub use super::integer::IntegerMethods as _;
-    pub use super::iter::{CloneMethod as _, InclusiveRangeMethods as _, RangeMethods as _};
+    pub use super::integer::{
+        IntegerMethods as _, MixedSignMethods as _, NonZeroBasics as _, NonZeroMethods as _,
+        SaturatingMethods as _, StrictMethods as _, WrappingMethods as _,
+    };
+    pub use super::iter::{
+        ControlFlowMethods as _, InclusiveRangeMethods as _, RangeFromMethods as _,
+        RangeMethods as _, RangeToInclusiveMethods as _, RangeToMethods as _,
+    };
     pub use super::mirror::methods::*;
     pub use super::option::{
-        BoolMethods as _, NestedOptionMethods as _, OptionMethods as _, OptionRefMethods as _,
-        OrderingMethods as _,
+        BoolMethods as _, NestedOptionMethods as _, OptionMethods as _, OptionPairMethods as _,
+        OptionRefMethods as _, OptionResultMethods as _, OrderingMethods as _,
     };
-    pub use super::result::ResultMethods as _;
-    pub use super::slices::SliceMethods as _;
-    pub use crate::frontend::form::hiding::{Earlier as _, UnnamedReceiver as _};
+    pub use super::result::{
+        NestedResultMethods as _, ResultMethods as _, ResultOptionMethods as _,
+        ResultRefMethods as _,
+    };
+    pub use super::slices::{
+        SliceMethods as _, SliceOrderMethods as _, SlicePartMethods as _, SliceRefMethods as _,
+        UniqueSliceRefMethods as _,
+    };
+    pub use super::text::{ByteMethods as _, ByteSliceMethods as _, CharMethods as _};
+    pub use super::unified::UnifiedMethods as _;
+    pub use crate::frontend::form::hiding::{
+        Earlier as _, EarlierThanTarget as _, NoneEarlier as _, UnnamedReceiver as _,
+    };
     pub use crate::frontend::form::{
-        IsNoValue as _, NotCopy as _, PrintedText as _, PrintedValue as _,
+        ConstantPath as _, ConstructorPath as _, IsNoValue as _, NotCopy as _, OtherPath as _,
+        PrintedText as _, PrintedValue as _,
     };
 }
 

@@ -11,6 +11,7 @@ use crate::{Plain, device};
 #[derive(Clone, Copy, Debug)]
 pub enum Widest {
     Integer(i128),
+    Unsigned(u128),
     Float(f64),
 }
 
@@ -23,7 +24,7 @@ pub trait Sealed: Sized {
     fn from_widest(value: Widest) -> Self;
 }
 
-/// Any integer up to 64 bits, or any float, for generic kernels.
+/// Any integer or float, for generic kernels.
 ///
 /// ```
 /// use gpu_runtime::prelude::*;
@@ -107,6 +108,7 @@ macro_rules! numbers {
             fn from_widest(value: Widest) -> Self {
                 match value {
                     Widest::Integer(value) => value as Self,
+                    Widest::Unsigned(value) => value as Self,
                     Widest::Float(value) => value as Self,
                 }
             }
@@ -122,5 +124,6 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(Integer i128, false: u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+numbers!(Integer i128, false: u8 u16 u32 u64 usize i8 i16 i32 i64 i128 isize);
+numbers!(Unsigned u128, false: u128);
 numbers!(Float f64, true: f32 f64);

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::derived::require_plain_clone;
+use super::derived::clone_of;
 use super::iter::Owned;
-use super::primitives::reinterpret;
+use super::primitives::{part, reinterpret};
 use super::std_functions::replace;
 use crate::device;
 use crate::frontend::form::Value;
@@ -113,6 +113,22 @@ impl<T> Option<T> {
         reinterpret((*is_some, payload))
     }
 
+    fn as_slice(&self) -> &[T] {
+        let (is_some, payload): &(bool, [T; 1]) = reinterpret(self);
+        part(payload, 0, *is_some as usize)
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [T] {
+        reinterpret(self.as_slice())
+    }
+
+    fn get_or_insert_default(&mut self) -> &mut T
+    where
+        T: Default,
+    {
+        self.get_or_insert(T::default())
+    }
+
     fn take(&mut self) -> Self {
         replace(self, None)
     }
@@ -179,10 +195,9 @@ impl<R: Borrowed> Option<R> {
 
     fn cloned(self) -> Option<R::Target>
     where
-        R::Target: Copy,
+        R::Target: Clone,
     {
-        require_plain_clone::<R::Target>();
-        self.copied()
+        Some(clone_of(reinterpret::<R, &R::Target>(self?)))
     }
 
     fn as_deref(&self) -> Option<&R::Target> {
@@ -198,6 +213,20 @@ impl<R: Borrowed> Option<R> {
 impl<T> Option<Option<T>> {
     fn flatten(self) -> Option<T> {
         self?
+    }
+}
+
+#[device(__extends = OptionPairMethods)]
+impl<A, B> Option<(A, B)> {
+    fn unzip(self) -> (Option<A>, Option<B>) {
+        if let Some((a, b)) = self { (Some(a), Some(b)) } else { (None, None) }
+    }
+}
+
+#[device(__extends = OptionResultMethods)]
+impl<T, E> Option<Result<T, E>> {
+    fn transpose(self) -> Result<Option<T>, E> {
+        self.map_or(Ok(None), |result| result.map(|value| Some(value)))
     }
 }
 

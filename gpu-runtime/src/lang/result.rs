@@ -1,5 +1,9 @@
 //! The methods of `Result`.
 
+use super::derived::clone_of;
+use super::iter::Owned;
+use super::option::Borrowed;
+use super::primitives::reinterpret;
 use crate::device;
 
 #[device(__extends = ResultMethods)]
@@ -38,6 +42,28 @@ impl<T, E> Result<T, E> {
         self.err().expect("called `Result::unwrap_err()` on an `Ok` value")
     }
 
+    fn expect_err(self, message: &str) -> E {
+        self.err().expect(message)
+    }
+
+    fn inspect<F: FnOnce(&T)>(self, f: F) -> Self {
+        self.ok().inspect(f);
+        self
+    }
+
+    fn inspect_err<F: FnOnce(&E)>(self, f: F) -> Self {
+        self.err().inspect(f);
+        self
+    }
+
+    fn iter(&self) -> Owned<&T, 1> {
+        self.as_ref().into_iter()
+    }
+
+    fn iter_mut(&mut self) -> Owned<&mut T, 1> {
+        self.as_mut().into_iter()
+    }
+
     fn and<U>(self, other: Result<U, E>) -> Result<U, E> {
         self.and_then(|_| other)
     }
@@ -55,7 +81,8 @@ impl<T, E> Result<T, E> {
     }
 
     fn expect(self, message: &str) -> T {
-        self.ok().expect(message)
+        let Ok(value) = self else { panic!("{message}") };
+        value
     }
 
     fn unwrap(self) -> T {
@@ -103,5 +130,44 @@ impl<T, E> Result<T, E> {
 
     fn or_else<G, F: FnOnce(E) -> Result<T, G>>(self, f: F) -> Result<T, G> {
         self.map_or_else(f, |value| Ok(value))
+    }
+}
+
+#[device(__extends = ResultRefMethods)]
+impl<R: Borrowed, E> Result<R, E> {
+    fn copied(self) -> Result<R::Target, E>
+    where
+        R::Target: Copy,
+    {
+        Ok(*reinterpret::<R, &R::Target>(self?))
+    }
+
+    fn cloned(self) -> Result<R::Target, E>
+    where
+        R::Target: Clone,
+    {
+        Ok(clone_of(reinterpret::<R, &R::Target>(self?)))
+    }
+
+    fn as_deref(&self) -> Result<&R::Target, &E> {
+        Ok(reinterpret(*self.as_ref()?))
+    }
+
+    fn as_deref_mut(&mut self) -> Result<&mut R::Target, &mut E> {
+        Ok(reinterpret(*self.as_mut()?))
+    }
+}
+
+#[device(__extends = NestedResultMethods)]
+impl<T, E> Result<Result<T, E>, E> {
+    fn flatten(self) -> Result<T, E> {
+        self?
+    }
+}
+
+#[device(__extends = ResultOptionMethods)]
+impl<T, E> Result<Option<T>, E> {
+    fn transpose(self) -> Option<Result<T, E>> {
+        self.map_or_else(|error| Some(Err(error)), |option| option.map(|value| Ok(value)))
     }
 }

@@ -127,6 +127,7 @@ impl Scene<'_> {
             FaultKind::Overflow => (ErrorKind::Overflow, "integer overflow"),
             FaultKind::Misaligned => (ErrorKind::Misaligned, "misaligned slice"),
             FaultKind::Deadlock => (ErrorKind::Deadlock, "deadlock"),
+            FaultKind::StackOverflow => (ErrorKind::StackOverflow, "stack overflow"),
             FaultKind::Panic => (ErrorKind::Panic, "panic"),
         };
         let finding = self.finding_of(kind, what, block, thread).at(place);

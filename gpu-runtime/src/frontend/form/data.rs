@@ -1,14 +1,15 @@
 //! Types that can live in device memory.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::marker::PhantomData;
+use std::num::{Saturating, Wrapping};
 use std::ops::Range;
 
-use super::{Constant, Layout, Sampler, TyFn, Value, for_tuples};
+use super::{Castable, Constant, Layout, Plain, Sampler, TyFn, Value, for_tuples};
 
 /// A type that can be a kernel's parameter, a buffer's element or a shared variable.
 ///
-/// Numbers and `bool` are, and so are arrays, tuples, options and results of such types. Derive it for
+/// Numbers, `bool` and `char` are, and so are arrays, tuples, options and results of such types. Derive it for
 /// your own structs and enums:
 ///
 /// ```
@@ -73,14 +74,6 @@ fn element<T: DeviceCopy>(at: usize) -> Range<usize> {
     at * T::SIZE..(at + 1) * T::SIZE
 }
 
-/// A number, or an array or a vector of numbers. Any bytes are such a value, so slices of one
-/// such type can be cast to another.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not made of plain numbers",
-    note = "only numbers, arrays of them and the types in `gpu_runtime::vectors` can be cast"
-)]
-pub trait Plain: DeviceCopy + bytemuck::Pod {}
-
 /// Walks over the fields of a struct or an enum in device memory.
 #[doc(hidden)]
 #[derive(Debug)]
@@ -116,6 +109,10 @@ impl Cursor {
 macro_rules! plain {
     ($($ty:ty)*) => {$(
         impl Plain for $ty {}
+
+        unsafe impl Castable for $ty {
+            const DATA_BYTES: usize = size_of::<$ty>();
+        }
         unsafe impl DeviceCopy for $ty {
             const LAYOUT: Layout = Layout { size: size_of::<$ty>(), align: size_of::<$ty>() };
             #[inline]
@@ -138,7 +135,7 @@ macro_rules! plain {
     )*};
 }
 
-plain!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 half::f16 half::bf16);
+plain!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 half::f16 half::bf16);
 
 unsafe impl DeviceCopy for bool {
     const LAYOUT: Layout = u8::LAYOUT;
@@ -176,7 +173,37 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceCopy for PhantomData<T> {
     }
 }
 
-impl<T: Plain, const N: usize> Plain for [T; N] {}
+unsafe impl DeviceCopy for char {
+    const LAYOUT: Layout = u32::LAYOUT;
+
+    fn encode(&self, bytes: &mut [u8]) {
+        u32::from(*self).encode(bytes);
+    }
+
+    fn decode(bytes: &[u8]) -> Self {
+        Self::from_u32(u32::decode(bytes)).unwrap_or(Self::REPLACEMENT_CHARACTER)
+    }
+}
+
+/// Types that only wrap a value.
+macro_rules! wrappers {
+    ($($name:ident)*) => {$(
+        #[diagnostic::do_not_recommend]
+        unsafe impl<T: DeviceCopy> DeviceCopy for $name<T> {
+            const LAYOUT: Layout = T::LAYOUT;
+
+            fn encode(&self, bytes: &mut [u8]) {
+                self.0.encode(bytes);
+            }
+
+            fn decode(bytes: &[u8]) -> Self {
+                Self(T::decode(bytes))
+            }
+        }
+    )*};
+}
+
+wrappers!(Wrapping Saturating Reverse);
 
 unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
     const LAYOUT: Layout = Layout { size: T::SIZE * N, align: T::LAYOUT.align };

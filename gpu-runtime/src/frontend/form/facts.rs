@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use super::Impls;
+
 /// What the declaration of a struct or an enum tells the lowering.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Facts {
@@ -12,6 +14,9 @@ pub struct Facts {
     pub copying: Copying,
     /// The methods of `std`'s blanket impls, and whether a host method of the type hides each.
     pub hidden: &'static [(&'static str, bool)],
+    pub impls: Impls,
+    /// A launch passes each field as a parameter of its own.
+    pub is_passed_by_field: bool,
 }
 
 /// Whether a type is `Copy`.

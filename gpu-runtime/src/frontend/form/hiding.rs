@@ -13,20 +13,20 @@
 //!
 //! ```compile_fail,E0080
 //! # use gpu_runtime::prelude::*;
-//! # #[device] trait Step: Sized { fn next_up(self) -> f32 { 1.0 } }
+//! # #[device] trait Step: Sized { fn abs_sub(self, _: f32) -> f32 { 1.0 } }
 //! # #[device] impl Step for f32 {}
 //! # #[kernel] fn step(x: &mut f32) {
-//! *x = x.next_up();
+//! *x = x.abs_sub(1.0);
 //! # }
 //! # let _ = step(&mut Device::new().unwrap().zeros(1).unwrap());
 //! ```
 //!
 //! ```
 //! # use gpu_runtime::prelude::*;
-//! # #[device] trait Step: Sized { fn next_up(self) -> f32 { 1.0 } }
+//! # #[device] trait Step: Sized { fn abs_sub(self, _: f32) -> f32 { 1.0 } }
 //! # #[device] impl Step for f32 {}
 //! # #[kernel] fn step(x: &mut f32) {
-//! *x = Step::next_up(*x);
+//! *x = Step::abs_sub(*x, 1.0);
 //! # }
 //! # let _ = step(&mut Device::new().unwrap().zeros(1).unwrap());
 //! ```
@@ -34,6 +34,7 @@
 use std::marker::PhantomData;
 
 use super::{Called, Named, Pair, diverge};
+use crate::lang::mirror::own;
 
 /// A receiver's type and the type of `self` in the twin that was called for it. `Types` are the
 /// types that Rust tries before that one, and `N` where there are fewer than three.
@@ -54,6 +55,7 @@ macro_rules! earlier {
 }
 
 earlier! {
+    [T: ?Sized] T => T: (N, N, N);
     [T] T => &'a T: (T, N, N);
     [T] T => &'a mut T: (T, &'a T, N);
     [T: 'a] &'a T => T: (&'a T, &'a &'a T, &'a mut &'a T);
@@ -69,14 +71,47 @@ earlier! {
     [T, const L: usize] &'a mut [T; L] => &'a mut [T]: (&'a mut [T; L], &'a [T; L], [T; L]);
 }
 
-/// For the other pairs, of which the usual one is a receiver that is taken as it is.
-impl<N, A: ?Sized, B: ?Sized> Earlier<N> for &Pair<A, B> {
-    type Types = (N, N, N);
+/// A type with a `Deref` of the user's, behind as many references as `Depth` says.
+pub trait Wrapper<Depth> {
+    type Peeled;
 }
+
+impl<W: own::Deref> Wrapper<()> for W {
+    type Peeled = W;
+}
+
+impl<W: Wrapper<Depth>, Depth> Wrapper<(Depth,)> for &W {
+    type Peeled = W::Peeled;
+}
+
+impl<W: Wrapper<Depth>, Depth> Wrapper<(Depth,)> for &mut W {
+    type Peeled = W::Peeled;
+}
+
+/// For a twin that was found through such a `Deref`.
+pub trait EarlierThanTarget<'a, N, W: 'a, Depth> {
+    fn earlier(&self, _: N) -> (W, &'a W, &'a mut W) {
+        diverge()
+    }
+}
+
+impl<'a, N, A: Wrapper<Depth, Peeled: 'a>, B: ?Sized, Depth>
+    EarlierThanTarget<'a, N, A::Peeled, Depth> for &Pair<A, B>
+{
+}
+
+/// For the other pairs.
+pub trait NoneEarlier<N> {
+    fn earlier(&mut self, _: N) -> (N, N, N) {
+        diverge()
+    }
+}
+
+impl<N, A: ?Sized, B: ?Sized> NoneEarlier<N> for &Pair<A, B> {}
 
 impl<A: ?Sized, B: ?Sized> Pair<A, B> {
     /// Notes the type of `self` in a twin.
-    pub fn taken<R, C>(self, called: Called<R, C, B>) -> Called<R, C, B> {
+    pub fn taken<R, C, K>(self, called: Called<R, C, B, K>) -> Called<R, C, B, K> {
         called
     }
 }
@@ -124,7 +159,7 @@ pub mod constants {
         )*};
     }
 
-    constants!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+    constants!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 }
 
 /// The key `K` if the condition holds, and else the key of a type without methods.
@@ -301,4 +336,11 @@ macro_rules! __host_methods {
             );
         })*}}
     };
+}
+
+/// Stands in for the macro of a trait that lacks `#[device]`, and gives the error that it is handed.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __host_trait {
+    (@items { $($refusal:tt)* } $($items:tt)*) => { $($refusal)* };
 }

@@ -3,7 +3,7 @@
 use super::{Slot, Ty, Value, VariantRef};
 
 /// How many values of a type, or of one variant, are tried.
-const ROUNDS: u64 = 64;
+pub(super) const ROUNDS: u64 = 64;
 /// No value of more bytes than a thread can hold is made, and only two of more than `SMALL`.
 pub(super) const LARGEST: usize = 512 << 10;
 const SMALL: usize = 4 << 10;
@@ -20,7 +20,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    fn value<T: Value>(round: u64, variant: Option<usize>) -> Option<Box<T>> {
+    pub(super) fn value<T: Value>(round: u64, variant: Option<usize>) -> Option<Box<T>> {
         let random = (round > 0).then(|| fastrand::Rng::with_seed(round));
         Self { random, variant, references: 0 }.unless_too_large()
     }

@@ -5,8 +5,11 @@ use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 
+use std::ops::{ControlFlow, Deref};
+
 use super::hiding::Receiver;
 use super::{Builder, Describe, DeviceCopy, FunctionRef, Header, MethodRef, Reader, TyFn, Value};
+use crate::lang::mirror;
 
 /// Stands for code that cannot go on.
 pub fn diverge() -> ! {
@@ -16,10 +19,13 @@ pub fn diverge() -> ! {
 /// What `?` takes in a function that returns `Outer`.
 #[diagnostic::on_unimplemented(
     message = "in device code, `?` on `{Self}` cannot return `{Outer}`",
-    note = "it converts no errors; call `map_err` first"
+    note = "put `#[device]` on the `impl From` that converts the error"
 )]
 pub trait Tried<Outer> {
     type Output;
+
+    /// What the error goes through.
+    const CONVERSION: Option<Describe> = None;
 }
 
 #[diagnostic::do_not_recommend]
@@ -28,8 +34,15 @@ impl<T, U> Tried<Option<U>> for Option<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T, U, E> Tried<Result<U, E>> for Result<T, E> {
+impl<T, U, E: Value, F: mirror::From<E>> Tried<Result<U, F>> for Result<T, E> {
     type Output = T;
+
+    const CONVERSION: Option<Describe> = Some(F::warp_form_of_from);
+}
+
+#[diagnostic::do_not_recommend]
+impl<B, C, D> Tried<ControlFlow<B, D>> for ControlFlow<B, C> {
+    type Output = C;
 }
 
 pub fn repeat<T, const N: usize>(_: T) -> [T; N] {
@@ -86,22 +99,23 @@ impl<const CHECKED: usize> Gate<CHECKED> {
         function
     }
 
-    pub fn deref<R: Reference>(self, _: &R) -> &mut R::Target {
+    pub fn deref<R: Deref>(self, _: &R) -> &mut R::Target {
         diverge()
     }
 
     /// Gives the twin the same generic arguments as the function.
-    pub fn function<Arguments, R, F, Twin, C, S: ?Sized>(
+    pub fn function<Arguments, R, F, Twin, C, S: ?Sized, M, K>(
         self,
         _: Pair<F, C>,
-        function: F,
+        _: F,
         _: Twin,
-    ) -> F
+    ) -> K::Function
     where
         F: Signature<Arguments, R>,
-        Twin: Signature<Arguments, Called<R, C, S>>,
+        Twin: Signature<Arguments, Called<M, C, S, K>>,
+        K: Tie<F, Arguments, R, M>,
     {
-        function
+        diverge()
     }
 
     /// The same for a twin whose result is not the function's, so typed code must call the twin.
@@ -115,21 +129,27 @@ impl<const CHECKED: usize> Gate<CHECKED> {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be dereferenced in device code",
-    note = "only `&T` and `&mut T` can; call a `#[device]` method that returns one"
-)]
-pub trait Reference {
-    type Target: ?Sized;
+/// How a twin's result `M` goes with `R`, that of the function `F`.
+pub trait Tie<F, Arguments, R, M> {
+    /// What typed code has for the function.
+    type Function;
 }
 
-impl<T: ?Sized> Reference for &T {
-    type Target = T;
+/// They are one type.
+#[derive(Debug)]
+pub struct Same;
+
+/// The function returns `impl Trait`, and the twin the device's type for that.
+#[derive(Debug)]
+pub struct Modelled;
+
+impl<F, Arguments, R> Tie<F, Arguments, R, R> for Same {
+    type Function = F;
 }
 
-impl<T: ?Sized> Reference for &mut T {
-    type Target = T;
-}
+pub trait Is<T> {}
+
+impl<T> Is<T> for T {}
 
 /// Stands for `Host` in typed code.
 pub trait Models<Host> {}
@@ -138,11 +158,22 @@ impl<T> Models<T> for T {}
 
 pub trait Signature<Arguments, R> {}
 
+/// The same for one that may be called only once.
+pub trait Closure<Arguments, R> {}
+
 macro_rules! signatures {
-    () => { impl<F: Fn() -> R, R> Signature<(), R> for F {} };
+    () => { impl<F: Fn() -> R, R> Signature<(), R> for F {}
+        impl<F: FnOnce() -> R, R> Closure<(), R> for F {}
+        impl<F, R, M> Tie<F, (), R, M> for Modelled { type Function = fn() -> M; }
+    };
     ($first:ident $($rest:ident)*) => {
         impl<F: Fn($first, $($rest),*) -> R, R, $first, $($rest),*>
             Signature<($first, $($rest,)*), R> for F {}
+        impl<F: FnOnce($first, $($rest),*) -> R, R, $first, $($rest),*>
+            Closure<($first, $($rest,)*), R> for F {}
+        impl<F, R, M, $first, $($rest),*> Tie<F, ($first, $($rest,)*), R, M> for Modelled {
+            type Function = fn($first, $($rest),*) -> M;
+        }
         signatures!($($rest)*);
     };
 }
@@ -150,7 +181,7 @@ macro_rules! signatures {
 signatures!(A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12 A13 A14 A15 A16 A17 A18 A19 A20 A21 A22 A23 A24);
 
 /// The type of one expression.
-pub struct Slot<T>(PhantomData<fn() -> T>);
+pub struct Slot<T>(pub(super) PhantomData<fn() -> T>);
 
 impl<T> Slot<T> {
     pub fn note(self, value: T) -> T {
@@ -161,18 +192,32 @@ impl<T> Slot<T> {
         diverge()
     }
 
-    pub fn tried<V: Tried<T>>(self, _: V) -> V::Output {
-        diverge()
+    /// The slots of a group.
+    ///
+    /// # Safety
+    ///
+    /// `Members` must be a tuple of slots and pairs.
+    #[inline(always)]
+    pub unsafe fn members<Members: Is<T>>(self) -> Members {
+        // SAFETY: those have no bytes.
+        unsafe { std::mem::zeroed() }
     }
 
     pub fn same(self, _: Self) -> Self {
         self
     }
 
+    /// Ties the slot of a closure to those of its inputs and its result.
+    pub fn signature<Arguments, R>(self, _: Arguments, _: Slot<R>)
+    where
+        T: Closure<Arguments, R>,
+    {
+    }
+
     /// Ties the slot to what a pattern matched, through any references.
     pub fn refers(self, _: &T) {}
 
-    pub fn call<R, S: ?Sized>(self, _: Called<R, T, S>) -> R {
+    pub fn call<R, S: ?Sized, K>(self, _: Called<R, T, S, K>) -> R {
         diverge()
     }
 
@@ -260,6 +305,24 @@ impl<A: ?Sized, B: ?Sized> Pair<A, B> {
     }
 }
 
+impl<V, Outer> Pair<V, Outer> {
+    /// `?` in a function whose result has that slot.
+    pub fn tried(self, _: Slot<Outer>, _: V) -> V::Output
+    where
+        V: Tried<Outer>,
+    {
+        diverge()
+    }
+
+    #[inline(always)]
+    pub fn conversion(self) -> Option<Describe>
+    where
+        V: Tried<Outer>,
+    {
+        V::CONVERSION
+    }
+}
+
 macro_rules! phantom {
     ($($name:ident<$($param:ident $(: ?$sized:ident)?),*>),*) => {$(
         impl<$($param $(: ?$sized)?),*> Copy for $name<$($param),*> {}
@@ -276,11 +339,14 @@ macro_rules! phantom {
     )*};
 }
 
-phantom!(Slot<T>, Pair<A: ?Sized, B: ?Sized>, Called<R, C, S: ?Sized>);
+phantom!(Slot<T>, Pair<A: ?Sized, B: ?Sized>, Called<R, C, S: ?Sized, K>);
 
-/// What a twin returns: the function's result, the instance that was called, and the type of its
-/// `self`.
-pub struct Called<R, C, S: ?Sized = ()>(PhantomData<fn() -> (R, C)>, PhantomData<fn(&S)>);
+/// What a twin returns: the function's result, the instance that was called, the type of its
+/// `self`, and its [`Tie`].
+pub struct Called<R, C, S: ?Sized = (), K = Same>(
+    PhantomData<fn() -> (R, C)>,
+    PhantomData<fn(&S) -> K>,
+);
 
 impl<R, C, S: ?Sized> Called<R, C, S> {
     /// # Safety
@@ -292,6 +358,15 @@ impl<R, C, S: ?Sized> Called<R, C, S> {
 
     pub fn result(self) -> R {
         diverge()
+    }
+}
+
+impl<R, C, S: ?Sized> Called<R, C, S, Modelled> {
+    /// # Safety
+    ///
+    /// As for [`Called::new`].
+    pub unsafe fn modelled(_: Slot<R>, _: C) -> Self {
+        Self(PhantomData, PhantomData)
     }
 }
 

@@ -47,6 +47,8 @@ pub enum Expr {
     Constant(usize),
     Var(Var),
     Function(FunctionRef),
+    /// A tuple struct's or a variant's name as a function, unless it turned out to be neither.
+    Constructor(TyFn, Option<usize>),
     /// Operators carry the callee for operands that are not scalars.
     Unary(Unary, Node, Describe),
     Binary(Binary, Node, Node, Describe),
@@ -119,7 +121,8 @@ pub enum Expr {
     Break(u32, Option<Node>),
     Continue(u32),
     Return(Option<Node>),
-    Try(Node),
+    /// With the function that converts a `Result`'s error.
+    Try(Node, Option<Describe>),
     /// The arguments, and an index into the function's formats.
     Report(Report, List<Node>, usize),
     /// Works on the function's parameters and gives its result.
@@ -275,6 +278,10 @@ pub enum Intrinsic {
     Rank,
     /// `(reference, reference)`: what a derived `==` gives, if that of every part is derived too.
     EqualParts,
+    /// `(reference, whether the host's clones of the whole seem to be copies)`.
+    Clone,
+    /// `(value)`: runs its destructors.
+    Drop,
     /// Refuses the kernel, for this reason and with this help.
     Refuse(&'static str, &'static str),
     LaneId,

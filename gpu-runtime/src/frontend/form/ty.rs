@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Copying, Facts, Node, TyFn, Var, VariantRef};
+use super::{Copying, Facts, Impls, Node, TyFn, Var, VariantRef};
 use crate::ir::{Element, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +67,8 @@ pub struct Adt {
     pub(crate) facts: Facts,
     layout: Layout,
     leaf_count: usize,
+    /// It or a part of it has a destructor.
+    needs_drop: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +78,31 @@ pub(crate) enum Kind {
     Function(usize),
     /// Its fields are what it captured.
     Closure(Closure),
+    /// A closure of the host's. Its fields are the first arguments of that function.
+    HostClosure(usize),
+    /// It builds this variant of this type.
+    Constructor(Arc<Adt>, usize),
+    /// A function pointer. Its field numbers the callables that have been made pointers.
+    Pointer(Witness),
 }
+
+/// What tells the result of a call through a pointer. It plays no part in comparing types.
+#[derive(Clone, Debug)]
+pub(crate) enum Witness {
+    Result(Arc<Ty>),
+    /// Where no type is written: one of the callables that it may point at.
+    Like(Arc<Ty>),
+}
+
+impl PartialEq for Witness {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// The last field of each variant of a type with a destructor. It says that a value is still
+/// there to drop, and no code can name it.
+const ALIVE: &str = "is alive";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Closure {
@@ -132,6 +158,8 @@ impl Adt {
             self.leaf_count += field.ty.leaf_count();
         }
         self.layout = Layout::of(0, 1, &[whole]);
+        let needs_drop = self.fields().any(|field| field.is_drop_flag() || field.ty.needs_drop());
+        self.needs_drop = needs_drop;
         Ty::Adt(Arc::new(self))
     }
 
@@ -189,16 +217,66 @@ impl Ty {
         });
         let (variants, layout) = (variants.collect(), Layout { size: 0, align });
         let facts = Facts::default();
-        Adt { name, kind: Kind::Data, tag, variants, facts, layout, leaf_count: 0 }.laid_out()
+        Adt {
+            name,
+            kind: Kind::Data,
+            tag,
+            variants,
+            facts,
+            layout,
+            leaf_count: 0,
+            needs_drop: false,
+        }
+        .laid_out()
     }
 
     /// Adds to a [`declared`](Self::declared) type.
     #[must_use]
-    pub fn with(mut self, facts: Facts) -> Self {
-        if let Self::Adt(adt) = &mut self {
-            Arc::make_mut(adt).facts = facts;
+    pub fn with(self, facts: Facts) -> Self {
+        let Self::Adt(adt) = self else { return self };
+        let mut adt = Adt { facts, ..Arc::unwrap_or_clone(adt) };
+        for variant in adt.variants.iter_mut().filter(|_| facts.impls.drop.is_some()) {
+            variant.fields.push(Field::new(ALIVE.into(), Self::Scalar(Scalar::Bool)));
         }
-        self
+        adt.laid_out()
+    }
+
+    /// A pointer to a function with this result.
+    pub(crate) fn pointer(result: Self) -> Self {
+        Self::pointer_like(Witness::Result(Arc::new(result)))
+    }
+
+    pub(crate) fn pointer_like(witness: Witness) -> Self {
+        let pointer = Self::anonymous(
+            Kind::Pointer(witness),
+            [("function".into(), Self::Scalar(Scalar::U32))],
+        );
+        pointer.with(Facts { copying: Copying::Always, ..Facts::default() })
+    }
+
+    pub(crate) fn kind(&self) -> Option<&Kind> {
+        self.adt().map(|adt| &adt.kind)
+    }
+
+    pub(crate) fn impls(&self) -> Impls {
+        self.adt().map(|adt| adt.facts.impls).unwrap_or_default()
+    }
+
+    pub(crate) fn needs_drop(&self) -> bool {
+        match self {
+            Self::Array(item, 1..) => item.needs_drop(),
+            Self::Adt(adt) => adt.needs_drop,
+            _ => false,
+        }
+    }
+
+    /// Of a 128-bit integer, whether it is signed.
+    pub(crate) fn wide_sign(&self) -> Option<bool> {
+        match self.adt()?.name {
+            "std::u128" => Some(false),
+            "std::i128" => Some(true),
+            _ => None,
+        }
     }
 
     pub(crate) fn tuple(types: impl IntoIterator<Item = Self>) -> Self {
@@ -215,7 +293,8 @@ impl Ty {
         let layout = Layout { size: 0, align: 1 };
         let copying = if kind == Kind::Data { Copying::IfFieldsAre } else { Copying::Unknown };
         let facts = Facts { copying, ..Facts::default() };
-        Adt { name: "", kind, tag: None, variants, facts, layout, leaf_count: 0 }.laid_out()
+        Adt { name: "", kind, tag: None, variants, facts, layout, leaf_count: 0, needs_drop: false }
+            .laid_out()
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -393,6 +472,10 @@ impl Ty {
 }
 
 impl Field {
+    pub(crate) fn is_drop_flag(&self) -> bool {
+        self.name == ALIVE
+    }
+
     fn new(name: Cow<'static, str>, ty: Ty) -> Self {
         Self { name, ty, offset: 0, leaf: 0 }
     }

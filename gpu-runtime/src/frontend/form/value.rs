@@ -2,18 +2,20 @@
 
 use std::array::TryFromSliceError;
 use std::cell::Cell;
-use std::cmp::Ordering;
+use std::char::{CharTryFromError, TryFromCharError};
+use std::cmp::{Ordering, Reverse};
 use std::convert::Infallible;
 use std::marker::PhantomData;
-use std::num::TryFromIntError;
+use std::num::{FpCategory, NonZero, Saturating, TryFromIntError, Wrapping};
 use std::ops::{
-    Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+    Bound, ControlFlow, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo,
+    RangeToInclusive,
 };
 use std::sync::Arc;
 
-use super::{Copying, Facts, Sampler, Ty};
+use super::{Copying, Facts, Sampler, Ty, TyFn};
 use crate::ir::Scalar;
-use crate::{DeviceCopy, Texture};
+use crate::{DeviceCopy, Texture, Unified};
 
 /// A type that a thread can hold.
 ///
@@ -105,6 +107,33 @@ fn half_ty(name: &'static str) -> Ty {
     Ty::declared(name, 0, 1, &[("", 0, &[("bits", u16::ty)])])
 }
 
+fn wide_ty(name: &'static str) -> Ty {
+    Ty::declared(name, 0, 16, &[("", 0, &[("low", u64::ty), ("high", u64::ty)])])
+}
+
+fn wide_constant(value: u128) -> Constant {
+    Constant::fields(0, [value as u64, (value >> 64) as u64].map(Constant::Bits))
+}
+
+fn wrapper_ty(name: &'static str, inner: TyFn) -> Ty {
+    Ty::declared(name, 0, 1, &[("", 0, &[("0", inner)])])
+}
+
+/// A kernel has its elements.
+fn unified_ty(elements: TyFn) -> Ty {
+    let facts = Facts { is_passed_by_field: true, ..Facts::default() };
+    Ty::declared("std::Unified", 0, 1, &[("", 0, &[("elements", elements)])]).with(facts)
+}
+
+macro_rules! non_zero {
+    ($($ty:ty)*) => {
+        values!($([] NonZero<$ty>: wrapper_ty("std::NonZero", <$ty>::ty),
+            |v| Constant::fields(0, [v.get().constant()]), |s| Self::new(s.bits() as $ty).unwrap_or(Self::MAX);)*);
+    };
+}
+
+non_zero!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
 fn never_copy(ty: Ty) -> Ty {
     ty.with(Facts { copying: Copying::Never, ..Facts::default() })
 }
@@ -137,6 +166,21 @@ values! {
         |s| Self::from_bits(s.bits() as u16);
     [] half::bf16: half_ty("std::bf16"), |v| Constant::fields(0, [v.to_bits().constant()]),
         |s| Self::from_bits(s.bits() as u16);
+    [] char: Ty::Scalar(Scalar::U32), |v| Constant::Bits(u64::from(*v)), |s| Self::from(s.bits() as u8);
+    [] u128: wide_ty("std::u128"), |v| wide_constant(*v), |s| Self::from(s.bits()) << 64 | Self::from(s.bits());
+    [] i128: wide_ty("std::i128"), |v| wide_constant(*v as u128), |s| *u128::sample(s)? as Self;
+    [T: Value] Wrapping<T>: wrapper_ty("std::Wrapping", T::ty), |v| Constant::fields(0, [v.0.constant()]), |s| Self(*T::sample(s)?);
+    [T: Value] Saturating<T>: wrapper_ty("std::Saturating", T::ty), |v| Constant::fields(0, [v.0.constant()]), |s| Self(*T::sample(s)?);
+    [T: Value] Reverse<T>: wrapper_ty("std::Reverse", T::ty), |v| Constant::fields(0, [v.0.constant()]), |s| Self(*T::sample(s)?);
+    [] FpCategory:
+        Ty::declared("std::FpCategory", 1, 1, &[("Nan", 0, &[]), ("Infinite", 1, &[]), ("Zero", 2, &[]), ("Subnormal", 3, &[]), ("Normal", 4, &[])]),
+        |v| Constant::fields(*v as usize, []),
+        |s| [Self::Nan, Self::Infinite, Self::Zero, Self::Subnormal, Self::Normal][s.variant(5)], true;
+    [B: Value, C: Value] ControlFlow<B, C>:
+        Ty::declared("std::ControlFlow", 1, 1, &[("Break", 0, &[("0", B::ty)]), ("Continue", 1, &[("0", C::ty)])]),
+        |v| match v { Self::Break(it) => Constant::fields(0, [it.constant()]), Self::Continue(it) => Constant::fields(1, [it.constant()]) },
+        |s| if s.variant(2) == 0 { Self::Break(*B::sample(s)?) } else { Self::Continue(*C::sample(s)?) }, true;
+    [T: DeviceCopy] Unified<T>: unified_ty(<&mut [T]>::ty), |_| Constant::Unknown;
     [] Opaque: Ty::Opaque, |_| Constant::Unknown;
     [T: ?Sized] PhantomData<T>: Ty::tuple([]), |_| Constant::fields(0, []), |_| Self;
     [T: Value, const N: usize] [T; N]: Ty::Array(Arc::new(T::ty()), N), |v| elements(v),
@@ -228,7 +272,7 @@ macro_rules! units {
     };
 }
 
-units!(RangeFull Infallible TryFromIntError TryFromSliceError);
+units!(RangeFull CharTryFromError TryFromCharError Infallible TryFromIntError TryFromSliceError);
 
 macro_rules! ranges {
     ($($name:ident { $($field:ident),* } $copying:ident)*) => {

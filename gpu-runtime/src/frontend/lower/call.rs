@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::Flavor;
+use super::deref::derefs_to;
 use super::emit::Emitter;
-use super::state::{Flow, Frame, Lowerer, Place, Val};
+use super::state::{Flow, Frame, Lowerer, Place, Stop, Val};
 use crate::frontend::form::hiding::is_among;
 use crate::frontend::form::{
     Closure, Describe, Expr, FunctionRef, Input, Kind, MethodRef, Node, Origin, Ty,
@@ -12,7 +13,20 @@ use crate::frontend::form::{
 use crate::ir::passes::{self, Loads};
 use crate::ir::{Kernel, Label, Op, Operand, Param, ParamKind, Routine, RoutineId, Stmt};
 
+/// Only a closure that calls itself through a pointer gets that far.
+const MOST_NESTED_CALLS: usize = 2000;
+
 impl Lowerer {
+    pub(super) fn constructor_value(&mut self, made: &Ty, variant: Option<usize>) -> Flow<Val> {
+        let Some((adt, variant)) = made.adt().zip(variant) else {
+            return self.unsupported(
+                "this function exists only on the host",
+                "pass a `#[device]` function or a closure",
+            );
+        };
+        Ok(Val::zero(Ty::anonymous(Kind::Constructor(adt.clone(), variant), [])))
+    }
+
     pub(super) fn function_value(&mut self, function: FunctionRef) -> Flow<Val> {
         let index = self.functions.index(function.describe);
         // The library calls the models of `std`'s functions by their own names.
@@ -45,16 +59,38 @@ impl Lowerer {
         result.is_some_and(|ty| ty.adt().is_some_and(|adt| adt.name == "std::Option"))
     }
 
+    /// What a call of `place` calls. Its arguments cannot change that.
+    pub(super) fn callee(&mut self, place: Place) -> Flow<Place> {
+        let place = self.deref_while(place, false, |_, _| true)?;
+        let place = self.peel(place)?;
+        match place.ty().adt().map(|adt| &adt.kind) {
+            Some(Kind::Pointer(_)) => self.read(place).map(Place::Value),
+            _ => Ok(place),
+        }
+    }
+
     pub(super) fn call_value(
         &mut self,
         callee: Place,
         arguments: Vec<Val>,
         none: Option<Label>,
     ) -> Flow<Val> {
-        let callee = self.peel(callee)?;
+        let callee = self.callee(callee)?;
         match self.expect(callee.ty().adt())?.kind.clone() {
             Kind::Function(index) => self.call_function(index, arguments, none),
             Kind::Closure(closure) => self.call_closure(&closure, callee, arguments, none),
+            Kind::HostClosure(index) => {
+                let captured = self.read(callee)?.members().into_iter().map(|(_, value)| value);
+                self.call_function(index, captured.chain(arguments).collect(), none)
+            }
+            Kind::Constructor(adt, variant) => {
+                let names = (0..).map(|at: usize| at.to_string());
+                self.build(&adt, variant, names.zip(arguments).collect(), None)
+            }
+            Kind::Pointer(witness) => {
+                let pointer = self.read(callee)?;
+                self.call_pointer(pointer, &witness, &arguments)
+            }
             Kind::Data => self.mismatch(),
         }
     }
@@ -71,7 +107,22 @@ impl Lowerer {
         let wanted = self.input_type(callee, 0);
         let wanted = self.expect(wanted)?;
         let mutable = matches!(wanted, Ty::Ref(_, true));
-        let mut place = self.place(receiver, mutable)?;
+        let mut place = self.place_or_value(receiver, mutable)?;
+        let is_behind_deref = derefs_to(place.ty(), &wanted);
+        if !self.is_place(receiver) && (is_behind_deref || matches!(wanted, Ty::Ref(..))) {
+            place = self.own(place)?;
+        }
+        if is_behind_deref {
+            place = self.peel(place)?;
+            place = self.dereference(place, mutable)?;
+            // The check for host methods that hide this one looks only at the outermost type.
+            if derefs_to(place.ty(), &wanted) {
+                return self.unsupported(
+                    "this method is found through two `Deref` impls",
+                    "write one of them out, as in `(*x).method()`",
+                );
+            }
+        }
         self.refuse_hidden_method(method, place.ty())?;
         while place.ty().peeled().0 > wanted.peeled().0 {
             place = self.follow(place)?;
@@ -79,9 +130,9 @@ impl Lowerer {
         let by_reference = place.ty().peeled().0 < wanted.peeled().0;
         let (site, _) = self.frame.function.expr(receiver);
         let receiver = self.at(site, |this| {
-            if by_reference { this.borrow(place, mutable) } else { this.read(place) }
+            if by_reference { this.borrow(place, mutable) } else { this.take(place) }
         })?;
-        let arguments = [vec![receiver], self.eval_all(arguments)?].concat();
+        let arguments = self.eval_after(vec![receiver], arguments)?;
         self.call(callee, arguments, none)
     }
 
@@ -121,13 +172,18 @@ impl Lowerer {
         none: Option<Label>,
     ) -> Flow<Val> {
         let function = Rc::clone(&self.functions.all[index]);
+        if self.discoveries.recursive.contains_key(&index) {
+            return self
+                .call_recursive(index, arguments)
+                .and_then(|value| self.divert(value, none));
+        }
+        // Every cycle of calls has a function of the user's in it.
         let is_running = |frame: &Frame| frame.index == index && !frame.is_closure;
-        if let Some(first) = self.callers.iter().chain([&self.frame]).position(is_running) {
-            let frames = self.callers[first.min(self.callers.len())..].iter().chain([&self.frame]);
-            let names = frames.map(|frame| frame.function.name).chain([function.name]);
-            let cycle = names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" calls ");
-            let help = "use a loop, with a local array as the stack if needed";
-            return self.unsupported(&format!("recursion is not supported: {cycle}"), help);
+        if function.origin == Origin::User
+            && self.callers.iter().chain([&self.frame]).any(is_running)
+        {
+            self.discoveries.recursive.insert(index, Default::default());
+            return Err(Stop::Restart);
         }
         if function.origin == Origin::Routine && self.flavor == Flavor::Cuda {
             return self.call_routine(index, arguments);
@@ -135,7 +191,12 @@ impl Lowerer {
         self.inline(index, arguments, none)
     }
 
-    fn inline(&mut self, index: usize, arguments: Vec<Val>, none: Option<Label>) -> Flow<Val> {
+    pub(super) fn inline(
+        &mut self,
+        index: usize,
+        arguments: Vec<Val>,
+        none: Option<Label>,
+    ) -> Flow<Val> {
         let function = Rc::clone(&self.functions.all[index]);
         let Some((_, body, result)) = function.definition else {
             return self
@@ -180,19 +241,27 @@ impl Lowerer {
         body: Node,
         none: Option<Label>,
     ) -> Flow<Val> {
+        if self.callers.len() == MOST_NESTED_CALLS {
+            let what = format!("calls nest more than {MOST_NESTED_CALLS} deep");
+            return self.unsupported(&what, "only a `#[device]` function can call itself");
+        }
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let (allow_race, flagged) = (self.allow_race, inputs.iter().any(|input| input.allow_race));
         // A helper's parameter may be any part of any region, so the flag covers the call.
         self.allow_race |= flagged;
-        let result = self.with_target(None, none, |this| {
-            this.scoped(|this| {
-                this.bind_inputs(inputs, arguments)?;
-                this.eval_or(body, none)
+        let result = self.with_own_locals(|this| {
+            this.with_target(None, none, |this| {
+                this.scoped(|this| {
+                    this.dropping(|this| {
+                        this.bind_inputs(inputs, arguments)?;
+                        this.eval_or(body, none)
+                    })
+                })
             })
         });
         self.allow_race = allow_race;
         self.callers.pop().into_iter().for_each(|caller| self.frame = caller);
-        result
+        result.and_then(|value| self.check_careful(&value).map(|()| value))
     }
 
     pub(super) fn bind_inputs(&mut self, inputs: &[Input], arguments: Vec<Val>) -> Flow {
@@ -200,8 +269,10 @@ impl Lowerer {
             if let Some(ty) = input.ty {
                 argument = self.coerce(argument, &ty())?;
             }
+            self.check_careful(&argument)?;
             self.frame.arguments.push(argument.clone());
-            self.bind(input.pattern, Place::Value(argument))?;
+            let argument = self.own(Place::Value(argument))?;
+            self.bind(input.pattern, argument)?;
         }
         Ok(())
     }
@@ -231,12 +302,15 @@ impl Lowerer {
 
         let inner = Emitter::new(kernel, self.ir.site);
         let outer = std::mem::replace(&mut self.ir, inner);
+        let (recursion, parameters) =
+            (self.recursion.paused(), std::mem::take(&mut self.parameters.copies));
         let lowered = self.inline(index, arguments, None).and_then(|result| {
             // The passes keep what a statement with an effect reads.
             let message = self.ir.message("", |_| String::new());
             self.ir.push(Stmt::Step { message, values: result.parts, scope: None });
             self.prepare(Loads::Drop)
         });
+        (self.recursion, self.parameters.copies) = (recursion, parameters);
         let mut kernel = std::mem::replace(&mut self.ir, outer).kernel;
         lowered?;
         passes::compact(&mut kernel);

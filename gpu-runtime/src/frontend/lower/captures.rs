@@ -44,6 +44,12 @@ impl Lowerer {
             for (path, by_reference) in paths {
                 let place = self.walk(whole.clone(), &path)?;
                 let by_reference = by_reference && !matches!(place, Place::Value(_));
+                if !by_reference && place.ty().needs_drop() && self.in_user_code() {
+                    return self.unsupported(
+                        "a closure cannot own a value with a destructor in device code",
+                        "let it borrow the value",
+                    );
+                }
                 let value =
                     if by_reference { self.borrow(place, true)? } else { self.read(place)? };
                 let (var_ty, path) = (whole.ty().clone(), Some(path));

@@ -50,6 +50,7 @@ impl Lowerer {
     }
 
     pub(super) fn jump<T>(&mut self, label: Label) -> Flow<T> {
+        self.drop_for_jump(Some(label))?;
         self.ir.jump(label);
         Err(Stop::Diverged)
     }
@@ -76,6 +77,7 @@ impl Lowerer {
     /// Adds one branch's value to `merge`.
     pub(super) fn deliver(&mut self, merge: &mut Merge, value: Val) -> Flow {
         let value = self.divert(value, merge.none)?;
+        let value = self.unite_callables(value, merge.result.as_ref().map(|result| &result.ty))?;
         let result = merge.result.get_or_insert_with(|| {
             merge.agreed = value.parts.iter().copied().map(Some).collect();
             let regs = value.parts.iter().map(|&part| self.ir.reg(self.ir.ty(part)).into());
@@ -123,7 +125,11 @@ impl Lowerer {
         let decided = op == Binary::Or;
         let merged = self.merged(None, |this, merge| {
             this.fork(left, |this, holds| {
-                let value = if holds == decided { Operand::bool(decided) } else { right(this)? };
+                let value = if holds == decided {
+                    Operand::bool(decided)
+                } else {
+                    this.dropping(&mut right)?
+                };
                 this.deliver(merge, Val::scalar(Scalar::Bool, value))
             })
         });
@@ -133,10 +139,10 @@ impl Lowerer {
     /// A condition's value. If it is a `let`, the binding is left to the branch that needs it.
     pub(super) fn condition(&mut self, node: Node) -> Flow<(Operand, Pending)> {
         let (site, Expr::Is(value, pattern)) = self.frame.function.expr(node) else {
-            return Ok((self.operand(node)?, None));
+            return Ok((self.dropping(|this| this.operand(node))?, None));
         };
         self.at(site, |this| {
-            let place = this.scrutinee(value, &[pattern])?;
+            let place = this.conditional_scrutinee(value, pattern)?;
             Ok((this.test(pattern, &place)?, Some((pattern, place))))
         })
     }
@@ -155,13 +161,15 @@ impl Lowerer {
         let (cond, mut pending) = self.condition(cond)?;
         self.merged(none, |this, merge| {
             this.fork(cond, |this, holds| {
-                let value = match (holds, otherwise) {
-                    (true, _) => {
-                        this.bind_pending(pending.take()).and_then(|()| this.eval_or(then, none))?
-                    }
-                    (false, Some(otherwise)) => this.eval_or(otherwise, none)?,
-                    (false, None) => Val::unit(),
-                };
+                let value = this.dropping(|this| {
+                    Ok(match (holds, otherwise) {
+                        (true, _) => this
+                            .bind_pending(pending.take())
+                            .and_then(|()| this.eval_or(then, none))?,
+                        (false, Some(otherwise)) => this.eval_or(otherwise, none)?,
+                        (false, None) => Val::unit(),
+                    })
+                })?;
                 this.deliver(merge, value)
             })
         })
@@ -174,7 +182,7 @@ impl Lowerer {
         none: Option<Label>,
     ) -> Flow<Val> {
         let patterns: Vec<_> = arms.iter().map(|arm| arm.pattern).collect();
-        let (place, end) = (self.scrutinee(scrutinee, &patterns)?, self.ir.label());
+        let (place, end) = (self.scrutinee(scrutinee, &patterns)?, self.label());
         let (flat, nested) = arms.split_at(arms.len().saturating_sub(LONGEST_NESTED_MATCH));
         self.merged(none, |this, merge| {
             this.labelled(end, |this| {
@@ -210,9 +218,11 @@ impl Lowerer {
     }
 
     fn arm_body(&mut self, arm: &Arm, pending: Pending, merge: &mut Merge) -> Flow {
-        self.bind_pending(pending)?;
-        self.step_before(arm.body);
-        let value = self.eval_or(arm.body, merge.none)?;
+        let value = self.dropping(|this| {
+            this.bind_pending(pending)?;
+            this.step_before(arm.body);
+            this.eval_or(arm.body, merge.none)
+        })?;
         self.deliver(merge, value)
     }
 }

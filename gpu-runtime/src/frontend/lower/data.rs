@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::deref::derefs_to;
+use super::pointers::{is_addressable, pointer_like};
 use super::state::{Flow, Lowerer, Place, Val};
-use crate::frontend::form::{Adt, Constant, Node, Text, Ty, VariantRef};
+use crate::frontend::form::{Adt, Constant, Kind, Node, Text, Ty, VariantRef};
 use crate::ir::{Operand, RegionId, Scalar};
 
 impl Lowerer {
@@ -32,6 +34,9 @@ impl Lowerer {
                     for (position, field) in variant.fields.iter().enumerate() {
                         match values.get(position).filter(|_| at == *index) {
                             Some(value) => self.push_constant(&field.ty, value, parts)?,
+                            None if at == *index && field.is_drop_flag() => {
+                                parts.push(Operand::bool(true))
+                            }
                             None => parts.extend(self.zero(field.ty.clone())?.parts),
                         }
                     }
@@ -55,6 +60,12 @@ impl Lowerer {
                 };
                 let value = self.constant(target, inner)?;
                 parts.extend(self.borrow(Place::Value(value), false)?.parts);
+            }
+            (Ty::Adt(adt), _) if matches!(adt.kind, Kind::Pointer(_)) => {
+                return self.unsupported(
+                    "a constant holds a function pointer",
+                    "make the pointer in device code, with `let`",
+                );
             }
             _ => return self.mismatch(),
         }
@@ -81,6 +92,9 @@ impl Lowerer {
 
     pub(super) fn repeat(&mut self, item: Node, count: usize) -> Flow<Val> {
         let item = self.eval(item)?;
+        if count == 0 && item.ty.needs_drop() {
+            return self.refuse_destructor("the item of an empty array");
+        }
         let ty = Ty::Array(Arc::new(item.ty.clone()), count);
         self.check_size(&ty)?;
         if ty.is_long() {
@@ -97,21 +111,40 @@ impl Lowerer {
         values: &[Node],
         rest: Option<Node>,
     ) -> Flow<Val> {
-        let mut adt = Adt::clone(self.expect(ty.adt())?);
-        let index = self.variant(&adt, variant)?;
-        let mut given: Vec<_> = self.eval_all(values)?.into_iter().map(Some).collect();
-        let rest = rest.map(|rest| self.place(rest, false)).transpose()?;
+        let adt = self.expect(ty.adt())?;
+        let index = self.variant(adt, variant)?;
+        let given = self.eval_all(values)?;
+        let rest =
+            self.holding(&given, |this| rest.map(|rest| this.place(rest, false)).transpose())?;
+        self.build(
+            adt,
+            index,
+            names.iter().map(|name| (*name).to_owned()).zip(given).collect(),
+            rest,
+        )
+    }
+
+    /// A variant with the fields that are `given`, and the others from `rest`.
+    pub(super) fn build(
+        &mut self,
+        adt: &Adt,
+        index: usize,
+        mut given: Vec<(String, Val)>,
+        rest: Option<Place>,
+    ) -> Flow<Val> {
+        let mut adt = adt.clone();
         let mut parts: Vec<_> =
             adt.tag.map(|tag| Operand::constant(tag, index as u64)).into_iter().collect();
         for (at, variant) in adt.variants.iter_mut().enumerate() {
             for field in &mut variant.fields {
-                let position = names.iter().position(|name| *name == field.name);
+                let position = given.iter().position(|(name, _)| *name == field.name);
                 let value = match (position, &rest) {
                     _ if at != index => self.zero(field.ty.clone())?,
-                    (Some(position), _) => self.expect(given[position].take())?,
+                    _ if field.is_drop_flag() => Val::scalar(Scalar::Bool, Operand::bool(true)),
+                    (Some(position), _) => given.swap_remove(position).1,
                     (None, rest) => {
                         let place = self.field(self.expect(rest.clone())?, &field.name)?;
-                        self.read(place)?
+                        self.take(place)?
                     }
                 };
                 // A field that holds a closure learns its type here.
@@ -129,6 +162,16 @@ impl Lowerer {
         if value.ty == *wanted || *wanted == Ty::Opaque {
             return Ok(value);
         }
+        if is_addressable(&value.ty) && matches!(wanted.kind(), Some(Kind::Pointer(_))) {
+            return Ok(Val { parts: vec![self.address_of(&value.ty)?], ty: wanted.clone() });
+        }
+        if let (Ty::Ref(..), &Ty::Ref(_, mutable)) = (&value.ty, wanted)
+            && derefs_to(&value.ty, wanted)
+        {
+            let target =
+                self.deref_while(Place::Value(value), mutable, |_, ty| derefs_to(ty, wanted))?;
+            value = self.borrow(target, mutable)?;
+        }
         while value.ty.peeled().0 > wanted.peeled().0 {
             let place = self.deref(value)?;
             value = self.read(place)?;
@@ -140,6 +183,7 @@ impl Lowerer {
             && have.name.is_empty()
             && want.name.is_empty()
             && have.kind == want.kind
+            && have.kind == Kind::Data
         {
             let fields = have.fields().zip(want.fields());
             let fields =
@@ -186,6 +230,19 @@ enum Variance {
     Invariant,
 }
 
+/// Whether a value of type `have` could be passed or returned as a `want`.
+pub(super) fn fits_loosely(mut have: &Ty, want: &Ty) -> bool {
+    while let Ty::Ref(target, _) = have
+        && have.peeled().0 > want.peeled().0.max(1)
+    {
+        have = target;
+    }
+    let is_pointer = matches!(want.kind(), Some(Kind::Pointer(_)));
+    want.is_incomplete()
+        || (is_pointer && is_addressable(have))
+        || fits(have, want, Variance::Covariant)
+}
+
 /// Whether the leaves of `have` mean the same as those of `want`.
 fn fits(have: &Ty, want: &Ty, variance: Variance) -> bool {
     match (have, want) {
@@ -209,10 +266,12 @@ fn fits(have: &Ty, want: &Ty, variance: Variance) -> bool {
     }
 }
 
-/// The type of a value that comes from either of two branches. It has the leaves of `a`.
+/// The type of a value that comes from either of two branches. It has the leaves of `a`, unless that is a function.
 pub(super) fn common_type(a: &Ty, b: &Ty) -> Ty {
     match (a, b) {
         _ if a == b => a.clone(),
+        _ if is_addressable(a) => pointer_like(a),
+        _ if is_addressable(b) => a.clone(),
         (Ty::Ref(x, mutable), Ty::Ref(y, _)) => match (&**x, &**y) {
             (Ty::Array(item, _), Ty::Array(..) | Ty::Slice(_)) if x != y => {
                 Ty::Ref(Arc::new(Ty::Slice(item.clone())), *mutable)

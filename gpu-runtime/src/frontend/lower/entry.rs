@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use super::emit::Emitter;
-use super::state::{Flow, Frame, Functions, Lowerer, Stop, reached};
+use super::parameters::Parameters;
+use super::recursion::Recursion;
+use super::state::{Discoveries, Flow, Frame, Functions, Lowerer, Stop, reached};
 use super::{Flavor, KernelDef};
 use crate::error::{Error, ErrorKind};
-use crate::frontend::form::Ty;
+use crate::frontend::form::{Ty, start_describing};
 use crate::ir::passes::{self, Loads, TooLong};
 use crate::ir::{
     Effects, Kernel, Location, Region, RegionId, SiteId, Space, Stmt, contains, depth, pipeline,
@@ -20,31 +22,44 @@ const MAX_NESTING: usize = 256;
 
 pub(super) fn lower(def: &KernelDef, flavor: Flavor) -> Result<Kernel, Error> {
     let mut functions = Functions::default();
+    start_describing();
     let index = functions.index(def.describe);
     let function = Rc::clone(&functions.all[index]);
     let location = function.definition.and_then(|(site, ..)| function.location(site));
     let location =
         location.unwrap_or(Location { file: "", line: 0, column: 0, width: 0, text: "" });
-    let mut lowerer = Lowerer {
-        flavor,
-        ir: Emitter::new(Kernel::new(def.name, def.options, location), SiteId(0)),
-        frame: Frame::new(index, function, None),
-        callers: Vec::new(),
-        functions,
-        shared: Default::default(),
-        routines: Vec::new(),
-        scope: None,
-        snapshots: Default::default(),
-        array_parameters: Vec::new(),
-        allow_race: false,
-        racy_regions: Vec::new(),
-        cast_align: 1,
-        evaluated: 0,
-        redirections: 0,
-    };
-    match lowerer.kernel() {
-        Err(Stop::Failed(error)) => Err(error),
-        _ => Ok(lowerer.ir.kernel),
+    let mut discoveries = Discoveries::default();
+
+    loop {
+        let mut lowerer = Lowerer {
+            flavor,
+            ir: Emitter::new(Kernel::new(def.name, def.options.code, location), SiteId(0)),
+            frame: Frame::new(index, Rc::clone(&function), None),
+            callers: Vec::new(),
+            functions,
+            shared: Default::default(),
+            routines: Vec::new(),
+            scope: None,
+            snapshots: Default::default(),
+            array_parameters: Vec::new(),
+            allow_race: false,
+            racy_regions: Vec::new(),
+            cast_align: 1,
+            evaluated: 0,
+            redirections: 0,
+            discoveries,
+            parameters: Parameters::new(def.shape),
+            owners: Default::default(),
+            recursion: Recursion::new(def.options.recursion_limit),
+            has_called_pointer: false,
+        };
+        match lowerer.kernel() {
+            Err(Stop::Failed(error)) => return Err(error),
+            Err(Stop::Restart) => {
+                (functions, discoveries) = (lowerer.functions, lowerer.discoveries)
+            }
+            Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.ir.kernel),
+        }
     }
 }
 
@@ -57,6 +72,7 @@ impl Lowerer {
         let (_, body, _) = self.expect(function.definition)?;
         reached(self.eval(body))?;
         self.drop_unread_snapshots();
+        self.start_depths();
 
         let kernel = &mut self.ir.kernel;
         kernel.routines = std::mem::take(&mut self.routines);
@@ -88,10 +104,20 @@ impl Lowerer {
     }
 
     pub(super) fn prepare(&mut self, loads: Loads) -> Flow {
-        pipeline::prepare(&mut self.ir.kernel, loads).or_else(|TooLong(site)| {
+        let (parameters, mut lost_write) = (&self.parameters, None);
+        let watch = &mut |kernel: &Kernel| {
+            lost_write = lost_write.or_else(|| parameters.lost_write(kernel))
+        };
+        if let Err(TooLong(site)) = pipeline::prepare_watched(&mut self.ir.kernel, loads, watch) {
             self.ir.site = site;
-            self.too_long(passes::MOST_STATEMENTS, "operations")
-        })
+            return self.too_long(passes::MOST_STATEMENTS, "operations");
+        }
+        let Some(site) = lost_write else { return Ok(()) };
+        self.ir.site = site;
+        self.unsupported(
+            "this changes a field of a parameter, which neither other threads nor the host would see",
+            "keep the value in a buffer of one element, or take the parameter by value",
+        )
     }
 
     fn check_limits(&self) -> Flow {

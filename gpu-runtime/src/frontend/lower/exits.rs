@@ -1,7 +1,7 @@
 //! Leaving a block or a function with a value: `break`, `return` and `?`.
 
 use super::state::{Flow, JumpTarget, Lowerer, Merge, Val};
-use crate::frontend::form::{Node, Ty};
+use crate::frontend::form::{Describe, Node, Ty};
 use crate::ir::{Label, Unary};
 
 impl Lowerer {
@@ -12,7 +12,7 @@ impl Lowerer {
         none: Option<Label>,
         body: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
-        let (exit, at) = (self.ir.label(), self.frame.targets.len());
+        let (exit, at) = (self.label(), self.frame.targets.len());
         self.frame.targets.push(JumpTarget {
             number,
             exit,
@@ -54,7 +54,7 @@ impl Lowerer {
     }
 
     /// In an `Option` and a `Result` alike, the tag says "go on" and the failure's fields follow it.
-    pub(super) fn question_mark(&mut self, tried: Node) -> Flow<Val> {
+    pub(super) fn question_mark(&mut self, tried: Node, conversion: Option<Describe>) -> Flow<Val> {
         let at = self.expect(self.find_target(None))?;
         let JumpTarget { exit, merge: Merge { none, .. }, .. } = self.frame.targets[at];
         let value = self.eval_or(tried, none)?;
@@ -63,8 +63,15 @@ impl Lowerer {
         let has_failed = self.ir.unary(Unary::Not, value.parts[0]);
         self.when(has_failed, |this| {
             let mut result = this.zero(this.expect(this.frame.result.clone())?)?;
-            this.expect(success(&result.ty).filter(|field| field.leaf == kept.leaf))?;
-            result.parts[1..kept.leaf].copy_from_slice(&value.parts[1..kept.leaf]);
+            let mut failure = value.parts[1..kept.leaf].to_vec();
+            if let Some(conversion) = conversion {
+                let error = this.expect(value.field("0"))?;
+                failure = this.call(conversion, vec![error], None)?.parts;
+            }
+            let end = this
+                .expect(success(&result.ty).filter(|field| field.leaf == 1 + failure.len()))?
+                .leaf;
+            result.parts[1..end].copy_from_slice(&failure);
             this.deliver_to(at, result)?;
             this.jump(exit)
         })?;

@@ -2,7 +2,7 @@
 
 use super::state::{Binding, Flow, Lowerer, Place, Pointer, Stop, Val};
 use crate::error::ErrorKind;
-use crate::frontend::form::{Expr, Node, Pat, Ty, TyFn, Var};
+use crate::frontend::form::{Expr, Kind, Node, Pat, Ty, TyFn, Var};
 use crate::ir::passes::MOST_STATEMENTS;
 use crate::ir::{
     Binary, Builtin, Label, Op, Operand, Region, RegionId, RegionKind, Scalar, Space, Stmt,
@@ -49,7 +49,18 @@ impl Lowerer {
     }
 
     pub(super) fn eval_all(&mut self, nodes: &[Node]) -> Flow<Vec<Val>> {
-        nodes.iter().map(|&node| self.eval(node)).collect()
+        self.eval_after(Vec::new(), nodes)
+    }
+
+    /// Adds to operands that are evaluated already.
+    pub(super) fn eval_after(&mut self, mut values: Vec<Val>, nodes: &[Node]) -> Flow<Vec<Val>> {
+        let mut held: Vec<_> = values.iter().filter(|it| it.ty.needs_drop()).cloned().collect();
+        for &node in nodes {
+            let value = self.holding(&held, |this| this.eval(node))?;
+            held.extend(value.ty.needs_drop().then(|| value.clone()));
+            values.push(value);
+        }
+        Ok(values)
     }
 
     /// The value of an expression of a scalar type.
@@ -68,7 +79,7 @@ impl Lowerer {
             }
             Expr::Var(_) | Expr::Deref(_) | Expr::Field(..) | Expr::Index(_) => {
                 let place = self.place(node, false)?;
-                self.read(place)
+                self.take(place)
             }
             Expr::Borrow(inner, mutable) => {
                 let place = self.place(inner, mutable)?;
@@ -82,7 +93,7 @@ impl Lowerer {
             }
             Expr::And(left, right) | Expr::Or(left, right) => {
                 let op = if matches!(expr, Expr::And(..)) { Binary::And } else { Binary::Or };
-                let left = self.operand(left)?;
+                let left = self.dropping(|this| this.operand(left))?;
                 self.short_circuit(op, left, |this| this.operand(right)).map(truth)
             }
             Expr::Assign(place, value) => self.assign(place, value),
@@ -97,12 +108,14 @@ impl Lowerer {
                 self.construct(&ty(), variant, names, &function[values], rest)
             }
             Expr::Function(reference) => self.function_value(reference),
+            Expr::Constructor(made, variant) => self.constructor_value(&made(), variant),
             Expr::Closure { mark, moves, .. } => self.closure(node, mark, moves),
             Expr::Call(callee, arguments) => {
                 // A function that the user has passed in may loop over anything.
                 let is_own = matches!(function.expr(callee).1, Expr::Function(_));
+                let callee = self.place(callee, false)?;
                 let (callee, arguments) =
-                    (self.place(callee, false)?, self.eval_all(&function[arguments])?);
+                    (self.callee(callee)?, self.eval_all(&function[arguments])?);
                 let stays = is_own && self.frame.is_in_finite_next;
                 self.in_finite_next(stays, |this| this.call_value(callee, arguments, none))
             }
@@ -114,10 +127,7 @@ impl Lowerer {
                 self.report(kind, &function[values], &function.formats[format])
             }
             Expr::Block(statements, value) => {
-                function[statements].iter().try_for_each(|&statement| self.statement(statement))?;
-                let Some(value) = value else { return Ok(Val::unit()) };
-                self.step_before(value);
-                self.eval_or(value, none)
+                self.dropping(|this| this.block(node, &function[statements], value, none))
             }
             Expr::Let { pattern, ty, init, otherwise } => {
                 self.declare(pattern, ty, init, otherwise)
@@ -134,7 +144,11 @@ impl Lowerer {
             Expr::If { cond, then, otherwise } => self.if_else(cond, then, otherwise, none),
             Expr::Is(..) => {
                 let (cond, mut pending) = self.condition(node)?;
+                let start = self.owned();
                 self.when(cond, |this| this.bind_pending(pending.take()))?;
+                if self.owned() > start {
+                    return self.refuse_destructor("a variable of a chain of conditions");
+                }
                 Ok(truth(cond))
             }
             Expr::Match(scrutinee, arms) => self.choose(scrutinee, &function[arms], none),
@@ -147,13 +161,46 @@ impl Lowerer {
             Expr::Break(number, value) => self.leave(Some(number), value),
             Expr::Continue(number) => self.next_iteration(number),
             Expr::Return(value) => self.leave(None, value),
-            Expr::Try(option) => self.question_mark(option),
+            Expr::Try(tried, conversion) => self.question_mark(tried, conversion),
         }
+    }
+
+    fn block(
+        &mut self,
+        block: Node,
+        statements: &[Node],
+        value: Option<Node>,
+        none: Option<Label>,
+    ) -> Flow<Val> {
+        let start = self.owned();
+        statements.iter().try_for_each(|&statement| self.statement(statement))?;
+        let Some(value) = value else { return Ok(Val::unit()) };
+        self.step_before(value);
+        let variables = self.owned();
+        let value = self.eval_or(value, none)?;
+        // Editions differ on whether temporaries at the end outlive the block's variables, and the block.
+        let is_body = self.frame.function.definition.is_some_and(|(_, body, _)| body == block);
+        if !is_body || variables > start {
+            self.refuse_temporaries(variables)?;
+        }
+        Ok(value)
     }
 
     fn statement(&mut self, node: Node) -> Flow {
         self.step_before(node);
-        self.eval(node).map(drop)
+        let mut inner = self.frame.function.expr(node).1;
+        if let Expr::AllowRace(marked) = inner {
+            inner = self.frame.function.expr(marked).1;
+        }
+        if matches!(inner, Expr::Let { .. } | Expr::Shared { .. }) {
+            return self.eval(node).map(drop);
+        }
+        self.with_own_locals(|this| {
+            this.dropping(|this| {
+                let value = this.eval(node)?;
+                this.drop_if_users(Place::Value(value))
+            })
+        })
     }
 
     fn declare(
@@ -168,11 +215,25 @@ impl Lowerer {
             self.bind_later(pattern, ty);
             return Ok(Val::unit());
         };
-        let mut place = self.scrutinee(init, &[pattern])?;
-        // Only references are coerced, and `let ref` needs the place itself.
-        if let Some(ty) =
-            ty.filter(|ty| ty != place.ty() && (ty.has_reference() || place.ty().has_reference()))
-        {
+        let start = self.owned();
+        let mut place = match otherwise {
+            Some(_) => self.conditional_scrutinee(init, pattern)?,
+            None => self.scrutinee(init, &[pattern])?,
+        };
+        // A temporary that a variable may refer to lives as long as that, or not, by how it is written.
+        let (temporaries, is_owned) =
+            (self.owned(), !self.is_place(init) && place.ty().needs_drop());
+        if self.binds_by_reference(pattern) {
+            self.refuse_temporaries(start)?;
+        } else if place.ty().has_reference() && temporaries > start + usize::from(is_owned) {
+            return self.refuse_destructor("a temporary here");
+        }
+        // Only references and functions are coerced, and `let ref` needs the place itself.
+        if let Some(ty) = ty.filter(|ty| {
+            ty != place.ty()
+                && !ty.needs_drop()
+                && (is_coerced_to(ty) || place.ty().has_reference())
+        }) {
             let value = self.read(place)?;
             place = Place::Value(self.coerce(value, &ty)?);
         }
@@ -181,6 +242,7 @@ impl Lowerer {
             self.unless(matches, |this| this.eval(otherwise).map(drop))?;
         }
         self.bind(pattern, place)?;
+        self.drop_between(start, temporaries)?;
         self.step_bound(pattern)?;
         Ok(Val::unit())
     }
@@ -192,12 +254,17 @@ impl Lowerer {
         {
             let ty =
                 ty.clone().filter(|ty| !ty.is_incomplete()).unwrap_or_else(|| value.ty.clone());
+            if ty.needs_drop() {
+                return self.refuse_destructor("a variable that is assigned after its `let`");
+            }
             let pointer = self.local(self.frame.function.vars[var.0].0, ty)?;
+            self.recursion.defer(&pointer);
             *self.binding(var) = Binding::Place(Place::Memory(pointer));
         }
-        let place = self.place(target, true)?;
+        let place = self.holding(std::slice::from_ref(&value), |this| this.place(target, true))?;
         let (site, _) = self.frame.function.expr(target);
         self.at(site, |this| {
+            this.drop_if_users(place.clone())?;
             this.write(place, value.clone())?;
             this.step_assigned(&value);
             Ok(Val::unit())
@@ -241,7 +308,12 @@ impl Lowerer {
 
     /// Ends the thread.
     pub(super) fn exit<T>(&mut self) -> Flow<T> {
+        self.drop_for_jump(None)?;
         self.ir.push(Stmt::Return);
         Err(Stop::Diverged)
     }
+}
+
+fn is_coerced_to(ty: &Ty) -> bool {
+    ty.holds(&|ty| matches!(ty, Ty::Ref(..)) || matches!(ty.kind(), Some(Kind::Pointer(_))))
 }

@@ -22,7 +22,8 @@ impl Lowerer {
             let what = format!("a guard's pattern may match in more than {MOST_WAYS} ways");
             return self.unsupported(&what, "write alternatives that exclude each other");
         }
-        let binds_first = most == 1 && self.guard_reads_all(arm.pattern, guard);
+        let binds_first =
+            most == 1 && !place.ty().needs_drop() && self.guard_reads_all(arm.pattern, guard);
         let passes = |this: &mut Self| {
             if binds_first {
                 this.bind(arm.pattern, place.clone())?;

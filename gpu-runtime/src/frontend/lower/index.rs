@@ -1,5 +1,6 @@
 //! `base[index]`, and its bounds check.
 
+use super::deref::derefs_to;
 use super::place::len;
 use super::state::{Flow, Lowerer, Place, Val};
 use crate::frontend::form::{Expr, Indexing, Node, Ty};
@@ -44,7 +45,18 @@ impl Lowerer {
         };
         self.at(site, |this| {
             let route = this.route(base, mutable)?;
-            this.extend(route, step, mutable)
+            if route.place.ty().peeled().1.impls().deref.is_none() {
+                return this.extend(route, step, mutable);
+            }
+            // A `Deref` impl is called once, so the route starts anew after it.
+            let place = match step {
+                Projection::Field(name) => {
+                    let base = this.deref_to_field(route.place, name, mutable)?;
+                    this.field(base, name)?
+                }
+                _ => this.dereference(route.place, mutable)?,
+            };
+            Ok(Route::at(place))
         })
     }
 
@@ -60,6 +72,11 @@ impl Lowerer {
 
     fn index(&mut self, indexing: Indexing, mutable: bool) -> Flow<Route> {
         let mut base = self.route(indexing.base, mutable)?;
+        if base.place.ty().peeled().1.impls().deref.is_some() {
+            let indexed = self.input_type(indexing.callee, 0).unwrap_or(Ty::Opaque);
+            base =
+                Route::at(self.deref_while(base.place, mutable, |_, ty| derefs_to(ty, &indexed))?);
+        }
         while matches!(base.place.ty(), Ty::Ref(..)) {
             base = self.extend(base, Projection::Deref, mutable)?;
         }

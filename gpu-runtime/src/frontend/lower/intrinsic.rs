@@ -18,7 +18,24 @@ impl Lowerer {
         let [a, b, c] = [0, 1, 2]
             .map(|at| arguments.get(at).and_then(|v| v.parts.first().copied()).unwrap_or(none));
         let scalar = ty.scalar().unwrap_or(Scalar::U32);
+        let is_wide = |value: &Val| value.ty.wide_sign().is_some();
         let result = match intrinsic {
+            Intrinsic::Unary(op) if is_wide(&arguments[0]) => {
+                return self.wide_unary(op, arguments[0].clone(), false);
+            }
+            Intrinsic::Binary(op) if is_wide(&arguments[0]) => {
+                return self.wide_binary(op, arguments[0].clone(), arguments[1].clone());
+            }
+            Intrinsic::Cast if is_wide(&arguments[0]) || ty.wide_sign().is_some() => {
+                return self.wide_cast(arguments[0].clone(), &ty);
+            }
+            Intrinsic::Clone => {
+                let original = self.deref(arguments[0].clone())?;
+                return self.clone_of(original, b == Operand::bool(true));
+            }
+            Intrinsic::Drop => {
+                return self.drop_place(Place::Value(arguments[0].clone())).map(|()| Val::unit());
+            }
             Intrinsic::Unary(op) => self.ir.unary(op, a),
             Intrinsic::Binary(op) => {
                 let b = self.ir.cast(b, self.ir.ty(a));
@@ -104,22 +121,28 @@ impl Lowerer {
         self.ir.cast(unsigned, to)
     }
 
+    /// The same bytes in leaves of another width.
     fn bytes(&mut self, value: &Val, ty: Ty) -> Val {
+        let (from, to) = (self.ir.ty(value.parts[0]), ty.leaves()[0].1);
         let shift = |ty, at: usize| Operand::constant(ty, 8 * at as u64);
-        let Some(integer) = ty.scalar() else {
-            let whole = value.parts[0];
-            let bytes = (0..ty.leaf_count()).map(|at| {
-                let shifted = self.ir.binary(Binary::Shr, whole, shift(self.ir.ty(whole), at));
-                self.ir.cast(shifted, Scalar::U8)
-            });
-            return Val { parts: bytes.collect(), ty };
-        };
-        let whole = value.parts.iter().enumerate().fold(shift(integer, 0), |whole, (at, &byte)| {
-            let byte = self.ir.cast(byte, integer);
-            let shifted = self.ir.binary(Binary::Shl, byte, shift(integer, at));
-            self.ir.binary(Binary::Or, whole, shifted)
-        });
-        Val::scalar(integer, whole)
+        let mut parts = Vec::new();
+        if ty.item().is_some() {
+            for (&whole, at) in
+                value.parts.iter().flat_map(|whole| (0..from.bytes()).map(move |at| (whole, at)))
+            {
+                let shifted = self.ir.binary(Binary::Shr, whole, shift(from, at));
+                parts.push(self.ir.cast(shifted, to));
+            }
+            return Val { ty, parts };
+        }
+        for bytes in value.parts.chunks(to.bytes()) {
+            parts.push(bytes.iter().enumerate().fold(shift(to, 0), |whole, (at, &byte)| {
+                let byte = self.ir.cast(byte, to);
+                let shifted = self.ir.binary(Binary::Shl, byte, shift(to, at));
+                self.ir.binary(Binary::Or, whole, shifted)
+            }));
+        }
+        Val { ty, parts }
     }
 
     fn array_from_fn(&mut self, function: &Val, ty: &Ty) -> Flow<Val> {

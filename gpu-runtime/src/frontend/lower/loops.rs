@@ -13,7 +13,7 @@ impl Lowerer {
         none: Option<Label>,
         inner: impl FnOnce(&mut Self, Label) -> Flow,
     ) -> Flow<Merge> {
-        let (exit, merge) = (self.ir.label(), Merge { none, ..Merge::default() });
+        let (exit, merge) = (self.label(), Merge { none, ..Merge::default() });
         self.frame.targets.push(JumpTarget { number: Some(number), exit, next: None, merge });
         let end = inner(self, exit);
         let target = self.frame.targets.pop();
@@ -28,14 +28,14 @@ impl Lowerer {
         iteration: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
         self.ir.changes.push(Change::Anything);
-        let (body, _) = self.nested(iteration)?;
+        let (body, _) = self.nested(|this| this.dropping(iteration))?;
         self.ir.push(Stmt::Loop { label, head, body });
         if self.ir.is_jumped_to(label) { Ok(()) } else { Err(Stop::Diverged) }
     }
 
     /// The user's body of the innermost loop, in a block for `continue` to leave.
     fn iteration(&mut self, body: Node) -> Flow {
-        let next = self.ir.label();
+        let next = self.label();
         self.frame.targets.last_mut().into_iter().for_each(|target| target.next = Some(next));
         self.labelled(next, |this| this.eval(body).map(drop))
     }
@@ -74,7 +74,12 @@ impl Lowerer {
                 function.pattern(pattern)
             && self.returns_option(callee.describe)
         {
+            let start = self.owned();
             let place = Place::Value(self.eval_or(option, Some(exit))?);
+            self.refuse_temporaries(start)?;
+            if place.ty().needs_drop() && !self.takes_all_of_option(pattern, place.ty()) {
+                return self.refuse_destructor("a temporary here");
+            }
             let matches = self.test(pattern, &place)?;
             self.unless(matches, |this| this.jump(exit))?;
             return self.bind(pattern, place);
@@ -105,7 +110,8 @@ impl Lowerer {
             this.repeat_until(exit, head, |this| {
                 let next = |this: &mut Self| this.call(repeat.next, vec![iterator], Some(exit));
                 let item = this.in_finite_next(repeat.is_finite, next)?;
-                this.bind(repeat.pattern, Place::Value(this.expect(item.field("0"))?))?;
+                let item = this.own(Place::Value(this.expect(item.field("0"))?))?;
+                this.bind(repeat.pattern, item)?;
                 this.step_bound(repeat.pattern)?;
                 this.iteration(repeat.body)
             })

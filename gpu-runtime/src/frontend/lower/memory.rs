@@ -30,7 +30,7 @@ impl Lowerer {
             }
             return Ok(Val { ty: pointer.ty, parts });
         }
-        for (offset, scalar, count) in accesses(&pointer.ty) {
+        for (offset, scalar, count) in accesses(&pointer.ty, pointer.align) {
             let dsts: SmallVec<_> = (0..count).map(|_| self.ir.reg(scalar)).collect();
             parts.extend(dsts.iter().map(|&dst| Operand::from(dst)));
             self.ir.push(Stmt::Load { dsts, access: self.access(&pointer, offset) });
@@ -61,7 +61,7 @@ impl Lowerer {
             });
         }
         let mut parts = value.parts.iter().copied();
-        for (offset, _, count) in accesses(&pointer.ty) {
+        for (offset, _, count) in accesses(&pointer.ty, pointer.align) {
             let values = parts.by_ref().take(count).collect();
             self.ir.push(Stmt::Store { values, access: self.access(pointer, offset) });
         }
@@ -89,8 +89,8 @@ impl Lowerer {
 
 /// The offset, the type and the number of scalars of each access that moves a value. Neighbours
 /// of one type go together as far as the alignment allows, as in CUDA's `float4`.
-fn accesses(ty: &Ty) -> Vec<(usize, Scalar, usize)> {
-    let (leaves, widest) = (ty.leaves(), ty.layout().align.min(16));
+fn accesses(ty: &Ty, align: usize) -> Vec<(usize, Scalar, usize)> {
+    let (leaves, widest) = (ty.leaves(), ty.layout().align.max(align).min(16));
     let widest = if ty.has_reference() { 1 } else { widest };
     let (mut accesses, mut rest) = (Vec::new(), &leaves[..]);
     while let Some(&(offset, scalar)) = rest.first() {

@@ -6,9 +6,12 @@
 
 mod call;
 mod captures;
+mod clone;
 mod control;
 mod data;
+mod deref;
 mod derived;
+mod drops;
 mod emit;
 mod entry;
 mod exits;
@@ -23,18 +26,24 @@ mod operator;
 mod parameters;
 mod pattern;
 mod place;
+mod pointers;
 mod read_only;
+mod recursion;
 mod report;
+mod resume;
 mod scrutinee;
+mod shape;
 mod state;
 mod unit;
 mod uses;
 mod variables;
+mod wide;
 
 use std::any::TypeId;
 use std::sync::{Arc, LazyLock, RwLock};
 
 use rustc_hash::FxHashMap;
+pub(crate) use shape::Shape;
 
 use crate::error::{Error, ErrorKind};
 use crate::frontend::form::Describe;
@@ -68,16 +77,34 @@ pub struct KernelDef {
     pub(crate) name: &'static str,
     /// The crate that made the call has debug assertions on.
     pub(crate) debug: bool,
-    pub(crate) options: ir::Options,
+    pub(crate) options: KernelOptions,
     pub(crate) describe: Describe,
+    /// That of one call's arguments.
+    pub(crate) shape: &'static Shape,
 }
 
+/// The options of `#[kernel(...)]` that matter after compile time.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelOptions {
+    /// Those that the engines see.
+    pub code: ir::Options,
+    /// `recursion_limit = N`.
+    pub recursion_limit: Option<usize>,
+}
+
+/// Differs between all that get different code.
+pub(crate) type Key = (TypeId, &'static Shape);
+
 impl KernelDef {
+    pub(crate) fn key(&self) -> Key {
+        (self.id, self.shape)
+    }
+
     /// Lowers the kernel once a process for each flavor.
     pub(crate) fn ir(&self, flavor: Flavor) -> Result<Arc<ir::Kernel>, Error> {
-        type Lowered = FxHashMap<(TypeId, Flavor), Arc<ir::Kernel>>;
+        type Lowered = FxHashMap<(Key, Flavor), Arc<ir::Kernel>>;
         static LOWERED: LazyLock<RwLock<Lowered>> = LazyLock::new(RwLock::default);
-        let key = (self.id, flavor);
+        let key = (self.key(), flavor);
         if let Some(kernel) = unpoisoned(LOWERED.read()).get(&key) {
             return Ok(Arc::clone(kernel));
         }

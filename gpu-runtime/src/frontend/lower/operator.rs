@@ -1,13 +1,18 @@
 //! Operators and casts, with the checks that Rust makes.
 
 use super::state::{Flow, Lowerer, Place, Val};
-use crate::frontend::form::{Describe, Node, Ty};
+use super::wide::is_wide;
+use crate::frontend::form::{Describe, Kind, Node, Ty};
 use crate::ir::{
     Binary, Compare, Const, FaultKind, Operand, Overflow, Scalar, Stmt, Unary, cannot_overflow,
 };
 
 fn is_scalar(ty: &Ty) -> bool {
     ty.peeled().1.scalar().is_some()
+}
+
+fn is_number(ty: &Ty) -> bool {
+    is_scalar(ty) || is_wide(ty)
 }
 
 impl Lowerer {
@@ -17,6 +22,9 @@ impl Lowerer {
 
     pub(super) fn unary(&mut self, op: Unary, operand: Node, callee: Describe) -> Flow<Val> {
         let value = self.eval(operand)?;
+        if is_wide(&value.ty) {
+            return self.wide_unary(op, value, true);
+        }
         if !is_scalar(&value.ty) {
             return self.call(callee, vec![value], None);
         }
@@ -35,7 +43,12 @@ impl Lowerer {
         right: Node,
         callee: Describe,
     ) -> Flow<Val> {
-        let (left, right) = (self.eval(left)?, self.eval(right)?);
+        let left = self.eval(left)?;
+        let right = self.holding(std::slice::from_ref(&left), |this| this.eval(right))?;
+        if is_wide(&left.ty) && is_number(&right.ty) {
+            return self.wide_arithmetic(op, left, right);
+        }
+        let right = self.narrow_amount(&left.ty, right)?;
         if !is_scalar(&left.ty) || !is_scalar(&right.ty) {
             return self.call(callee, vec![left, right], None);
         }
@@ -51,6 +64,9 @@ impl Lowerer {
         callee: Describe,
     ) -> Flow<Val> {
         let (left, right) = (self.compared(left)?, self.compared(right)?);
+        if is_wide(&left.ty) && is_wide(&right.ty) {
+            return Ok(Val::scalar(Scalar::Bool, self.wide_compare(op, left, right)?));
+        }
         if !is_scalar(&left.ty) || !is_scalar(&right.ty) {
             let mut by_reference = |value: Val| match value.ty {
                 Ty::Scalar(_) => self.borrow(Place::Value(value), false),
@@ -87,14 +103,20 @@ impl Lowerer {
         are_named: bool,
     ) -> Flow<Val> {
         let is_primitive = are_named
-            && self.input_type(callee, 0).is_some_and(|ty| is_scalar(&ty))
-            && self.input_type(callee, 1).is_some_and(|ty| ty.scalar().is_some());
+            && self.input_type(callee, 0).is_some_and(|ty| is_number(&ty))
+            && self.input_type(callee, 1).is_some_and(|ty| is_number(&ty) && ty.peeled().0 == 0);
         let (value, place) = if is_primitive {
             (self.eval(value)?, self.place(target, true)?)
         } else {
             let place = self.place(target, true)?;
             (self.eval(value)?, place)
         };
+        if place.ty().wide_sign().is_some() && is_number(&value.ty) {
+            let old = self.read(place.clone())?;
+            let result = self.wide_arithmetic(op, old, value)?;
+            return self.write(place, result).map(|()| Val::unit());
+        }
+        let value = self.narrow_amount(place.ty(), value)?;
         if place.ty().scalar().is_none() || !is_scalar(&value.ty) {
             let place = self.borrow(place, true)?;
             return self.call(callee, vec![place, value], None);
@@ -158,7 +180,23 @@ impl Lowerer {
 
     pub(super) fn cast(&mut self, node: Node, to: &Ty) -> Flow<Val> {
         let value = self.eval(node)?;
+        if value.ty.wide_sign().is_some() {
+            return self.wide_cast(value, to);
+        }
+        if to.wide_sign().is_some() {
+            return match value.ty.adt().cloned() {
+                Some(adt) => self.wide_discriminant(&adt, &value, to),
+                None => self.wide_cast(value, to),
+            };
+        }
+
         let Some(scalar) = to.scalar() else { return self.coerce(value, to) };
+        if value.ty.kind().is_some_and(|kind| *kind != Kind::Data) {
+            return self.unsupported(
+                "a function has no address in device code",
+                "use an enum to tell functions apart",
+            );
+        }
         let Some(adt) = value.ty.adt() else {
             let a = self.scalar(value)?;
             return Ok(Val::scalar(scalar, self.ir.cast(a, scalar)));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::place::{len, project};
 use super::state::{Binding, Flow, Lowerer, Merge, Place, Pointer, Val};
+use super::wide::is_wide;
 use crate::frontend::form::{
     Adt, Bound, Constant, Expr, Function, Mode, Pat, Pattern, Ty, Var, VariantRef,
 };
@@ -97,6 +98,16 @@ impl Lowerer {
     fn in_range(&mut self, place: &Place, bounds: [Option<(Compare, Bound)>; 2]) -> Flow<Operand> {
         let place = self.peel(place.clone())?;
         let value = self.read(place)?;
+        if is_wide(&value.ty) {
+            return bounds.into_iter().flatten().try_fold(
+                Operand::bool(true),
+                |so_far, (op, bound)| {
+                    let bound = self.wide_bound(bound, &value.ty)?;
+                    let holds = self.wide_compare(op, value.clone(), bound)?;
+                    Ok(self.ir.binary(Binary::And, so_far, holds))
+                },
+            );
+        }
         let value = self.scalar(value)?;
         let ty = self.ir.ty(value);
         bounds.into_iter().flatten().try_fold(Operand::bool(true), |so_far, (op, bound)| {
@@ -277,13 +288,16 @@ impl Lowerer {
                         *this.binding(var) = Binding::Place(place);
                         return Ok(());
                     }
-                    Mode::Move | Mode::Inherited => this.read(place)?,
+                    Mode::Move | Mode::Inherited => this.take(place)?,
                 };
                 this.define(var, value)
             }
             Pattern::Deref(inner) => {
                 let target = this.follow(place)?;
                 this.bind_as(inner, target, Mode::Move, purpose)
+            }
+            Pattern::Or(_) if place.ty().needs_drop() && inherited == Mode::Move => {
+                this.refuse_destructor("what alternatives bind")
             }
             Pattern::Or(cases) => {
                 let values = this.merged(None, |this, merge| {
@@ -334,7 +348,8 @@ impl Lowerer {
 /// The macro takes a path such as `Color::Red` for a variant, but it may be a constant.
 fn is_unit_variant(ty: &Ty, variant: VariantRef) -> bool {
     ty.adt().is_some_and(|adt| {
-        adt.variant(variant).is_some_and(|at| adt.variants[at].fields.is_empty())
+        adt.variant(variant)
+            .is_some_and(|at| adt.variants[at].fields.iter().all(|it| it.is_drop_flag()))
     })
 }
 
@@ -365,6 +380,7 @@ pub(super) fn field_positions(
     };
     let variant = adt.variant(variant)?;
     let (first, fields) = (first_position(adt, variant), &adt.variants[variant].fields);
+    let fields = &fields[..fields.iter().take_while(|field| !field.is_drop_flag()).count()];
     let rest = rest_position(function, items);
     let named = items.iter().enumerate().filter(|&(at, _)| Some(at) != rest);
     let positions = named.map(|(at, &item)| {

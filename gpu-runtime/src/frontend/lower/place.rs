@@ -20,6 +20,7 @@ impl Pointer {
             offset: 0,
             len: Operand::usize(0),
             tag: None,
+            align: 1,
         }
     }
 
@@ -29,7 +30,10 @@ impl Pointer {
             Some(bits) => self.offset = self.offset.wrapping_add(bits.wrapping_mul(stride as u64)),
             None => self.terms.push(Term { index, stride: stride as u64 }),
         }
-        Self { ty: ty.clone(), len: Operand::usize(0), tag: None, ..self }
+        let step = index.as_bits().map_or(stride, |bits| (bits as usize).wrapping_mul(stride));
+        let whole = self.align.max(self.ty.layout().align);
+        let align = if step == 0 { whole } else { whole.min(1 << step.trailing_zeros()) };
+        Self { ty: ty.clone(), len: Operand::usize(0), tag: None, align, ..self }
     }
 
     pub fn len(&self) -> Operand {
@@ -40,16 +44,23 @@ impl Pointer {
 impl Lowerer {
     /// `mutable` says that it will be written, or borrowed with `&mut`.
     pub(super) fn place(&mut self, node: Node, mutable: bool) -> Flow<Place> {
+        let place = self.place_or_value(node, mutable)?;
+        if self.is_place(node) { Ok(place) } else { self.own(place) }
+    }
+
+    /// The same, but the caller must move a value on or [own](Self::own) it.
+    pub(super) fn place_or_value(&mut self, node: Node, mutable: bool) -> Flow<Place> {
         let (site, expr) = self.frame.function.expr(node);
         self.at(site, |this| match expr {
             Expr::Var(var) => this.variable(var),
             Expr::Deref(reference) => {
                 let (site, _) = this.frame.function.expr(reference);
                 let reference = this.place(reference, mutable)?;
-                this.at(site, |this| this.follow(reference))
+                this.at(site, |this| this.dereference(reference, mutable))
             }
             Expr::Field(base, name) => {
                 let base = this.place(base, mutable)?;
+                let base = this.deref_to_field(base, name, mutable)?;
                 this.field(base, name)
             }
             Expr::Index(_) => this.indexed(node, mutable),
@@ -70,10 +81,10 @@ impl Lowerer {
         let (name, mutable) = self.frame.function.vars[var.0];
         let name = if self.in_user_code() { name } else { "" };
         let is_indexable = !has_array(&value.ty) || value.ty.is_long() || self.is_read_only(&value);
-        let place = if mutable || !is_indexable {
+        let place = if mutable || !is_indexable || value.ty.needs_drop() {
             let pointer = self.local(name, value.ty.clone())?;
             self.store(&pointer, &value)?;
-            Place::Memory(pointer)
+            self.own(Place::Memory(pointer))?
         } else {
             if !name.is_empty() {
                 self.name_parts(name, &value);
@@ -85,10 +96,8 @@ impl Lowerer {
         Ok(())
     }
 
-    pub(super) fn local(&mut self, name: &str, ty: Ty) -> Flow<Pointer> {
-        self.check_size(&ty)?;
-        let region = self.new_region(name, Space::Local, &ty);
-        Ok(Pointer::start(ty, region))
+    pub(super) fn local_region(&mut self, name: &str, ty: &Ty) -> RegionId {
+        self.new_region(name, Space::Local, ty)
     }
 
     pub(super) fn new_region(&mut self, name: &str, space: Space, ty: &Ty) -> RegionId {
@@ -139,8 +148,15 @@ impl Lowerer {
         let (Ty::Ref(ty, _), &[handle, offset, len]) = (&reference.ty, &reference.parts[..]) else {
             return self.mismatch();
         };
-        let start =
-            Pointer { ty: Ty::Opaque, handle, terms: SmallVec::new(), offset: 0, len, tag: None };
+        let start = Pointer {
+            ty: Ty::Opaque,
+            handle,
+            terms: SmallVec::new(),
+            offset: 0,
+            len,
+            tag: None,
+            align: 1,
+        };
         Ok(Place::Memory(Pointer { len, ..start.advanced(ty, offset, 1) }))
     }
 

@@ -136,13 +136,21 @@ fn show(ty: &Ty, bits: &[u64]) -> String {
         Ty::Adt(adt) if adt.name == "std::bf16" => {
             return half::bf16::from_bits(bits[0] as u16).to_string();
         }
-        Ty::Adt(adt) => adt,
+        Ty::Adt(_) if ty.wide_sign().is_some() => {
+            let whole = u128::from(bits[1]) << 64 | u128::from(bits[0]);
+            return if ty.wide_sign() == Some(true) {
+                whole.cast_signed().to_string()
+            } else {
+                whole.to_string()
+            };
+        }
+        Ty::Adt(adt) if !adt.variants.is_empty() => adt,
         _ => return "_".to_owned(),
     };
     let index = adt.tag.map_or(0, |_| (bits[0] as usize).min(adt.variants.len() - 1));
     let variant = &adt.variants[index];
     let is_tuple = variant.fields.first().is_some_and(|field| field.name == "0");
-    let fields = variant.fields.iter().map(|field| {
+    let fields = variant.fields.iter().filter(|field| !field.is_drop_flag()).map(|field| {
         let value = show(&field.ty, &bits[field.leaf..field.leaf + field.ty.leaf_count()]);
         if is_tuple { value } else { format!("{}: {value}", field.name) }
     });

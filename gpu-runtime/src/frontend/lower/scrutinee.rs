@@ -27,7 +27,9 @@ impl Lowerer {
         let is_bound =
             patterns.len() == 1 && matches!(function.pattern(first).1, Pattern::Bind { .. });
         self.at(function.expr(node).0, |this| match &pointer.ty {
-            _ if is_bound && !is_borrowed => this.read(place.clone()).map(Place::Value),
+            ty if is_bound && !is_borrowed && !ty.needs_drop() => {
+                this.read(place.clone()).map(Place::Value)
+            }
             Ty::Scalar(_) if is_tested && !is_borrowed => {
                 this.read(place.clone()).map(Place::Value)
             }
@@ -36,6 +38,14 @@ impl Lowerer {
             }
             _ => Ok(place.clone()),
         })
+    }
+
+    pub(super) fn binds_by_reference(&self, pattern: Pat) -> bool {
+        let mut found = false;
+        self.each_binding(pattern, &mut |_, mode| {
+            found |= matches!(mode, Mode::Ref | Mode::RefMut)
+        });
+        found
     }
 
     /// Whether a guard reads each variable of its pattern whatever their values are, so that they

@@ -1,15 +1,19 @@
 //! The state of one lowering, and the values and places that it works on.
 
 use std::any::TypeId;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Flavor;
+use super::drops::Owners;
 use super::emit::Emitter;
 use super::long_arrays::Snapshots;
+use super::parameters::Parameters;
 use super::read_only::ArrayParameter;
+use super::recursion::Recursion;
 use crate::error::{Error, ErrorKind};
 use crate::frontend::form::{Builder, Describe, Function, Node, Origin, Step, Ty, Var};
 use crate::ir::{Label, Operand, RegionId, Routine, Scalar, Site, SiteId, Term, VariableId};
@@ -20,6 +24,8 @@ pub(super) enum Stop {
     /// No thread gets past it.
     Diverged,
     Failed(Error),
+    /// It has added to its [`Discoveries`], and what it has emitted so far does not take them in.
+    Restart,
 }
 
 pub(super) type Flow<T = ()> = Result<T, Stop>;
@@ -118,6 +124,8 @@ pub(super) struct Pointer {
     pub len: Operand,
     /// Of an enum that is being matched, once it is read.
     pub tag: Option<Operand>,
+    /// What its address is known to be a multiple of, beyond the alignment of its type.
+    pub align: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -213,6 +221,21 @@ pub(super) struct Lowerer {
     pub evaluated: usize,
     /// The number of assignments so far whose value holds a reference.
     pub redirections: usize,
+    pub discoveries: Discoveries,
+    pub parameters: Parameters,
+    pub owners: Owners,
+    pub recursion: Recursion,
+    /// A call through a function pointer has been emitted.
+    pub has_called_pointer: bool,
+}
+
+/// What the lowering must know of a kernel before it has seen all of it.
+#[derive(Default)]
+pub(super) struct Discoveries {
+    /// Each function that calls itself, with the leaves of its arguments that then change.
+    pub recursive: FxHashMap<usize, BTreeSet<usize>>,
+    /// The functions and closures that become pointers.
+    pub addressed: Vec<Ty>,
 }
 
 /// The warp forms met so far.
@@ -277,7 +300,7 @@ impl Lowerer {
     pub fn mismatch<T>(&self) -> Flow<T> {
         self.unsupported(
             "this value is converted in a way that device code does not support",
-            "convert it explicitly: `Deref` impls and function pointers are not followed",
+            "if a `Deref` impl converts it, put `#[device]` on that",
         )
     }
 

@@ -72,6 +72,30 @@ impl<T> Buffer<T> {
         Ok(self.part_mut(self.resolve(range)?))
     }
 
+    /// All elements both to read and to write, so that an element-wise kernel can run in place:
+    ///
+    /// ```
+    /// use gpu_runtime::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn square(x: &[i32], out: &mut [i32]) {
+    ///     out[threadIdx.x] = x[threadIdx.x] * x[threadIdx.x];
+    /// }
+    ///
+    /// let gpu = Device::new()?;
+    /// let mut x = gpu.upload(&[2, 3])?;
+    /// let (from, mut to) = x.in_place();
+    /// gpu.launch(1, 2, square(&from, &mut to))?;
+    /// assert_eq!(x.to_vec()?, [4, 9]);
+    /// # Ok::<(), gpu_runtime::Error>(())
+    /// ```
+    ///
+    /// In the kernel the two are one slice: a read sees what was written before it, and reading an
+    /// element that another thread writes is a race.
+    pub fn in_place(&mut self) -> (View<'_, T>, ViewMut<'_, T>) {
+        (View(self.part(0..self.len()), PhantomData), self.part_mut(0..self.len()))
+    }
+
     /// The elements before `mid`, and the rest.
     ///
     /// # Errors

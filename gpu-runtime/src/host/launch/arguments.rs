@@ -1,24 +1,32 @@
 //! A call's arguments, and what a launch asks of them.
 
+use std::mem;
+
 use super::Call;
 use crate::DeviceCopy;
 use crate::error::Error;
+use crate::frontend::form::DeviceClosure;
+use crate::frontend::lower::Shape;
 use crate::host::allocation::Span;
-use crate::host::buffer::{Buffer, Pitched, Texture};
+use crate::host::buffer::Buffer;
 use crate::host::context::Context;
 use crate::host::dispatch::Argument;
 use crate::host::invalid;
+use crate::host::launch::Lend;
 use crate::ir::{Kernel, Param, ParamKind};
 
-/// One argument of a call: what it gives one of the IR's parameters, or two.
-#[derive(Debug)]
-pub struct Arg<'a>(Given<'a>, Option<Given<'a>>);
+/// Collects what a call gives each of the IR's parameters, in order.
+#[derive(Debug, Default)]
+pub struct Arguments {
+    given: Vec<Given>,
+    shape: Shape,
+}
 
 #[derive(Debug)]
-pub(super) enum Given<'a> {
+pub(super) enum Given {
     /// In the device's layout.
     Value(Vec<u8>),
-    Buffer(Option<&'a Span>, Rights),
+    Buffer(Option<Span>, Rights),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,68 +36,105 @@ pub(super) enum Rights {
     Constant,
 }
 
-impl<'a> Arg<'a> {
-    /// For a parameter that is passed by value.
-    pub fn value<T: DeviceCopy>(value: T) -> Self {
-        Self(Given::values(&[value]), None)
+impl Arguments {
+    /// What a kernel may only read.
+    pub fn add<T: Lend + ?Sized>(&mut self, argument: &T) {
+        argument.lend(self);
     }
 
-    /// For a `&[T]` or a `&T`.
-    pub fn buffer<T: DeviceCopy>(buffer: Option<&'a Buffer<T>>) -> Self {
-        Self(Given::buffer(buffer, Rights::Read), None)
+    /// What it may also write.
+    pub fn add_mut<T: Lend + ?Sized>(&mut self, argument: &mut T) {
+        argument.lend_mut(self);
     }
 
-    /// For a `&mut [T]` or a `&mut T`.
-    pub fn buffer_mut<T: DeviceCopy>(buffer: Option<&'a mut Buffer<T>>) -> Self {
-        Self(Given::buffer(buffer.map(|buffer| &*buffer), Rights::Write), None)
+    /// For an `Option<&[T]>`.
+    pub fn optional<T>(&mut self, buffer: Option<&Buffer<T>>) {
+        self.buffer(buffer, Rights::Read);
+    }
+
+    /// For an `Option<&mut [T]>`.
+    pub fn optional_mut<T>(&mut self, buffer: Option<&mut Buffer<T>>) {
+        self.buffer(buffer.as_deref(), Rights::Write);
+    }
+
+    /// Comes before the items of a slice of buffers.
+    pub fn count(&mut self, items: usize) {
+        self.shape.counts.push(items);
     }
 
     /// For a `#[constant]` parameter.
-    pub fn constant<T: DeviceCopy>(buffer: Option<&'a Buffer<T>>) -> Self {
-        Self(Given::buffer(buffer, Rights::Constant), None)
+    pub fn make_last_constant(&mut self) {
+        if let Some(Given::Buffer(_, rights)) = self.given.last_mut() {
+            *rights = Rights::Constant;
+        }
     }
 
-    /// For a `&Slice2D<T>` or a `&Slice3D<T>`: its storage, then its shape.
-    pub fn pitched<T: DeviceCopy, const D: usize>(buffer: &'a Pitched<T, D>) -> Self {
-        Self(
-            Given::buffer(Some(&buffer.storage), Rights::Read),
-            Some(Given::values(&buffer.shape())),
-        )
+    pub(super) fn buffer<T>(&mut self, buffer: Option<&Buffer<T>>, rights: Rights) {
+        self.given.push(Given::Buffer(buffer.map(|buffer| buffer.span.clone()), rights));
     }
 
-    /// For a `&mut Slice2D<T>` or a `&mut Slice3D<T>`.
-    pub fn pitched_mut<T: DeviceCopy, const D: usize>(buffer: &'a mut Pitched<T, D>) -> Self {
-        Self(
-            Given::buffer(Some(&buffer.storage), Rights::Write),
-            Some(Given::values(&buffer.shape())),
-        )
+    pub(super) fn values<T: DeviceCopy>(&mut self, values: &[T]) {
+        let mut bytes = vec![0; values.len() * T::SIZE];
+        T::encode_slice(values, &mut bytes);
+        self.given.push(Given::Value(bytes));
     }
 
-    /// For a texture: its texels, then its description.
-    pub fn texture<T: DeviceCopy, const D: usize>(texture: &'a Texture<T, D>) -> Self {
-        let description = Given::values(&texture.description());
-        Self(Given::buffer(Some(&texture.texels), Rights::Read), Some(description))
+    pub(super) fn closure<F>(&mut self, closure: &DeviceClosure<F>) {
+        self.shape.closures.push(closure.form);
+        self.given.push(Given::Value(closure.captured.clone()));
     }
 
-    pub(super) fn into_parts(self) -> impl Iterator<Item = Given<'a>> {
-        std::iter::once(self.0).chain(self.1)
+    /// Makes one parameter of a buffer that is both written and read, as in a launch in place.
+    pub(super) fn finish(mut self) -> (Vec<Given>, Shape) {
+        let buffers: Vec<_> = self
+            .given
+            .iter()
+            .filter(|it| matches!(it, Given::Buffer(..)))
+            .map(Given::span)
+            .collect();
+        let written = buffers.iter().enumerate().filter_map(|(at, it)| match *it {
+            Some((span, Rights::Write)) if span.len > 0 => Some((at, span)),
+            _ => None,
+        });
+        let is_within_limits = self.shape.is_within_limits();
+        for (writer, span) in written.filter(|_| is_within_limits) {
+            let is_same = |at: &usize| {
+                buffers[*at].is_some_and(|(other, rights)| {
+                    other.is_same(span) && (*at == writer || rights == Rights::Read)
+                })
+            };
+            let mut same = (0..buffers.len()).filter(is_same);
+            let first = same.next().unwrap_or(writer);
+            self.shape.aliases.extend(same.map(|later| (later, first)));
+        }
+        if !self.shape.aliases.is_empty() {
+            self.merge_aliases();
+        }
+        (self.given, self.shape)
+    }
+
+    fn merge_aliases(&mut self) {
+        let mut buffer = 0..;
+        for mut given in mem::take(&mut self.given) {
+            if let Given::Buffer(_, rights) = &mut given
+                && let Some(at) = buffer.next()
+            {
+                if self.shape.alias_of(at).is_some() {
+                    continue;
+                }
+                if self.shape.is_aliased(at) {
+                    *rights = Rights::Write;
+                }
+            }
+            self.given.push(given);
+        }
     }
 }
 
-impl<'a> Given<'a> {
-    fn values<T: DeviceCopy>(values: &[T]) -> Self {
-        let mut bytes = vec![0; values.len() * T::SIZE];
-        T::encode_slice(values, &mut bytes);
-        Self::Value(bytes)
-    }
-
-    fn buffer<T>(buffer: Option<&'a Buffer<T>>, rights: Rights) -> Self {
-        Self::Buffer(buffer.map(|buffer| &buffer.span), rights)
-    }
-
-    pub fn span(&self) -> Option<(&'a Span, Rights)> {
-        match *self {
-            Self::Buffer(span, rights) => span.map(|span| (span, rights)),
+impl Given {
+    pub fn span(&self) -> Option<(&Span, Rights)> {
+        match self {
+            Self::Buffer(span, rights) => span.as_ref().map(|span| (span, *rights)),
             Self::Value(_) => None,
         }
     }
@@ -97,7 +142,9 @@ impl<'a> Given<'a> {
     pub fn for_backend(&self) -> Argument {
         match self {
             Self::Value(bytes) => Argument::Value(bytes.clone()),
-            Self::Buffer(span, _) => Argument::Buffer(span.map(|span| (span.start(), span.len))),
+            Self::Buffer(span, _) => {
+                Argument::Buffer(span.as_ref().map(|span| (span.start(), span.len)))
+            }
         }
     }
 }
@@ -123,16 +170,18 @@ pub(super) fn check(context: &Context, kernel: &Kernel, call: &Call<'_>) -> Resu
         if let Some((other, ..)) = earlier.find(|it| (writes || it.2) && span.overlaps(it.1)) {
             let other = &kernel.params[other].name;
             return Err(invalid(format!("`{other}` and `{name}` of kernel `{of}` overlap"))
-                .note("a buffer that a kernel may write cannot be another of its arguments too"));
+                .note("a buffer that a kernel may write cannot be another of its arguments too")
+                .help(
+                    "to read and write the very same elements, pass both of `buffer.in_place()`",
+                ));
         }
     }
     Ok(())
 }
 
-/// The engines' memory safety rests on this, and the macro knows the kind of a parameter only by
-/// its spelling.
+/// The engines' memory safety rests on this, and the host's side is the work of safe traits.
 fn check_layout(kernel: &Kernel, call: &Call<'_>) -> Result<(), Error> {
-    let agrees = |(param, given): (&Param, &Given<'_>)| match (&param.kind, given) {
+    let agrees = |(param, given): (&Param, &Given)| match (&param.kind, given) {
         (ParamKind::Value { size, .. }, Given::Value(bytes)) => *size == bytes.len(),
         (ParamKind::Buffer { region, .. }, Given::Buffer(Some(span), _)) => {
             span.element_bytes == kernel.region(*region).element.size()
@@ -145,5 +194,5 @@ fn check_layout(kernel: &Kernel, call: &Call<'_>) -> Result<(), Error> {
         return Ok(());
     }
     Err(invalid(format!("the arguments of kernel `{}` do not have its layout", kernel.name))
-        .help("give no type of your own the name of a view or a texture"))
+        .help("write the lifetimes of its parameters' types, as in `[Scene<'_>; 2]`"))
 }

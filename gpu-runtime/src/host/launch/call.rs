@@ -1,9 +1,10 @@
 //! A kernel and its arguments, ready to launch.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::arguments::{Arg, Given, Rights};
+use super::arguments::{Arguments, Given, Rights};
 use super::facts;
 use crate::Dim3;
 use crate::backend::cuda;
@@ -17,7 +18,8 @@ use crate::ir::{Kernel, ParamKind, RegionKind};
 #[must_use = "a kernel runs only when it is launched: `gpu.launch(grid, block, call)`"]
 pub struct Call<'a> {
     pub(in crate::host) def: KernelDef,
-    pub(super) arguments: Vec<Given<'a>>,
+    pub(super) arguments: Vec<Given>,
+    buffers: PhantomData<&'a ()>,
     pub(super) shared_bytes: usize,
     pub(super) large_shared: bool,
     pub(super) cooperation: Cooperation,
@@ -31,12 +33,13 @@ pub(super) struct Cooperation {
     pub cooperative: bool,
 }
 
-impl<'a> Call<'a> {
-    pub(crate) fn new(def: KernelDef, arguments: Vec<Arg<'a>>) -> Self {
-        let arguments = arguments.into_iter().flat_map(Arg::into_parts).collect();
+impl Call<'_> {
+    pub(crate) fn new(def: KernelDef, arguments: Arguments) -> Self {
+        let (arguments, shape) = arguments.finish();
         Self {
-            def,
+            def: KernelDef { shape: shape.interned(), ..def },
             arguments,
+            buffers: PhantomData,
             shared_bytes: 0,
             large_shared: false,
             cooperation: Cooperation::default(),
@@ -81,7 +84,7 @@ impl<'a> Call<'a> {
     /// The kernel in CUDA C++, in the form that is right for any launch. This needs no GPU and no
     /// toolkit. A launch itself gets a variant without the checks that it cannot fail.
     ///
-    /// A kernel that no device can run, such as a recursive one, gives an `#error` with the reason.
+    /// A kernel that no device can run, such as one that is too long, gives an `#error` with the reason.
     #[must_use]
     pub fn cuda_source(&self) -> String {
         match self.for_any_launch() {
@@ -115,7 +118,7 @@ impl<'a> Call<'a> {
     }
 
     /// Each buffer, with the index of its parameter and whether the kernel may write it.
-    pub(in crate::host) fn buffers(&self) -> impl Iterator<Item = (usize, &'a Span, bool)> {
+    pub(in crate::host) fn buffers(&self) -> impl Iterator<Item = (usize, &Span, bool)> {
         self.arguments.iter().enumerate().filter_map(|(param, given)| {
             given.span().map(|(span, rights)| (param, span, rights == Rights::Write))
         })

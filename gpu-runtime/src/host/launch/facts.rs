@@ -1,13 +1,12 @@
 //! What is worked out once for each kernel, to keep launches cheap.
 
-use std::any::TypeId;
 use std::sync::{Arc, LazyLock, RwLock};
 
 use rustc_hash::FxHashMap;
 
 use crate::backend::cuda;
 use crate::error::Error;
-use crate::frontend::lower::{Flavor, KernelDef};
+use crate::frontend::lower::{Flavor, KernelDef, Key};
 use crate::ir::Kernel;
 use crate::launch::needs::Needs;
 use crate::sync::unpoisoned;
@@ -21,8 +20,8 @@ pub struct Facts {
 
 /// Like the kernel's code, these last as long as the process.
 pub(in crate::host) fn facts(def: KernelDef) -> Result<&'static Facts, Error> {
-    static KNOWN: LazyLock<RwLock<FxHashMap<TypeId, &Facts>>> = LazyLock::new(RwLock::default);
-    if let Some(facts) = unpoisoned(KNOWN.read()).get(&def.id) {
+    static KNOWN: LazyLock<RwLock<FxHashMap<Key, &Facts>>> = LazyLock::new(RwLock::default);
+    if let Some(facts) = unpoisoned(KNOWN.read()).get(&def.key()) {
         return Ok(facts);
     }
     let kernel = def.ir(Flavor::Cuda)?;
@@ -32,5 +31,5 @@ pub(in crate::host) fn facts(def: KernelDef) -> Result<&'static Facts, Error> {
     }
     let facts = Facts { needs, kernel };
     let mut known = unpoisoned(KNOWN.write());
-    Ok(known.entry(def.id).or_insert_with(|| Box::leak(Box::new(facts))))
+    Ok(known.entry(def.key()).or_insert_with(|| Box::leak(Box::new(facts))))
 }

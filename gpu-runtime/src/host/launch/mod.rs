@@ -6,6 +6,7 @@ mod cooperation;
 mod estimate;
 mod facts;
 mod limits;
+mod parameter;
 mod queries;
 mod report;
 mod resources;
@@ -13,9 +14,10 @@ mod resources;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use arguments::Arg;
+pub use arguments::Arguments;
 pub use call::Call;
 pub(super) use facts::facts;
+pub use parameter::{Lend, OnHost, Parameter, Pointee};
 pub use report::Report;
 pub use resources::Resources;
 
@@ -115,7 +117,7 @@ pub(super) fn prepare(
     purpose: Purpose,
 ) -> Result<(Work, Report), Error> {
     // A card's compiler makes any other launch fit, which saves compiling the general code too.
-    let states_registers = call.def.options.registers.is_some();
+    let states_registers = call.def.options.code.registers.is_some();
     let may_not_fit = context.is_simulated() || call.cooperation.cooperative || states_registers;
     let check = if may_not_fit { admit } else { propose };
     let Proposal { card, facts, resources, compiled, .. } = check(context, grid, block, call)?;

@@ -7,6 +7,7 @@ use super::markers::Markers;
 use super::models::{adaptors, iterators};
 use super::walks::{Walk, search, search_map, step_to};
 use crate::device;
+use crate::lang::derived::clone_of;
 use crate::lang::std_functions::replace;
 
 adaptors! {
@@ -268,13 +269,13 @@ iterators! {
 
 /// What `copied` and `cloned` share, and then what each has for the front and for the back.
 macro_rules! dereferencing {
-    ($($name:ident { $($front:tt)* } { $($back:tt)* })*) => {
+    ($($name:ident $bound:ident $get:ident { $($front:tt)* } { $($back:tt)* })*) => {
         iterators! {$(
-            ['a, T: 'a + Copy, I: Iterator<Item = &'a T>] $name<I>: T {
+            ['a, T: 'a + $bound, I: Iterator<Item = &'a T>] $name<I>: T {
                 const MARKERS: Markers = I::MARKERS;
 
                 fn next_in_walk(&mut self, walk: Walk) -> Option<T> {
-                    Some(*self.inner.next_in_walk(walk)?)
+                    Some($get(self.inner.next_in_walk(walk)?))
                 }
 
                 fn advance(&mut self, n: usize) {
@@ -286,7 +287,7 @@ macro_rules! dereferencing {
                 }
 
                 fn item_of_indexed(&mut self, index: usize) -> T {
-                    *self.inner.item_of_indexed(index)
+                    $get(self.inner.item_of_indexed(index))
                 }
 
                 fn size_hint(&self) -> (usize, Option<usize>) {
@@ -294,18 +295,18 @@ macro_rules! dereferencing {
                 }
 
                 fn fold<A, G: FnMut(A, T) -> A>(self, init: A, mut g: G) -> A {
-                    self.inner.fold(init, |folded, item| g(folded, *item))
+                    self.inner.fold(init, |folded, item| g(folded, $get(item)))
                 }
 
                 $($front)*
             }
             back [I: DoubleEndedIterator] {
                 fn next_back_in_walk(&mut self, walk: Walk) -> Option<T> {
-                    Some(*self.inner.next_back_in_walk(walk)?)
+                    Some($get(self.inner.next_back_in_walk(walk)?))
                 }
 
                 fn rfold<A, G: FnMut(A, T) -> A>(self, init: A, mut g: G) -> A {
-                    self.inner.rfold(init, |folded, item| g(folded, *item))
+                    self.inner.rfold(init, |folded, item| g(folded, $get(item)))
                 }
 
                 $($back)*
@@ -320,8 +321,13 @@ macro_rules! dereferencing {
     };
 }
 
+#[device(__model)]
+fn copy_of<T>(item: &T) -> T {
+    *item
+}
+
 dereferencing! {
-    Copied {
+    Copied Copy copy_of {
         fn nth(&mut self, n: usize) -> Option<T> {
             Some(*self.inner.nth(n)?)
         }
@@ -346,10 +352,10 @@ dereferencing! {
             self.inner.pass_back_without_nth(n)
         }
     }
-    Cloned {
+    Cloned Clone clone_of {
         /// It jumps only where nothing can tell.
         fn nth(&mut self, n: usize) -> Option<T> {
-            if I::MARKERS.has_effects { step_to(self, n) } else { Some(*self.inner.nth(n)?) }
+            if I::MARKERS.has_effects { step_to(self, n) } else { Some(clone_of(self.inner.nth(n)?)) }
         }
     } {}
 }

@@ -5,7 +5,7 @@
 //! the methods of the inner iterator that `std`'s calls, and leaves the same state.
 //! `tests/std_methods` compares the two.
 
-mod cloning;
+mod attempts;
 mod counting;
 mod flatten;
 mod itemwise;
@@ -15,12 +15,17 @@ mod models;
 mod ranges;
 mod sequences;
 pub mod sources;
+mod splits;
 mod stateful;
 mod traits;
 mod walks;
 
-pub use cloning::{CloneMethod, Duplicable};
+pub use attempts::ControlFlowMethods;
 pub(super) use ranges::is_exhausted;
-pub use ranges::{GridStride, InclusiveRangeMethods, RangeMethods, grid_stride};
-pub(super) use sequences::{Chunks, Items, Owned};
+pub use ranges::{
+    GridStride, InclusiveRangeMethods, RangeFromMethods, RangeMethods, RangeToInclusiveMethods,
+    RangeToMethods, grid_stride,
+};
+pub(super) use sequences::{ArrayWindows, Chunks, Items, Owned};
+pub(super) use splits::{ChunkBy, Split};
 pub use traits::{DoubleEndedIterator, ExactSizeIterator, IntoIterator, Iterator};

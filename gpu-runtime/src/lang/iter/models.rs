@@ -5,6 +5,7 @@ use crate::device;
 macro_rules! adaptors {
     ($($name:ident<$($param:ident),*> { $($field:ident: $ty:ty),* })*) => {$(
         #[device(__model)]
+        #[derive(Clone)]
         #[allow(missing_debug_implementations)]
         pub struct $name<$($param),*> { $(pub(in crate::lang) $field: $ty),* }
     )*};

@@ -5,13 +5,22 @@ use std::iter::{
     DoubleEndedIterator as HostDoubleEndedIterator, ExactSizeIterator as HostExactSizeIterator,
     Iterator as HostIterator,
 };
-use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 
 use super::markers::Markers;
 use crate::device;
 use crate::lang::builtins::{blockDim, blockIdx, gridDim, threadIdx};
 use crate::lang::integer::Integer;
 use crate::lang::primitives::{convert, reinterpret, select};
+
+/// An integer whose ranges are no longer than a `usize` can count.
+pub trait Step: Integer {}
+
+macro_rules! steps {
+    ($($ty:ty)*) => {$(impl Step for $ty {})*};
+}
+
+steps!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 /// The fields of a `RangeInclusive`, which are private.
 #[device(__model)]
@@ -36,31 +45,31 @@ pub(crate) fn is_exhausted(range: &RangeInclusive<usize>) -> bool {
 
 /// For `from <= to`.
 #[device(__model)]
-fn distance<T: Integer>(from: T, to: T) -> usize {
+fn distance<T: Step>(from: T, to: T) -> usize {
     convert(convert::<T, T::Unsigned>(to.wrapping_sub(from)))
 }
 
 /// Whether `from + n` is beyond the type. Where `n` is fixed, it compares `from` with a fixed limit.
 #[device(__model)]
-fn overflows<T: Integer>(from: T, n: usize) -> bool {
+fn overflows<T: Step>(from: T, n: usize) -> bool {
     let fits = n <= convert::<T, usize>(T::MAX);
     select(fits, from > T::MAX.wrapping_sub(convert(n)), n > distance(from, T::MAX))
 }
 
 #[device(__model)]
-fn saturated<T: Integer>(from: T, n: usize) -> T {
+fn saturated<T: Step>(from: T, n: usize) -> T {
     select(overflows(from, n), T::MAX, from.wrapping_add(convert(n)))
 }
 
 /// One test, so that a loop which steps through the range has one guard.
 #[device(__model)]
-fn has_more_than<T: Integer>(range: &RangeInclusive<T>, n: usize) -> bool {
+fn has_more_than<T: Step>(range: &RangeInclusive<T>, n: usize) -> bool {
     let Inclusive { start, end, exhausted } = *fields(range);
     !exhausted && start <= end && n <= distance(start, end)
 }
 
 #[device(__mirror)]
-impl<T: Integer> Iterator for Range<T>
+impl<T: Step> Iterator for Range<T>
 where
     Self: HostIterator<Item = T>,
 {
@@ -100,7 +109,7 @@ where
 }
 
 #[device(__mirror)]
-impl<T: Integer> DoubleEndedIterator for Range<T>
+impl<T: Step> DoubleEndedIterator for Range<T>
 where
     Self: HostDoubleEndedIterator<Item = T>,
 {
@@ -120,7 +129,7 @@ where
 }
 
 #[device(__mirror)]
-impl<T: Integer> Iterator for RangeInclusive<T>
+impl<T: Step> Iterator for RangeInclusive<T>
 where
     Self: HostIterator<Item = T>,
 {
@@ -157,7 +166,7 @@ where
 }
 
 #[device(__mirror)]
-impl<T: Integer> DoubleEndedIterator for RangeInclusive<T>
+impl<T: Step> DoubleEndedIterator for RangeInclusive<T>
 where
     Self: HostDoubleEndedIterator<Item = T>,
 {
@@ -181,13 +190,13 @@ where
 }
 
 #[device(__mirror)]
-impl<T: Integer> ExactSizeIterator for Range<T> where Self: HostExactSizeIterator<Item = T> {}
+impl<T: Step> ExactSizeIterator for Range<T> where Self: HostExactSizeIterator<Item = T> {}
 
 #[device(__mirror)]
-impl<T: Integer> ExactSizeIterator for RangeInclusive<T> where Self: HostExactSizeIterator<Item = T> {}
+impl<T: Step> ExactSizeIterator for RangeInclusive<T> where Self: HostExactSizeIterator<Item = T> {}
 
 #[device(__mirror)]
-impl<T: Integer> Iterator for RangeFrom<T>
+impl<T: Step> Iterator for RangeFrom<T>
 where
     Self: HostIterator<Item = T>,
 {
@@ -241,6 +250,24 @@ impl<T: PartialOrd> RangeInclusive<T> {
     fn is_empty(&self) -> bool {
         fields(self).exhausted || !(*self.start() <= *self.end())
     }
+}
+
+macro_rules! open_ranges {
+    ($($methods:ident $name:ident: |$range:ident, $value:ident| $contains:expr;)*) => {$(
+        #[device(__extends = $methods)]
+        impl<T: PartialOrd> $name<T> {
+            fn contains(&self, $value: &T) -> bool {
+                let $range = self;
+                $contains
+            }
+        }
+    )*};
+}
+
+open_ranges! {
+    RangeFromMethods RangeFrom: |range, value| range.start <= *value;
+    RangeToMethods RangeTo: |range, value| *value < range.end;
+    RangeToInclusiveMethods RangeToInclusive: |range, value| *value <= range.end;
 }
 
 /// The indices that [`grid_stride()`] gives one thread.

@@ -9,6 +9,7 @@ use crate::lang::primitives::{element, part, reinterpret};
 
 /// References of type `R` to the elements from `front` up to `back`.
 #[device(__model)]
+#[derive(Clone)]
 #[allow(missing_debug_implementations)]
 pub struct Items<R> {
     /// Refers to the first element, and is used as a slice.
@@ -23,6 +24,11 @@ impl<R: Borrowed<Target: Sized>> Items<R> {
         Items { first: reinterpret(element(slice, 0)), front: 0, back: slice.len() }
     }
 
+    pub fn as_slice(&self) -> &[R::Target] {
+        let all = reinterpret::<R, &[R::Target]>(self.first);
+        part(all, self.front.min(self.back), self.back.saturating_sub(self.front))
+    }
+
     fn at(&self, index: usize) -> R {
         reinterpret(element(reinterpret::<R, &[R::Target]>(self.first), index))
     }
@@ -30,11 +36,14 @@ impl<R: Borrowed<Target: Sized>> Items<R> {
 
 /// Parts of a slice of up to `size` elements, which start `step` apart.
 #[device(__model)]
+#[derive(Clone)]
 #[allow(missing_debug_implementations)]
 pub struct Chunks<R> {
     slice: R,
     size: usize,
     step: usize,
+    /// They are counted from the end of the slice.
+    is_reversed: bool,
     front: usize,
     back: usize,
 }
@@ -45,13 +54,17 @@ impl<T, R: Borrowed<Target = [T]>> Chunks<R> {
     pub(crate) fn of(slice: &[T], size: usize, step: usize, least: usize) -> Self {
         assert!(size != 0, "the size of a chunk or a window is 0");
         let count = slice.len().checked_sub(least).map_or(0, |spare| spare / step + 1);
-        Chunks { slice: reinterpret(slice), size, step, front: 0, back: count }
+        Chunks { slice: reinterpret(slice), size, step, is_reversed: false, front: 0, back: count }
+    }
+
+    pub(crate) fn reversed(self) -> Self {
+        Chunks { is_reversed: true, ..self }
     }
 
     pub fn remainder(&self) -> R {
         let slice = reinterpret::<R, &[T]>(self.slice);
         let len = slice.len() % self.size;
-        reinterpret(part::<T, T>(slice, slice.len() - len, len))
+        reinterpret(part::<T, T>(slice, if self.is_reversed { 0 } else { slice.len() - len }, len))
     }
 
     pub fn into_remainder(self) -> R {
@@ -60,12 +73,39 @@ impl<T, R: Borrowed<Target = [T]>> Chunks<R> {
 
     fn at(&self, index: usize) -> R {
         let (slice, start) = (reinterpret::<R, &[T]>(self.slice), index * self.step);
-        reinterpret(part::<T, T>(slice, start, self.size.min(slice.len() - start)))
+        let len = self.size.min(slice.len() - start);
+        reinterpret(part::<T, T>(
+            slice,
+            if self.is_reversed { slice.len() - start - len } else { start },
+            len,
+        ))
+    }
+}
+
+#[device(__model)]
+#[derive(Clone)]
+#[allow(missing_debug_implementations)]
+pub struct ArrayWindows<'a, T, const N: usize> {
+    slice: &'a [T],
+    front: usize,
+    back: usize,
+}
+
+#[device(__model)]
+impl<'a, T, const N: usize> ArrayWindows<'a, T, N> {
+    pub(crate) fn of(slice: &'a [T]) -> Self {
+        assert!(N != 0, "the size of a chunk or a window is 0");
+        ArrayWindows { slice, front: 0, back: slice.len().saturating_sub(N - 1) }
+    }
+
+    fn at(&self, index: usize) -> &'a [T; N] {
+        reinterpret(part::<T, T>(self.slice, index, N))
     }
 }
 
 /// Owns an array, or the value of an option as an array of one.
 #[device(__model)]
+#[derive(Clone)]
 #[allow(missing_debug_implementations)]
 pub struct Owned<T, const N: usize> {
     array: [T; N],
@@ -145,6 +185,7 @@ macro_rules! indexed {
 indexed! {
     [R: Borrowed<Target: Sized>] Items<R>: R, Markers::INDEXED;
     [T, R: Borrowed<Target = [T]>] Chunks<R>: R, Markers::INDEXED;
+    ['a, T, const N: usize] ArrayWindows<'a, T, N>: &'a [T; N], Markers::INDEXED;
     [T, const N: usize] Owned<T, N>: T,
         Markers { is_indexed_in_folds: N != 1, has_at_most_one: N <= 1, ..Markers::FINITE };
 }

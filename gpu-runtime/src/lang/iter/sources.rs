@@ -3,19 +3,20 @@
 use std::iter;
 
 use super::IntoIterator;
-use super::counting::Take;
+
 use super::joined::{Zip, zipped};
 use super::markers::Markers;
 use super::models::{adaptors, iterators};
 use super::sequences::Owned;
 use crate::device;
 use crate::frontend::form::Models;
-use crate::lang::derived::require_plain_clone;
+use crate::lang::derived::is_copied;
 
 adaptors! {
     Successors<T, F> { next: Option<T>, f: F }
     FromFn<F> { f: F }
-    Repeat<T> { item: T }
+        Repeat<T> { item: T }
+    RepeatN<T> { item: T, count: usize }
     RepeatWith<F> { f: F }
 }
 
@@ -25,7 +26,7 @@ impl<F> Models<iter::FromFn<F>> for FromFn<F> {}
 impl<T> Models<iter::Once<T>> for Owned<T, 1> {}
 impl<T> Models<iter::Empty<T>> for Owned<T, 1> {}
 impl<T> Models<iter::Repeat<T>> for Repeat<T> {}
-impl<T> Models<iter::RepeatN<T>> for Take<Repeat<T>> {}
+impl<T> Models<iter::RepeatN<T>> for RepeatN<T> {}
 impl<F> Models<iter::RepeatWith<F>> for RepeatWith<F> {}
 
 iterators! {
@@ -48,22 +49,60 @@ iterators! {
         }
     }
 
-    [T: Copy] Repeat<T>: T {
+    [T: Clone] Repeat<T>: T {
         const MARKERS: Markers = Markers::TRUSTED_LEN;
 
         fn nth(&mut self, _: usize) -> Option<T> {
-            Some(self.item)
+            Some(self.item.clone())
         }
 
         fn next(&mut self) -> Option<T> {
-            Some(self.item)
+            Some(self.item.clone())
         }
 
         fn size_hint(&self) -> (usize, Option<usize>) {
             (usize::MAX, None)
         }
-    }
-    fused []
+    } back [] {
+        fn next_back(&mut self) -> Option<T> {
+            self.next()
+        }
+    } fused []
+
+    [T: Clone] RepeatN<T>: T {
+        const MARKERS: Markers = Markers::TRUSTED_LEN;
+
+        fn next(&mut self) -> Option<T> {
+            self.count = self.count.checked_sub(1)?;
+            // The last is the item itself.
+            Some(if !is_copied::<T>() && self.count == 0 { self.item } else { self.item.clone() })
+        }
+
+        fn nth(&mut self, n: usize) -> Option<T> {
+            self.count = self.count.saturating_sub(n);
+            self.next()
+        }
+
+        fn last(self) -> Option<T> {
+            (self.count > 0).then_some(self.item)
+        }
+
+        fn count(self) -> usize {
+            self.count
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (self.count, Some(self.count))
+        }
+    } back [] {
+        fn next_back(&mut self) -> Option<T> {
+            self.next()
+        }
+
+        fn nth_back(&mut self, n: usize) -> Option<T> {
+            self.nth(n)
+        }
+    } len [] fused []
 
     [T, F: FnMut() -> T] RepeatWith<F>: T {
         const MARKERS: Markers = Markers::TRUSTED_LEN.with_effects();
@@ -105,14 +144,13 @@ pub fn empty<T>() -> Owned<T, 1> {
 }
 
 #[device(__stands_for = iter::repeat)]
-pub fn repeat<T: Copy>(item: T) -> Repeat<T> {
-    require_plain_clone::<T>();
+pub fn repeat<T: Clone>(item: T) -> Repeat<T> {
     Repeat { item }
 }
 
 #[device(__stands_for = iter::repeat_n)]
-pub fn repeat_n<T: Copy>(item: T, count: usize) -> Take<Repeat<T>> {
-    repeat(item).take(count)
+pub fn repeat_n<T: Clone>(item: T, count: usize) -> RepeatN<T> {
+    RepeatN { item, count }
 }
 
 #[device(__stands_for = iter::repeat_with)]

@@ -162,10 +162,10 @@ iterators! {
         }
     }
 
-    [I: Iterator] Cycle<I>: I::Item {
+    [I: Iterator + Clone] Cycle<I>: I::Item {
         fn next(&mut self) -> Option<I::Item> {
             self.rest.next().or_else(|| {
-                self.rest = self.whole;
+                self.rest = self.whole.clone();
                 self.rest.next()
             })
         }

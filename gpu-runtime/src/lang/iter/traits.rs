@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::iter;
 
-use super::cloning::Duplicable;
+use super::attempts::{Attempt, try_each};
 use super::counting::{Enumerate, Skip, StepBy, Take};
 use super::flatten::{Flatten, flattened};
 use super::itemwise::{Cloned, Copied, Filter, FilterMap, Inspect, Map, Rev, reversed};
@@ -12,10 +12,10 @@ use super::markers::Markers;
 use super::stateful::{Cycle, Fuse, MapWhile, Peekable, Scan, SkipWhile, TakeWhile};
 use super::walks::{Walk, fold_each, lexical_order, search, search_map, search_position, step_to};
 use crate::frontend::form::Value;
-use crate::lang::derived::require_plain_clone;
+
 use crate::lang::mirror::Ord;
-use crate::lang::option::Borrowed;
-use crate::{Number, device};
+
+use crate::device;
 
 #[device(__mirror)]
 #[diagnostic::on_unimplemented(
@@ -137,9 +137,9 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
 
     fn cycle(self) -> Cycle<Self>
     where
-        Self: Duplicable,
+        Self: Clone,
     {
-        Cycle { whole: self, rest: self }
+        Cycle { whole: self.clone(), rest: self }
     }
 
     fn enumerate(self) -> Enumerate<Self> {
@@ -182,11 +182,7 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         Copied { inner: self }
     }
 
-    fn cloned(self) -> Cloned<Self>
-    where
-        Self::Item: Borrowed<Target: Copy + Value>,
-    {
-        require_plain_clone::<<Self::Item as Borrowed>::Target>();
+    fn cloned(self) -> Cloned<Self> {
         Cloned { inner: self }
     }
 
@@ -222,20 +218,44 @@ pub trait Iterator: iter::Iterator<Item: Value> + Value + Sized {
         self.fold(None, |_, item| Some(item))
     }
 
-    /// As in `std`, floats start from -0, and `half`'s types add up as `f32`.
-    fn sum<S: Total<Self::Item>>(self) -> S {
-        if S::IS_HALF {
-            return S::narrowed(self.fold(-0.0, |sum, item| sum + S::of(item).widened()));
-        }
-        let zero = if S::IS_FLOAT { S::narrowed(-0.0) } else { S::ZERO };
-        self.fold(zero, |sum, item| sum + S::of(item))
+    fn sum<S: iter::Sum<Self::Item>>(self) -> S {
+        S::sum(self)
     }
 
-    fn product<P: Total<Self::Item>>(self) -> P {
-        if P::IS_HALF {
-            return P::narrowed(self.fold(1.0, |product, item| product * P::of(item).widened()));
-        }
-        self.fold(P::ONE, |product, item| product * P::of(item))
+    fn product<P: iter::Product<Self::Item>>(self) -> P {
+        P::product(self)
+    }
+
+    fn try_fold<B, F: FnMut(B, Self::Item) -> R, R: Attempt<Output = B>>(
+        &mut self,
+        init: B,
+        f: F,
+    ) -> R {
+        try_each(self, init, f)
+    }
+
+    fn try_for_each<F: FnMut(Self::Item) -> R, R: Attempt<Output = ()>>(&mut self, mut f: F) -> R {
+        try_each(self, (), |(), item| f(item))
+    }
+
+    fn is_sorted_by<F: FnMut(&Self::Item, &Self::Item) -> bool>(mut self, mut f: F) -> bool {
+        let Some(mut last) = self.next() else { return true };
+        self.all(|item| {
+            let is_in_order = f(&last, &item);
+            last = item;
+            is_in_order
+        })
+    }
+
+    fn is_sorted(self) -> bool
+    where
+        Self::Item: PartialOrd,
+    {
+        self.is_sorted_by(|a, b| *a <= *b)
+    }
+
+    fn is_sorted_by_key<F: FnMut(Self::Item) -> K, K: PartialOrd>(self, f: F) -> bool {
+        self.map(f).is_sorted()
     }
 
     fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, f: F) -> Option<B> {
@@ -394,6 +414,14 @@ pub trait DoubleEndedIterator: iter::DoubleEndedIterator + Iterator {
         self.next_back()
     }
 
+    fn try_rfold<B, F: FnMut(B, Self::Item) -> R, R: Attempt<Output = B>>(
+        &mut self,
+        init: B,
+        f: F,
+    ) -> R {
+        try_each(&mut reversed(self), init, f)
+    }
+
     fn rfind<F: FnMut(&Self::Item) -> bool>(&mut self, f: F) -> Option<Self::Item> {
         search(&mut reversed(self), f)
     }
@@ -433,25 +461,5 @@ impl<I: Iterator> IntoIterator for I {
 
     fn into_iter(self) -> I {
         self
-    }
-}
-
-/// A number that items of type `A`, which are it or refer to it, add up to.
-#[device(__model)]
-pub trait Total<A>: Number {
-    fn of(item: A) -> Self;
-}
-
-#[device(__model)]
-impl<T: Number> Total<T> for T {
-    fn of(item: T) -> T {
-        item
-    }
-}
-
-#[device(__model)]
-impl<'a, T: Number> Total<&'a T> for T {
-    fn of(item: &'a T) -> T {
-        *item
     }
 }

@@ -95,5 +95,7 @@ macro_rules! scalars {
     ($($ty:ty)*) => {$(impl PartialEq for $ty {} impl PartialOrd for $ty {})*};
 }
 
-scalars!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+scalars!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+
 impl Ord for bool {}
+impl Ord for char {}

@@ -4,6 +4,7 @@
 //! The names of the traits are those of `std`, as `#[device]` expects.
 
 use std::cmp::Ordering;
+use std::marker::PhantomData;
 
 use crate::device;
 
@@ -62,6 +63,29 @@ impl PartialEq for Ordering {
         *self as i32 == *other as i32
     }
 }
+
+#[device(__mirror)]
+impl PartialEq for std::num::FpCategory {
+    fn eq(&self, other: &Self) -> bool {
+        *self as i32 == *other as i32
+    }
+}
+
+#[device(__mirror)]
+impl<T: ?Sized> PartialEq for PhantomData<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[device(__mirror)]
+impl<T: ?Sized> PartialOrd for PhantomData<T> {
+    fn partial_cmp(&self, _: &Self) -> Option<Ordering> {
+        Some(Ordering::Equal)
+    }
+}
+
+impl<T: ?Sized + crate::frontend::form::Value> super::Ord for PhantomData<T> {}
 
 #[device(__mirror)]
 impl PartialEq for std::num::TryFromIntError {

@@ -4,12 +4,12 @@ use std::array::TryFromSliceError;
 // Under this name the macro does not ask for its mirror, which is being defined here.
 use std::convert::TryFrom as HostTryFrom;
 
+use crate::device;
 use crate::frontend::form::{Called, Callee, HostDefault, Value};
-use crate::lang::derived::require_plain_clone;
+use crate::lang::derived::clone_of;
 use crate::lang::integer::Integer;
 use crate::lang::primitives::{convert, element, reinterpret};
 use crate::lang::std_functions::from_fn;
-use crate::{DeviceCopy, device};
 
 #[device(__mirror)]
 #[diagnostic::on_unimplemented(
@@ -30,13 +30,16 @@ macro_rules! widenings {
 }
 
 widenings! {
-    bool: u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64;
-    u8: u16 u32 u64 usize i16 i32 i64 isize f32 f64;
-    u16: u32 u64 usize i32 i64 f32 f64;
-    u32: u64 i64 f64;
-    i8: i16 i32 i64 isize f32 f64;
-    i16: i32 i64 isize f32 f64;
-    i32: i64 f64;
+    bool: u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64;
+    char: u32 u64 u128;
+    u8: char u16 u32 u64 u128 usize i16 i32 i64 i128 isize f32 f64;
+    u16: u32 u64 u128 usize i32 i64 i128 f32 f64;
+    u32: u64 u128 i64 i128 f64;
+    u64: u128 i128;
+    i8: i16 i32 i64 i128 isize f32 f64;
+    i16: i32 i64 i128 isize f32 f64;
+    i32: i64 i128 f64;
+    i64: i128;
     f32: f64;
 }
 
@@ -107,14 +110,17 @@ impl<T: Value, U: TryFrom<T>> TryInto<U> for T {
 }
 
 #[device(__mirror)]
-pub trait Clone: std::clone::Clone + DeviceCopy {
+pub trait Clone: std::clone::Clone + Value {
     fn clone(&self) -> Self {
-        require_plain_clone::<Self>();
-        *self
+        clone_of(self)
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        *self = clone_of(source);
     }
 }
 
-impl<T: DeviceCopy> Clone for T {}
+impl<T: std::clone::Clone + Value> Clone for T {}
 
 /// The host computes a default, once, and device code has it as a constant.
 pub trait Default: std::default::Default + Value {

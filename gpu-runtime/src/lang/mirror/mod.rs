@@ -5,11 +5,14 @@ mod compare;
 mod compare_parts;
 mod convert;
 mod operators;
+pub mod own;
+mod totals;
 
-pub use super::iter::{DoubleEndedIterator, Duplicable, ExactSizeIterator, IntoIterator, Iterator};
+pub use super::iter::{DoubleEndedIterator, ExactSizeIterator, IntoIterator, Iterator};
 pub use compare::{Ord, PartialEq, PartialOrd};
 pub use convert::{Clone, Default, From, Into, TryFrom, TryInto};
 pub use operators::*;
+pub use totals::{Product, Sum};
 
 /// The same traits, without names that would hide those of `std`. The macro itself offers the
 /// operators that take `self` by value.

@@ -35,10 +35,10 @@ macro_rules! binary {
 
 macro_rules! scalars {
     ($name:ident $assign:ident shift) => {
-        scalars!(@shift $name $assign u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+        scalars!(@shift $name $assign u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
     };
     ($name:ident $assign:ident [$($more:ty)*]) => {
-        scalars!(@same $name $assign u8 u16 u32 u64 usize i8 i16 i32 i64 isize $($more)*);
+        scalars!(@same $name $assign u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize $($more)*);
     };
     (@same $name:ident $assign:ident $($ty:ty)*) => {$(
         impl $name for $ty {}
@@ -86,8 +86,8 @@ macro_rules! unary {
 }
 
 unary! {
-    Neg neg - [i8 i16 i32 i64 isize f32 f64]
-    Not not ! [u8 u16 u32 u64 usize i8 i16 i32 i64 isize bool]
+    Neg neg - [i8 i16 i32 i64 i128 isize f32 f64]
+    Not not ! [u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize bool]
 }
 
 #[device(__mirror)]

@@ -2,8 +2,8 @@
 
 use std::array::from_fn;
 
-use super::Summand;
 use super::tile::check;
+use super::{StoredSum, Summand};
 use crate::lang::builtins::lane_id;
 use crate::lang::primitives::{element, part};
 use crate::{DeviceCopy, device};
@@ -21,6 +21,12 @@ pub struct Accumulator<T, const M: usize, const N: usize> {
 #[derive(Clone, Copy, DeviceCopy)]
 #[repr(C, align(8))]
 struct Pair<T> {
+    elements: [T; 2],
+}
+
+#[derive(Clone, Copy, DeviceCopy)]
+#[repr(C, align(4))]
+struct HalfPair<T> {
     elements: [T; 2],
 }
 
@@ -101,25 +107,34 @@ impl<T, const M: usize, const N: usize> Accumulator<T, M, N> {
         Self::from_fn(|row, column| *element(tile, column * stride + row))
     }
 
-    /// Writes the element `(row, column)` to `tile[row * stride + column]`.
-    pub fn store(self, tile: &mut [T], stride: usize)
+    /// Writes the element `(row, column)` to `tile[row * stride + column]`, rounded if that is a
+    /// half type.
+    pub fn store<U: StoredSum<T>>(self, tile: &mut [U], stride: usize)
     where
         T: Summand<M, N>,
     {
         check(tile, stride, M, N);
         #[unroll]
         for at in 0..4 {
-            let elements = [self.elements[2 * at], self.elements[2 * at + 1]];
-            *pair::<T, M, N>(tile, stride, 2 * at) = Pair { elements };
+            let elements =
+                [self.elements[2 * at].cast::<U>(), self.elements[2 * at + 1].cast::<U>()];
+            let (row, column) = Self::position(2 * at);
+            if U::SIZE == 2 {
+                *element(part(tile, row * stride + column, 1), 0) = HalfPair { elements };
+            } else {
+                *element(part(tile, row * stride + column, 1), 0) = Pair { elements };
+            }
         }
     }
 
     /// Writes the element `(row, column)` to `tile[column * stride + row]`.
-    pub fn store_column_major(self, tile: &mut [T], stride: usize)
+    pub fn store_column_major<U: StoredSum<T>>(self, tile: &mut [U], stride: usize)
     where
         T: Summand<M, N>,
     {
         check(tile, stride, N, M);
-        self.for_each(|row, column, value| *element(tile, column * stride + row) = value);
+        self.for_each(|row, column, value| {
+            *element(tile, column * stride + row) = value.cast::<U>()
+        });
     }
 }

@@ -4,7 +4,7 @@ use half::{bf16, f16};
 
 use super::{F8E4M3, F8E5M2};
 use crate::lang::primitives::select;
-use crate::{DeviceCopy, Number, Plain, device};
+use crate::{DeviceCopy, Float, Number, Plain, device};
 
 /// Stands for factors that are `f32` in memory, and are rounded to 10 bits of fraction when they
 /// are loaded: to the nearest, and ties away from zero.
@@ -33,6 +33,20 @@ pub trait Factor<const LINES: usize, const K: usize>: Format {
     /// The type in which products are added up.
     type Sum: Summand<16, 16>;
 }
+
+/// `f16` or `bf16`: the bound for one kernel that multiplies either.
+pub trait HalfFactor: Float + Factor<16, 16, Stored = Self, Sum = f32> {}
+
+impl HalfFactor for f16 {}
+impl HalfFactor for bf16 {}
+
+/// A type as which sums of type `S` can be stored: `S` itself, and for `f32` also `f16` and `bf16`.
+#[diagnostic::on_unimplemented(message = "sums of `{S}` cannot be stored as `{Self}`")]
+pub trait StoredSum<S>: Number {}
+
+impl<S: Number> StoredSum<S> for S {}
+impl StoredSum<f32> for f16 {}
+impl StoredSum<f32> for bf16 {}
 
 /// A type in which tensor cores add up tiles of this shape: `f32`, `i32` or `f64`, and 16 × 16.
 #[diagnostic::on_unimplemented(

@@ -42,7 +42,7 @@ mod sparse;
 mod tile;
 
 pub use accumulator::Accumulator;
-pub use elements::{Factor, Summand, Tf32};
+pub use elements::{Factor, HalfFactor, StoredSum, Summand, Tf32};
 pub use factors::{MatrixA, MatrixB, mma_sync};
 pub use float8::{F8E4M3, F8E5M2};
 pub use sparse::{SparseA, SparseFactor, compress, mma_sparse_sync};

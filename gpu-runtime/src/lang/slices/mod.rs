@@ -1,13 +1,21 @@
 //! Indexing, and the methods of slices.
 
-use std::cmp::Ordering;
+mod cast;
+mod order;
+mod parts;
+
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
-use super::derived::require_plain_clone;
+pub use cast::SliceCast;
+pub(super) use cast::misalignment;
+pub use order::SliceOrderMethods;
+pub use parts::{SlicePartMethods, SliceRefMethods, UniqueSliceRefMethods};
+
+use super::derived::is_copied;
 use super::iter::{Chunks, Items, is_exhausted};
 use super::primitives::{element, part, reinterpret, select};
 use super::std_functions::swap;
-use crate::{Plain, device};
+use crate::device;
 
 /// What a slice can be indexed with.
 #[device(__model)]
@@ -223,11 +231,24 @@ impl<T> [T] {
 
     fn fill(&mut self, value: T)
     where
-        T: Copy,
+        T: Clone,
     {
-        require_plain_clone::<T>();
-        for item in self {
-            *item = value;
+        let len = self.len();
+        for at in 0..len {
+            // As in `std`, the last gets the value itself.
+            *element(self, at) =
+                if at + 1 == len && !is_copied::<T>() { value } else { value.clone() };
+        }
+    }
+
+    fn clone_from_slice(&mut self, source: &[T])
+    where
+        T: Clone,
+    {
+        let (len, given) = (self.len(), source.len());
+        assert!(len == given, "the source slice has {given} elements, and the destination {len}");
+        for at in 0..len {
+            *element(self, at) = source[at].clone();
         }
     }
 
@@ -292,174 +313,10 @@ impl<T> [T] {
     {
         self.iter().any(|item| *item == *wanted)
     }
-
-    fn is_sorted(&self) -> bool
-    where
-        T: PartialOrd,
-    {
-        // As in `std`, a disorder in one of the leading groups of 32 pairs shows at the group's end.
-        let (grouped, mut is_sorted) = (self.len().saturating_sub(2) / 32 * 32, true);
-        for at in 1..self.len() {
-            is_sorted &= *element(self, at - 1) <= *element(self, at);
-            if !is_sorted && (at % 32 == 0 || at > grouped) {
-                break;
-            }
-        }
-        is_sorted
-    }
-
-    fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
-        let Some(at) = bisect(self, &mut is_before) else { return 0 };
-        at + is_before(element(self, at)) as usize
-    }
-
-    fn binary_search_by<F: FnMut(&T) -> Ordering>(&self, mut compare: F) -> Result<usize, usize> {
-        let Some(at) = bisect(self, |item| compare(item).is_le()) else { return Err(0) };
-        let order = compare(element(self, at));
-        if order.is_eq() { Ok(at) } else { Err(at + order.is_lt() as usize) }
-    }
-
-    fn binary_search(&self, wanted: &T) -> Result<usize, usize>
-    where
-        T: Ord,
-    {
-        self.binary_search_by(|item| Ord::cmp(item, wanted))
-    }
-
-    fn binary_search_by_key<K: Ord, F: FnMut(&T) -> K>(
-        &self,
-        wanted: &K,
-        mut key: F,
-    ) -> Result<usize, usize> {
-        self.binary_search_by(|item| Ord::cmp(&key(item), wanted))
-    }
-
-    fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut compare: F) {
-        sort(self, |a, b| compare(a, b).is_lt());
-    }
-
-    fn sort_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, compare: F) {
-        self.sort_by(compare);
-    }
-
-    fn sort_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut key: F) {
-        sort(self, |a, b| key(a) < key(b));
-    }
-
-    fn sort_unstable_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, key: F) {
-        self.sort_by_key(key);
-    }
-
-    fn sort(&mut self)
-    where
-        T: Ord,
-    {
-        sort(self, |a, b| *a < *b);
-    }
-
-    fn sort_unstable(&mut self)
-    where
-        T: Ord,
-    {
-        self.sort();
-    }
-}
-
-/// The last element that `is_before`, or else the first. It looks at the elements that `std` looks
-/// at, so the two also agree on a slice that is out of order.
-#[device(__model)]
-fn bisect<T>(slice: &[T], mut is_before: impl FnMut(&T) -> bool) -> Option<usize> {
-    let (mut first, mut candidates) = (0, slice.len());
-    while candidates > 1 {
-        let probe = first + candidates / 2;
-        first = select(is_before(element(slice, probe)), probe, first);
-        candidates -= candidates / 2;
-    }
-    (candidates == 1).then_some(first)
-}
-
-/// An insertion sort: a thread's own slices are short. So is that of `std`, up to 20 elements.
-#[device(__model)]
-fn sort<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
-    for end in 1..slice.len() {
-        let mut at = end;
-        while at > 0 && is_less(element(slice, at), element(slice, at - 1)) {
-            swap(element(slice, at), element(slice, at - 1));
-            at -= 1;
-        }
-    }
 }
 
 /// How many bytes into its variable or buffer a slice starts.
 #[device(__model)]
 fn offset<T>(slice: &[T]) -> usize {
     reinterpret::<&[T], (u32, usize, usize)>(slice).1
-}
-
-/// How far a slice starts from a multiple of 16 bytes.
-#[device(__library)]
-pub(super) fn misalignment<T>(slice: &[T]) -> usize {
-    intrinsic!(Misalignment, slice.as_ptr().addr() % 16)
-}
-
-/// The number of `U`s that fit the slice, which must start where one can.
-#[device(__library)]
-fn fitting<T: Plain, U: Plain>(slice: &[T]) -> usize {
-    let (needed, past) = (align_of::<U>(), misalignment(slice));
-    if needed > align_of::<T>() && past % needed != 0 {
-        fault!(
-            Misaligned,
-            "this slice starts {} bytes past a multiple of {needed}, which its new element type needs",
-            past % needed
-        );
-    }
-    (slice.len() * T::SIZE).checked_div(size_of::<U>()).unwrap_or(0)
-}
-
-#[device(__library)]
-fn recast<T: Plain, U: Plain>(slice: &[T], start: usize, len: usize) -> &[U] {
-    intrinsic!(
-        Part,
-        bytemuck::cast_slice(&bytemuck::cast_slice::<T, u8>(slice)[..len * size_of::<U>()])
-    )
-}
-
-#[device(__library)]
-fn recast_mut<T: Plain, U: Plain>(slice: &mut [T], start: usize, len: usize) -> &mut [U] {
-    intrinsic!(
-        Part,
-        bytemuck::cast_slice_mut(
-            &mut bytemuck::cast_slice_mut::<T, u8>(slice)[..len * size_of::<U>()]
-        )
-    )
-}
-
-/// Keeps others from implementing [`SliceCast`].
-pub trait PlainSlice {}
-
-impl<T: Plain> PlainSlice for [T] {}
-
-/// Views a slice of plain numbers as another such type: CUDA's `(float4 *)p`.
-#[device(__library)]
-pub trait SliceCast: PlainSlice {
-    /// The same bytes as elements of type `U`, less any at the end that do not fill one.
-    ///
-    /// A slice that does not start at a multiple of `U`'s alignment is a
-    /// [`Misaligned`](crate::ErrorKind::Misaligned) error.
-    fn cast<U: Plain>(&self) -> &[U];
-
-    /// As [`cast`](Self::cast), for writing.
-    fn cast_mut<U: Plain>(&mut self) -> &mut [U];
-}
-
-#[device(__library)]
-impl<T: Plain> SliceCast for [T] {
-    fn cast<U: Plain>(&self) -> &[U] {
-        recast(self, 0, fitting::<T, U>(self))
-    }
-
-    fn cast_mut<U: Plain>(&mut self) -> &mut [U] {
-        let len = fitting::<T, U>(self);
-        recast_mut(self, 0, len)
-    }
 }

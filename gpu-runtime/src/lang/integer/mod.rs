@@ -1,6 +1,14 @@
 //! The methods of the integer types.
 
+mod mixed;
+mod non_zero;
+mod wrapping;
+
 use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
+
+pub use mixed::{MixedSignMethods, StrictMethods};
+pub use non_zero::{NonZeroBasics, NonZeroMethods};
+pub use wrapping::{SaturatingMethods, WrappingMethods};
 
 use super::primitives::{convert, reinterpret, select};
 use crate::frontend::form::Value;
@@ -56,7 +64,7 @@ macro_rules! integers {
     };
 }
 
-integers!(u8, i8; u16, i16; u32, i32; u64, i64; usize, isize;);
+integers!(u8, i8; u16, i16; u32, i32; u64, i64; u128, i128; usize, isize;);
 
 macro_rules! bit_counts {
     ($($name:ident $op:ident)*) => {$(
@@ -71,7 +79,7 @@ macro_rules! bit_counts {
 bit_counts!(ones CountOnes leading LeadingZeros trailing TrailingZeros reversed ReverseBits);
 
 #[device(__model)]
-fn high_product<T: Integer>(a: T, b: T) -> T {
+pub(super) fn high_product<T: Integer>(a: T, b: T) -> T {
     intrinsic!(Binary(__gpu::Binary::MulHigh))
 }
 
@@ -84,6 +92,12 @@ fn from_bytes<T: Integer>(bytes: T::Bytes) -> T {
 #[device(__model)]
 fn bits<T: Integer, U: Integer>(value: T) -> U {
     convert(convert::<T, T::Unsigned>(value))
+}
+
+/// The low and the high half of a 128-bit integer.
+#[device(__model)]
+pub(super) fn halves<T: Integer>(value: T) -> (u64, u64) {
+    reinterpret(value)
 }
 
 #[device(__model)]
@@ -148,10 +162,6 @@ impl<T: Integer> T {
         select(is_negative(self), self.wrapping_neg(), self)
     }
 
-    fn wrapping_add_signed(self, other: T::Signed) -> T {
-        self.wrapping_add(convert(other))
-    }
-
     fn wrapping_pow(self, exponent: u32) -> T {
         self.overflowing_pow(exponent).0
     }
@@ -170,8 +180,9 @@ impl<T: Integer> T {
 
     fn overflowing_mul(self, other: T) -> (T, bool) {
         let product = self.wrapping_mul(other);
-        let overflowed = if T::WIDTH == 64 {
-            high_product(self, other) != if T::IS_SIGNED { product >> 63 } else { T::ZERO }
+        let overflowed = if T::WIDTH >= 64 {
+            high_product(self, other)
+                != if T::IS_SIGNED { product >> (T::WIDTH - 1) } else { T::ZERO }
         } else {
             convert::<T, i64>(self).wrapping_mul(convert(other)) != convert::<T, i64>(product)
         };
@@ -181,12 +192,48 @@ impl<T: Integer> T {
     /// The low and the high half of `self * other + carry`.
     fn carrying_mul(self, other: T, carry: T) -> (T, T) {
         let (low, carried) = self.wrapping_mul(other).overflowing_add(carry);
-        let high = if T::WIDTH == 64 {
+        let high = if T::WIDTH >= 64 {
             high_product(self, other)
         } else {
             convert((convert::<T, u64>(self) * convert::<T, u64>(other)).wrapping_shr(T::WIDTH))
         };
         (low, high.wrapping_add(convert(carried as u8)))
+    }
+
+    fn carrying_mul_add(self, other: T, carry: T, addend: T) -> (T, T) {
+        let (low, high) = self.carrying_mul(other, carry);
+        let (low, carried) = low.overflowing_add(addend);
+        (low, high.wrapping_add(convert(carried as u8)))
+    }
+
+    fn carrying_add(self, other: T, carry: bool) -> (T, bool) {
+        let (sum, first) = self.overflowing_add(other);
+        let (sum, second) = sum.overflowing_add(convert(carry as u8));
+        (sum, first != second)
+    }
+
+    fn borrowing_sub(self, other: T, borrow: bool) -> (T, bool) {
+        let (difference, first) = self.overflowing_sub(other);
+        let (difference, second) = difference.overflowing_sub(convert(borrow as u8));
+        (difference, first != second)
+    }
+
+    fn overflowing_div_euclid(self, other: T) -> (T, bool) {
+        let overflows = quotient_overflows(self, other);
+        (self.div_euclid(select(overflows, T::ONE, other)), overflows)
+    }
+
+    fn overflowing_rem_euclid(self, other: T) -> (T, bool) {
+        let overflows = quotient_overflows(self, other);
+        (self.rem_euclid(select(overflows, T::ONE, other)), overflows)
+    }
+
+    fn wrapping_div_euclid(self, other: T) -> T {
+        self.overflowing_div_euclid(other).0
+    }
+
+    fn wrapping_rem_euclid(self, other: T) -> T {
+        self.overflowing_rem_euclid(other).0
     }
 
     fn overflowing_neg(self) -> (T, bool) {
@@ -245,11 +292,6 @@ impl<T: Integer> T {
 
     fn checked_rem(self, other: T) -> Option<T> {
         if other == T::ZERO || quotient_overflows(self, other) { None } else { Some(self % other) }
-    }
-
-    fn checked_add_signed(self, other: T::Signed) -> Option<T> {
-        let sum = self.wrapping_add_signed(other);
-        unless((sum, (sum < self) != is_negative(other)))
     }
 
     fn checked_div_euclid(self, other: T) -> Option<T> {
@@ -325,10 +367,6 @@ impl<T: Integer> T {
 
     fn saturating_abs(self) -> T {
         select(is_negative(self), self.saturating_neg(), self)
-    }
-
-    fn saturating_add_signed(self, other: T::Signed) -> T {
-        self.checked_add_signed(other).unwrap_or(select(is_negative(other), T::MIN, T::MAX))
     }
 
     fn saturating_pow(self, exponent: u32) -> T {
@@ -417,6 +455,9 @@ impl<T: Integer> T {
     }
 
     fn count_ones(self) -> u32 {
+        if T::WIDTH == 128 {
+            return (ones(halves(self).0) + ones(halves(self).1)) as u32;
+        }
         if T::WIDTH == 64 { ones::<u64>(bits(self)) as u32 } else { ones(bits(self)) }
     }
 
@@ -425,6 +466,10 @@ impl<T: Integer> T {
     }
 
     fn leading_zeros(self) -> u32 {
+        if T::WIDTH == 128 {
+            let (low, high) = halves(self);
+            return select(high == 0, 64 + leading(low), leading(high)) as u32;
+        }
         if T::WIDTH == 64 {
             leading::<u64>(bits(self)) as u32
         } else {
@@ -433,6 +478,10 @@ impl<T: Integer> T {
     }
 
     fn trailing_zeros(self) -> u32 {
+        if T::WIDTH == 128 {
+            let (low, high) = halves(self);
+            return select(low == 0, 64 + trailing(high), trailing(low)) as u32;
+        }
         if T::WIDTH == 64 {
             trailing::<u64>(bits(self)) as u32
         } else {
@@ -449,6 +498,9 @@ impl<T: Integer> T {
     }
 
     fn reverse_bits(self) -> T {
+        if T::WIDTH == 128 {
+            return reinterpret((reversed(halves(self).1), reversed(halves(self).0)));
+        }
         if T::WIDTH == 64 {
             convert(reversed::<u64>(bits(self)))
         } else {
@@ -498,6 +550,22 @@ impl<T: Integer> T {
         from_bytes::<T>(bytes).swap_bytes()
     }
 
+    fn to_le(self) -> T {
+        self
+    }
+
+    fn from_le(value: T) -> T {
+        value
+    }
+
+    fn to_be(self) -> T {
+        self.swap_bytes()
+    }
+
+    fn from_be(value: T) -> T {
+        value.swap_bytes()
+    }
+
     fn is_power_of_two(self) -> bool {
         self.count_ones() == 1
     }
@@ -535,12 +603,24 @@ impl<T: Integer> T {
         self.ilog(convert(10_u8))
     }
 
+    fn checked_ilog(self, base: T) -> Option<u32> {
+        (self > T::ZERO && base > T::ONE).then(|| self.ilog(base))
+    }
+
+    fn checked_ilog10(self) -> Option<u32> {
+        self.checked_ilog(convert(10_u8))
+    }
+
+    fn checked_isqrt(self) -> Option<T> {
+        (!is_negative(self)).then(|| self.isqrt())
+    }
+
     /// Finds one bit of the root at a time.
     fn isqrt(self) -> T {
         assert!(!is_negative(self), "argument of integer square root cannot be negative");
-        let (square, mut root) = (convert::<T, u64>(self), 0_u64);
+        let (square, mut root) = (convert::<T, T::Unsigned>(self), T::Unsigned::ZERO);
         for bit in (0..T::WIDTH / 2).rev() {
-            let guess = root | 1 << bit;
+            let guess = root | T::Unsigned::ONE << bit;
             root = select(guess * guess <= square, guess, root);
         }
         convert(root)

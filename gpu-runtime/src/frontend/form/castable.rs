@@ -1,0 +1,49 @@
+//! Types whose slices can be viewed as each other's.
+
+use super::DeviceCopy;
+
+/// A number, or an array or a vector of numbers. Any bytes are such a value.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not made of plain numbers",
+    note = "only numbers, arrays of them and the types in `gpu_runtime::vectors` are"
+)]
+pub trait Plain: DeviceCopy + Castable + bytemuck::Pod {}
+
+/// A [`Plain`] type, or a `#[repr(C)]` struct of such types that derives `DeviceCopy`.
+///
+/// # Safety
+///
+/// The type must have one layout on the host and the device, and any bytes must be a value of it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not made of plain numbers",
+    note = "numbers can be cast, and arrays and `#[repr(C)]` structs of them that derive `DeviceCopy`"
+)]
+pub unsafe trait Castable: DeviceCopy {
+    /// Its size less its padding.
+    #[doc(hidden)]
+    const DATA_BYTES: usize;
+}
+
+impl<T: Plain, const N: usize> Plain for [T; N] {}
+
+unsafe impl<T: Castable, const N: usize> Castable for [T; N] {
+    const DATA_BYTES: usize = T::DATA_BYTES * N;
+}
+
+/// The first `len` values of type `U` in `slice`, as a pointer.
+fn checked<T: Castable, U: Castable>(slice: *const [T], len: usize) -> *mut [U] {
+    let start = slice.cast::<U>();
+    assert!(T::DATA_BYTES == size_of::<T>() && U::DATA_BYTES == size_of::<U>());
+    assert!(start.is_aligned() && len * size_of::<U>() <= slice.len() * size_of::<T>());
+    std::ptr::slice_from_raw_parts_mut(start.cast_mut(), len)
+}
+
+pub(crate) fn cast_slice<T: Castable, U: Castable>(slice: &[T], len: usize) -> &[U] {
+    // SAFETY: the values lie in the slice, aligned. Neither type has padding or invalid bytes.
+    unsafe { &*checked(slice, len) }
+}
+
+pub(crate) fn cast_slice_mut<T: Castable, U: Castable>(slice: &mut [T], len: usize) -> &mut [U] {
+    // SAFETY: as above, and the pointer comes from a unique borrow.
+    unsafe { &mut *checked(std::ptr::from_mut(slice), len) }
+}
