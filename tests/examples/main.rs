@@ -58,6 +58,7 @@ examples! {
     streams [] prints "chunk 7 is back";
     multi_gpu ["12"] prints "agree with the host";
     mandelbrot ["set.png", "70"] prints "set.png, 70 × 53";
+    path_tracer ["scene.png", "48", "2"] prints "scene.png, 48 × 27";
     nbody ["100", "3"] prints "to_device: 1, to_host: 1";
     find_bugs [] prints "is clean";
     transpose [] prints "padded: ";
