@@ -3,6 +3,7 @@
 //! `RANDOM_KERNELS=100..300` chooses the seeds, and `RANDOM_STATEMENTS=3` the number of top-level
 //! statements in a kernel. `RANDOM_SHAPES` chooses the seeds of `shapes`.
 
+mod calls;
 mod chains;
 mod closures;
 mod data;
@@ -38,7 +39,7 @@ const BLOCKS: [(usize, usize, usize); 12] = [
 ];
 
 /// Each writes the body of a function that tries one part of the language.
-const SCENES: [fn(&mut Rng) -> String; 7] = [
+const SCENES: [fn(&mut Rng) -> String; 12] = [
     closures::scene,
     chains::scene,
     methods::scene,
@@ -46,6 +47,11 @@ const SCENES: [fn(&mut Rng) -> String; 7] = [
     data::enum_scene,
     closures::scene,
     chains::scene,
+    calls::recursion_scene,
+    calls::function_scene,
+    calls::macro_scene,
+    calls::impl_scene,
+    calls::scalar_scene,
 ];
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {

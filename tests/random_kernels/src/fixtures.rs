@@ -41,3 +41,59 @@ pub fn twice(mut f: impl FnMut(u32) -> u32, value: u32) -> u32 {
     let once = f(value);
     f(once)
 }
+
+/// Adds its tag to a log when it is dropped.
+#[device]
+pub struct Guard<'a>(pub &'a mut u32, pub u32);
+
+#[device]
+impl Guard<'_> {
+    pub fn inner(&mut self, tag: u32) -> Guard<'_> {
+        Guard(self.0, tag)
+    }
+
+    pub fn note(&mut self, value: u32) {
+        *self.0 = mix(*self.0, value);
+    }
+}
+
+#[device]
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        self.note(self.1);
+    }
+}
+
+/// Its impls of `std`'s traits all change the number, so that a missed call shows.
+#[device]
+pub struct Counted(pub u32);
+
+#[device]
+impl Clone for Counted {
+    fn clone(&self) -> Self {
+        Self(mix(self.0, 1))
+    }
+}
+
+#[device]
+impl std::ops::Deref for Counted {
+    type Target = u32;
+
+    fn deref(&self) -> &u32 {
+        &self.0
+    }
+}
+
+#[device]
+impl std::iter::Sum for Counted {
+    fn sum<I: Iterator<Item = Self>>(items: I) -> Self {
+        Self(items.fold(2, |sum, item| mix(sum, item.0)))
+    }
+}
+
+#[device]
+impl From<u8> for Counted {
+    fn from(value: u8) -> Self {
+        Self(mix(value.into(), 3))
+    }
+}
