@@ -55,6 +55,29 @@ impl Cloning {
 }
 
 /// `Own::<T>::DROP` and the rest say what the bounds in scope show of `T`, given [`NoOwn`].
+///
+/// A `Drop` without `#[device]` does not build, once a kernel has a value of the type:
+///
+/// ```compile_fail,E0080
+/// use gpu_runtime::prelude::*;
+///
+/// #[device]
+/// struct Guard<'a>(&'a mut u32);
+///
+/// impl Drop for Guard<'_> {
+///     fn drop(&mut self) {
+///         *self.0 += 1;
+///     }
+/// }
+///
+/// #[kernel]
+/// fn guarded(count: &mut u32) {
+///     let _guard = Guard(count);
+/// }
+///
+/// let gpu = Device::new().unwrap();
+/// gpu.launch(1, 1, guarded(&mut gpu.zeros(1).unwrap())).unwrap();
+/// ```
 #[derive(Debug)]
 pub struct Own<T>(PhantomData<T>);
 
