@@ -52,6 +52,7 @@ pub mod methods {
         DerivedEquality as _, DerivedOrder as _, MirroredEquality as _, MirroredOrder as _,
         NoEquality as _, NoOrder as _,
     };
+    #[cfg(any(feature = "glam", feature = "num-complex"))]
     pub use super::ecosystem::methods::*;
     pub use super::float::{DoubleMethods as _, Float as _, SingleMethods as _};
     pub use super::half_floats::{BrainMethods as _, HalfMethods as _};

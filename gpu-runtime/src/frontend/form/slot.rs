@@ -342,7 +342,7 @@ macro_rules! phantom {
 phantom!(Slot<T>, Pair<A: ?Sized, B: ?Sized>, Called<R, C, S: ?Sized, K>);
 
 /// What a twin returns: the function's result, the instance that was called, the type of its
-/// `self`, and its [`Tie`].
+/// `self`, and its `Tie`.
 pub struct Called<R, C, S: ?Sized = (), K = Same>(
     PhantomData<fn() -> (R, C)>,
     PhantomData<fn(&S) -> K>,
