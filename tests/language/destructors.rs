@@ -194,3 +194,16 @@ fn what_could_lose_a_destructor_is_refused() {
         );
     });
 }
+
+#[test]
+#[allow(clippy::zero_repeat_side_effects)]
+fn an_empty_array_cannot_swallow_a_destructor() {
+    #[kernel]
+    fn swallow(out: &mut [u32]) {
+        let _none = [Guard(&mut out[0], 1); 0];
+    }
+
+    each_engine(|gpu| {
+        assert_error(outputs(gpu, 1, swallow), ErrorKind::Unsupported, &["an empty array"]);
+    });
+}
