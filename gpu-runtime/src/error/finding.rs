@@ -1,20 +1,34 @@
 //! The parts of an error, as data.
 
+use std::ops::Range;
+
 use super::ErrorKind;
 use crate::Dim3;
 use crate::ir::{Kernel, Location, SiteId};
 
 /// One thing that went wrong. It prints as one report.
+///
+/// It serialises with serde, in the format of `docs/compatibility.md`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     kind: ErrorKind,
+    pub(crate) severity: Severity,
     pub(crate) title: String,
     pub(crate) element: Option<String>,
+    pub(crate) ranges: Vec<Range<usize>>,
     pub(crate) count: u64,
+    pub(crate) launches: u64,
+    pub(crate) seed: Option<u64>,
     pub(super) places: Vec<Place>,
     pub(super) remarks: Vec<Remark>,
     /// The call of the user's that it came from.
     pub(super) launch: Option<&'static std::panic::Location<'static>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Severity {
+    Error,
+    Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,8 +39,19 @@ pub(super) enum Remark {
 
 impl Finding {
     pub(crate) fn new(kind: ErrorKind, title: String) -> Self {
-        let (element, places, remarks, launch) = Default::default();
-        Self { kind, title, element, count: 1, places, remarks, launch }
+        Self {
+            kind,
+            severity: Severity::Error,
+            title,
+            element: None,
+            ranges: Vec::new(),
+            count: 1,
+            launches: 1,
+            seed: None,
+            places: Vec::new(),
+            remarks: Vec::new(),
+            launch: None,
+        }
     }
 
     pub(crate) fn at(mut self, place: Place) -> Self {
@@ -44,13 +69,22 @@ impl Finding {
         self
     }
 
+    /// Whether two launches that report these have the same mistake, whichever threads make it.
+    pub(crate) fn is_same_bug(&self, other: &Self) -> bool {
+        let is_among = |place: &Place, all: &[Place]| all.iter().any(|it| it.is_at(place));
+        self.kind == other.kind
+            && (!self.places.is_empty() || self.title == other.title)
+            && self.places.iter().all(|place| is_among(place, &other.places))
+            && other.places.iter().all(|place| is_among(place, &self.places))
+    }
+
     /// What went wrong.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// The first line of the report, without `error: `.
+    /// The first line of the report, without `error: ` or `warning: `.
     #[must_use]
     pub fn title(&self) -> &str {
         &self.title
@@ -62,10 +96,46 @@ impl Finding {
         self.element.as_deref()
     }
 
+    /// For a read by the host, the first 16 stretches of elements that nothing wrote. They count
+    /// from the start of the buffer or view that was read.
+    #[must_use]
+    pub fn ranges(&self) -> &[Range<usize>] {
+        &self.ranges
+    }
+
     /// How often it happened at these places. The rest of the finding describes one occasion.
     #[must_use]
     pub fn count(&self) -> u64 {
         self.count
+    }
+
+    /// In how many launches, or other operations, of a stream or a graph it happened. They share one
+    /// finding, which describes the first and [counts](Self::count) for all.
+    #[must_use]
+    pub fn launches(&self) -> u64 {
+        self.launches
+    }
+
+    /// The seed that replays it, if it took another schedule than the launch's own to show it.
+    #[must_use]
+    pub fn seed(&self) -> Option<u64> {
+        self.seed
+    }
+
+    /// What the report advises.
+    pub fn helps(&self) -> impl Iterator<Item = &str> {
+        self.remarks.iter().filter_map(|remark| match remark {
+            Remark::Help(text) => Some(text.as_str()),
+            Remark::Note(_) => None,
+        })
+    }
+
+    /// What else the report says, apart from its counts and its calls.
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        self.remarks.iter().filter_map(|remark| match remark {
+            Remark::Note(text) => Some(text.as_str()),
+            Remark::Help(_) => None,
+        })
     }
 
     /// The places in the source, the primary one first.
@@ -87,7 +157,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub(super) fn new(location: Location, label: String) -> Self {
+    pub(crate) fn new(location: Location, label: String) -> Self {
         Self { location, label, actor: None, calls: Vec::new() }
     }
 
@@ -103,6 +173,14 @@ impl Place {
 
     pub(crate) fn by(self, actor: (Dim3, Dim3)) -> Self {
         Self { actor: Some(actor), ..self }
+    }
+
+    /// Whether the two are the same source, reached through the same calls, and either both or
+    /// neither are about a thread.
+    pub(crate) fn is_at(&self, other: &Self) -> bool {
+        self.location == other.location
+            && self.calls == other.calls
+            && self.actor.is_some() == other.actor.is_some()
     }
 
     /// The path of the file, as `file!()` gives it.

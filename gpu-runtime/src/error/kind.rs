@@ -1,7 +1,9 @@
 //! The kinds of error.
 
-/// What went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use serde::Serialize;
+
+/// What went wrong. It serialises as its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A setting, an argument, or the dimensions of a launch are not valid.
@@ -35,7 +37,7 @@ pub enum ErrorKind {
     Timeout,
     /// Two threads accessed the same memory with nothing to order them, and one of them wrote.
     DataRace,
-    /// A thread used a value that nothing had written.
+    /// A thread used a value that nothing had written, or the host read one.
     UninitializedRead,
     /// Integer arithmetic left its type: `MIN / -1` always, and any other with checks on.
     Overflow,
@@ -45,4 +47,8 @@ pub enum ErrorKind {
     Driver,
     /// A bug in this crate.
     Internal,
+    /// A NaN or an infinity that a kernel made reached global memory, with `check_nans` on.
+    NotFinite,
+    /// The threads of a launch took more steps than its `work_limit`.
+    WorkLimit,
 }

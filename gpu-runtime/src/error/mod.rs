@@ -3,9 +3,11 @@
 mod finding;
 mod kind;
 mod render;
+mod serial;
 
 use std::fmt;
 
+pub(crate) use finding::Severity;
 pub use finding::{Finding, Place};
 pub use kind::ErrorKind;
 
@@ -14,7 +16,8 @@ use crate::ir::Location;
 /// Any failure of this crate.
 ///
 /// It prints as a report in the style of rustc's. `Debug` prints the same without the first
-/// `error: `, so that `?` in `main` and `unwrap` in a test show all of it.
+/// `error: `, so that `?` in `main` and `unwrap` in a test show all of it. With serde, it
+/// serialises as the list of its [findings](Self::findings).
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     /// Never empty.
@@ -44,6 +47,14 @@ impl Error {
 
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
         self.findings[0].remarks.push(finding::Remark::Note(note.into()));
+        self
+    }
+
+    /// Adds a note to each finding of which `applies` holds.
+    pub(crate) fn note_each(mut self, note: &str, applies: impl Fn(&Finding) -> bool) -> Self {
+        for finding in self.findings.iter_mut().filter(|finding| applies(finding)) {
+            finding.remarks.push(finding::Remark::Note(note.to_owned()));
+        }
         self
     }
 

@@ -5,12 +5,16 @@ use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::finding::{Finding, Place, Remark};
+use super::finding::{Finding, Place, Remark, Severity};
 use crate::ir::Location;
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.title));
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let mut group = Group::with_title(level.primary_title(&self.title));
         let (mut notes, mut files) = (Vec::new(), Vec::new());
         for place in &self.places {
             let Location { file, line, column, text, .. } = place.location;
@@ -34,7 +38,12 @@ impl fmt::Display for Finding {
             Remark::Help(text) => Level::HELP.message(text),
             Remark::Note(text) => Level::NOTE.message(text),
         }));
-        if self.count > 1 {
+        if self.launches > 1 {
+            let what = if self.places.is_empty() { "operations" } else { "launches" };
+            let again = format!("it happened in {} {what}, and this is the first", self.launches);
+            group = group.element(Level::NOTE.message(again));
+        }
+        if self.count > self.launches {
             let places = if self.places.len() == 2 { "these two places" } else { "this place" };
             let more = format!("{} more at {places}", self.count - 1);
             group = group.element(Level::NOTE.message(more));

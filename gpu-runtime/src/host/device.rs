@@ -98,6 +98,13 @@ impl Device {
         self.context.is_simulated()
     }
 
+    /// The [work](crate::Report::work) of all its launches that have ended, those of primitives and
+    /// graphs included, if it has a [`work_limit`](DeviceBuilder::work_limit).
+    #[must_use]
+    pub fn work(&self) -> Option<u64> {
+        self.context.backend.work()
+    }
+
     /// The free and the total memory. On a real GPU other processes take their share too.
     ///
     /// # Errors

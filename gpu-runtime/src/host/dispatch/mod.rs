@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 pub(super) use executor::{Executor, Outcome, Stamp, Timer, Timing, Touch};
 pub(super) use real::open;
@@ -73,6 +74,16 @@ pub(super) trait Backend: fmt::Debug + Send + Sync + UnwindSafe + RefUnwindSafe 
 
     /// Whether to look for races of copies and fills on streams.
     fn checks_transfers(&self) -> bool;
+
+    /// Whether a warning is an error.
+    fn is_strict(&self) -> bool {
+        false
+    }
+
+    /// The steps of all launches that have ended, if it counts them.
+    fn work(&self) -> Option<u64> {
+        None
+    }
 
     /// A compiler's count for the code that is right for any launch with blocks of `threads`.
     fn registers(&self, kernel: &Arc<Kernel>, threads: usize) -> Result<Option<usize>, Error>;
@@ -146,4 +157,6 @@ pub(super) struct Choice {
     /// The compiler's count, on a real card.
     pub registers: Option<usize>,
     pub slow_lines: Option<Arc<SlowLines>>,
+    /// Under a work limit, the steps that it took when it last ran.
+    pub work: Option<Arc<AtomicU64>>,
 }

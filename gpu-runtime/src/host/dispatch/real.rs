@@ -23,6 +23,15 @@ pub(in crate::host) fn open(
     settings: &Settings,
 ) -> Result<(Box<dyn Backend>, Properties), Error> {
     let refused = match settings {
+        Settings { strict: Some(true), .. } => {
+            Some(("check kernels strictly", "strict(true)", "GPU_STRICT"))
+        }
+        Settings { check_nans: Some(true), .. } => {
+            Some(("trace NaNs", "check_nans(true)", "GPU_CHECK_NANS"))
+        }
+        Settings { work_limit: Some(_), .. } => {
+            Some(("count work", "work_limit", "GPU_WORK_LIMIT"))
+        }
         Settings { checks: Some(true), .. } => Some(("check kernels", "checks(true)", "GPU_CHECK")),
         Settings { follow: Some(_), .. } => Some(("follow a thread", "follow", "GPU_FOLLOW")),
         _ => None,
@@ -93,8 +102,14 @@ impl Backend for Card {
             _ => self.function(&general(request.kernel)?, threads)?,
         };
         let (reason, registers) = ("the device is a real GPU".into(), Some(function.registers()));
-        let choice =
-            Choice { engine: Engine::Cuda, reason, checked: false, registers, slow_lines: None };
+        let choice = Choice {
+            engine: Engine::Cuda,
+            reason,
+            checked: false,
+            registers,
+            slow_lines: None,
+            work: None,
+        };
         let launch = cuda::Launch { function, shape, arguments, timeout: self.timeout };
         Ok((Work::Card(Command::Launch(launch).into()), choice))
     }

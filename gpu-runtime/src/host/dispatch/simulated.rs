@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::shipping::general;
 use super::slow_lines::{Explainer, SlowLines};
@@ -20,9 +21,9 @@ use crate::frontend::lower::Flavor;
 use crate::host::invalid;
 use crate::host::settings::Settings;
 use crate::ir::{Kernel, SiteId, Space, Target};
-use crate::launch::{Geometry, Limit, Output};
+use crate::launch::{Geometry, Limit, Output, Scene};
 use crate::model::{Capability, Properties};
-use crate::tools::check::{self, Checks, Touched};
+use crate::tools::check::{self, Checks, Touched, WorkCounter};
 use crate::tools::profile::{self, Subject};
 
 #[derive(Debug)]
@@ -37,6 +38,14 @@ pub struct Simulator {
     /// Only a call tells whether the user's crate is a debug build.
     has_checked: AtomicBool,
     explainer: Option<Arc<Explainer>>,
+    work_limit: Option<WorkLimit>,
+}
+
+#[derive(Clone, Debug)]
+struct WorkLimit {
+    steps: u64,
+    /// What all launches of the device have taken.
+    total: Arc<AtomicU64>,
 }
 
 #[derive(Debug)]
@@ -54,6 +63,9 @@ pub struct Launch {
     arguments: Vec<cpu::Argument>,
     workers: usize,
     limit: Limit,
+    work_limit: Option<WorkLimit>,
+    /// The kernel has an `#[allow_race]`, which a strict device has taken out.
+    has_ignored_allowance: bool,
     records_touches: bool,
     subject: Option<Arc<Subject>>,
     choice: Choice,
@@ -83,14 +95,17 @@ impl Simulator {
             Some(Engine::Interpreter) | None => available.first().copied(),
         };
         let pool_size = pool::start(pool_size)?;
+        // Which blocks have run when a limit is reached, and what races decide, must not vary.
+        let workers = if settings.work_limit.is_some() { Some(1) } else { settings.workers };
         Ok(Self {
-            workers: settings.workers.unwrap_or(pool_size).min(pool_size),
+            workers: workers.unwrap_or(pool_size).min(pool_size),
             instruction_set,
             independent_threads: model.has_independent_threads(),
             capability: model.capability,
             shipping: Shipping::new(&settings, model.capability)?,
             has_checked: AtomicBool::new(false),
             explainer: (settings.explain == Some(true)).then(Arc::default),
+            work_limit: settings.work_limit.map(|steps| WorkLimit { steps, total: Arc::default() }),
             settings,
         })
     }
@@ -98,6 +113,15 @@ impl Simulator {
     fn checks(&self, debug_build: bool) -> bool {
         let prefers_native = matches!(self.settings.engine, Some(Engine::Native(_)));
         self.settings.checks.unwrap_or(debug_build && !prefers_native)
+    }
+
+    /// Why each launch needs an observer beside the checker, if it does.
+    fn watching(&self) -> Option<&'static str> {
+        match self.settings {
+            Settings { work_limit: Some(_), .. } => Some("its work is counted"),
+            Settings { check_nans: Some(true), .. } => Some("NaNs are traced"),
+            _ => None,
+        }
     }
 }
 
@@ -112,8 +136,10 @@ impl Backend for Simulator {
 
     fn instruction_set(&self) -> Option<InstructionSet> {
         let Settings { engine, seed, follow, .. } = self.settings;
-        let is_interpreted =
-            engine == Some(Engine::Interpreter) || seed.is_some() || follow.is_some();
+        let is_interpreted = engine == Some(Engine::Interpreter)
+            || seed.is_some()
+            || follow.is_some()
+            || self.watching().is_some();
         self.instruction_set
             .filter(|_| !is_interpreted && !self.checks_transfers() && !self.shipping.is_used())
     }
@@ -136,6 +162,14 @@ impl Backend for Simulator {
         self.checks(cfg!(debug_assertions) || self.has_checked.load(Relaxed))
     }
 
+    fn is_strict(&self) -> bool {
+        self.settings.strict == Some(true)
+    }
+
+    fn work(&self) -> Option<u64> {
+        self.work_limit.as_ref().map(|limit| limit.total.load(Relaxed))
+    }
+
     fn registers(&self, _: &Arc<Kernel>, _: usize) -> Result<Option<usize>, Error> {
         Ok(None)
     }
@@ -145,24 +179,38 @@ impl Backend for Simulator {
         let whole = !request.subject.as_ref().is_some_and(|subject| subject.may_sample);
         let checked = whole && self.checks(request.def.debug);
         let follow = self.settings.follow.filter(|_| whole);
+        let work_limit = self.work_limit.clone().filter(|_| whole);
         let flavor = match follow {
             Some(_) => Flavor::Followed,
-            None if checked => Flavor::Checked,
+            // The flavors differ in their steps, and work must count the same without checks.
+            None if checked || work_limit.is_some() => Flavor::Checked,
             None => Flavor::Plain,
         };
         if checked {
             self.has_checked.store(true, Relaxed);
         }
-        let kernel = request.def.ir(flavor)?;
+        let written = request.def.ir(flavor)?;
+        let kernel = if checked && self.is_strict() {
+            check::without_allowed_races(&written)
+        } else {
+            written.clone()
+        };
         let mut arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
         let (program, choice) = self.choose(request, &kernel, &mut arguments, checked, follow);
+        let limit = match self.settings.timeout {
+            Some(timeout) => Limit::WallClock(timeout),
+            None if work_limit.is_some() => Limit::WallClock(Duration::MAX),
+            None => Limit::default(),
+        };
         let launch = Launch {
+            has_ignored_allowance: !Arc::ptr_eq(&kernel, &written),
             kernel,
             program,
             shape: request.shape,
             arguments,
             workers: self.workers,
-            limit: self.settings.timeout.map_or_else(Limit::default, Limit::WallClock),
+            limit,
+            work_limit,
             records_touches: checked && request.queued,
             subject: request.subject.clone(),
             choice: choice.clone(),
@@ -204,6 +252,7 @@ impl Simulator {
             checked,
             registers: None,
             slow_lines,
+            work: self.work_limit.as_ref().map(|_| Arc::default()),
         };
         let Settings { seed, shadow_budget, .. } = self.settings;
         let schedule = Schedule {
@@ -220,6 +269,12 @@ impl Simulator {
             let checks = Checks { findings: checked, follow, shadow_budget, kept: 0 };
             return (
                 Runner::Checked(schedule, checks),
+                choice(Engine::Interpreter, reason.into(), None),
+            );
+        }
+        if let Some(reason) = self.watching() {
+            return (
+                Runner::Interpreted(schedule),
                 choice(Engine::Interpreter, reason.into(), None),
             );
         }
@@ -317,11 +372,14 @@ impl Launch {
             }
         };
         let mut profile = None;
-        let result = match &self.subject {
-            Some(subject) => profile::measure(&self.kernel, &launch, subject, |it| run(&[it]))
-                .map(|measured| profile = Some((subject.id, Arc::new(measured)))),
-            None => run(&[]),
-        };
+        let result = self.watch(&launch, &mut |watching| match &self.subject {
+            Some(subject) => {
+                let run = |profiler: &dyn Observer| run(&[watching, &[profiler]].concat());
+                profile::measure(&self.kernel, &launch, subject, run)
+                    .map(|measured| profile = Some((subject.id, Arc::new(measured))))
+            }
+            None => run(watching),
+        });
         if let Some(explainer) = &self.explainer {
             explainer.explain(self.kernel.name, &self.choice);
         }
@@ -336,6 +394,34 @@ impl Launch {
             profile,
             ..Outcome::of_launch(&self.kernel, output, result)
         }
+    }
+
+    /// Gives `run` the observers that the settings ask for beside the checker's, and adds what they
+    /// find to its result.
+    fn watch(
+        &self,
+        launch: &cpu::Launch<'_>,
+        run: &mut dyn FnMut(&[&dyn Observer]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let scene = Scene { kernel: &self.kernel, grid: launch.grid, block: launch.block };
+        let counter = self.work_limit.as_ref().map(|limit| WorkCounter::new(scene, limit.steps));
+        let mut observers = Vec::new();
+        observers.extend(counter.iter().map(|observer| observer as &dyn Observer));
+        let mut result = run(&observers);
+
+        if let (Some(counter), Some(limit), Some(own)) =
+            (counter, &self.work_limit, &self.choice.work)
+        {
+            let steps = counter.finish();
+            own.store(steps, Relaxed);
+            limit.total.fetch_add(steps, Relaxed);
+        }
+        if self.has_ignored_allowance {
+            let note = "the device is strict, so `#[allow_race]` has no effect";
+            result = result
+                .map_err(|error| error.note_each(note, |it| it.kind() == ErrorKind::DataRace));
+        }
+        result
     }
 
     /// Nothing recorded this launch's stores, so a later check must not call them missing.

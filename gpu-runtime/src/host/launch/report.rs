@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Resources;
@@ -55,6 +56,13 @@ impl Report {
     #[must_use]
     pub fn checked(&self) -> bool {
         self.choice.checked
+    }
+
+    /// The steps that its threads took, if the device has a
+    /// [`work_limit`](crate::DeviceBuilder::work_limit). That is the least limit that it passes.
+    #[must_use]
+    pub fn work(&self) -> Option<u64> {
+        self.choice.work.as_ref().map(|steps| steps.load(Relaxed))
     }
 
     /// What each thread and each block took.

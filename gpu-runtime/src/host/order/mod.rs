@@ -11,6 +11,7 @@
 //! not follow. Both depend only on the order of the host's calls, never on timing.
 
 mod claims;
+mod faults;
 mod footprints;
 mod lingering;
 mod origin;
@@ -24,12 +25,13 @@ mod waits;
 use std::ops::Range;
 
 pub(super) use claims::{Claim, Holder};
+pub(super) use faults::combine;
 pub(super) use footprints::Turn;
 #[cfg(feature = "mpi")]
 pub(super) use lingering::Lingering;
 pub(super) use lingering::{catch_up_with_dropped_streams, may_linger};
 pub(super) use origin::{Label, Origin};
-pub(super) use point::{Point, combine, wait_for};
+pub(super) use point::{Point, wait_for};
 pub(super) use race::{Parameter, Trace};
 pub(super) use tenure::Tenure;
 pub(super) use timeline::{Finisher, Timeline};

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use super::Timeline;
 use super::waits::Wait;
+use super::{Timeline, combine};
 use crate::error::Error;
 
 thread_local! {
@@ -143,9 +143,4 @@ pub fn wait_for(points: &[Point]) -> Result<(), Error> {
     crate::host::foreign::release_unused();
     let marks = points.iter().flat_map(Point::marks);
     combine(marks.flat_map(|mark| mark.timeline.take_faults(mark.job)))
-}
-
-pub fn combine(faults: impl IntoIterator<Item = Error>) -> Result<(), Error> {
-    let findings = faults.into_iter().flat_map(|fault| fault.findings().to_vec());
-    Error::of(findings.collect()).map_or(Ok(()), Err)
 }

@@ -9,14 +9,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, Weak};
 
 use super::Point;
+use super::faults::Faults;
 use super::point::Mark;
 use super::waits::TimelineId;
 use crate::error::Error;
 use crate::host::dispatch::Outcome;
 use crate::sync::{lock, unpoisoned};
-
-/// A stream keeps this many faults for the next wait, and counts the rest.
-const KEPT_FAULTS: usize = 8;
 
 thread_local! {
     /// The timeline that this thread works on, if it is a stream's.
@@ -56,8 +54,7 @@ struct State {
     /// The callbacks that have not ended.
     callbacks: VecDeque<u64>,
     printed: VecDeque<(u64, Outcome)>,
-    /// Each with the number of later faults that were not kept.
-    faults: VecDeque<(u64, Error, usize)>,
+    faults: Faults,
     /// The bytes that the search for races keeps about each job, and their sum.
     kept: BTreeMap<u64, usize>,
     kept_bytes: usize,
@@ -152,13 +149,8 @@ impl Timeline {
         if printed.is_some() {
             state.printed.push_back((job, Outcome { printed, ..Outcome::default() }));
         }
-        let Some(error) = error else { return };
-        let at = state.faults.partition_point(|fault| fault.0 <= job);
-        state.faults.insert(at, (job, error, 0));
-        if state.faults.len() > KEPT_FAULTS
-            && let Some((_, _, dropped)) = state.faults.pop_back()
-        {
-            state.faults[KEPT_FAULTS - 1].2 += dropped + 1;
+        if let Some(error) = error {
+            state.faults.add(job, &error);
         }
     }
 
@@ -238,17 +230,11 @@ impl Timeline {
     }
 
     pub(super) fn has_fault_until(&self, job: u64) -> bool {
-        lock(&self.state).faults.front().is_some_and(|fault| fault.0 <= job)
+        lock(&self.state).faults.has_any_until(job)
     }
 
     /// Takes the faults up to `job`.
-    pub fn take_faults(&self, job: u64) -> Vec<Error> {
-        let mut state = lock(&self.state);
-        let count = state.faults.partition_point(|fault| fault.0 <= job);
-        let faults = state.faults.drain(..count).map(|(_, error, dropped)| match dropped {
-            0 => error,
-            _ => error.note(format!("{dropped} later faults on this stream are not shown")),
-        });
-        faults.collect()
+    pub fn take_faults(&self, job: u64) -> Option<Error> {
+        lock(&self.state).faults.take_until(job)
     }
 }

@@ -52,6 +52,36 @@ impl DeviceBuilder {
         self
     }
 
+    /// For grading: turns the checks on, ignores `#[allow_race]`, and makes each
+    /// [warning](Device::warnings) an error (`GPU_STRICT`). A real GPU cannot.
+    pub fn strict(mut self, on: bool) -> Self {
+        self.settings.strict = Some(on);
+        self
+    }
+
+    /// Fails a launch in which a NaN or an infinity reaches global memory, and names the line that
+    /// made it (`GPU_CHECK_NANS`). Kernels then run on the interpreter. A real GPU cannot.
+    pub fn check_nans(mut self, on: bool) -> Self {
+        self.settings.check_nans = Some(on);
+        self
+    }
+
+    /// Makes [`Self::check_nans`] report only NaNs, for kernels that mean to store infinities
+    /// (`GPU_ALLOW_INFINITIES`).
+    pub fn allow_infinities(mut self, on: bool) -> Self {
+        self.settings.allow_infinities = Some(on);
+        self
+    }
+
+    /// Fails a launch whose threads take more steps than this in all, and has each launch
+    /// [report](crate::Report::work) its own (`GPU_WORK_LIMIT`). It replaces the default limit on
+    /// time, and its verdict is the same on every machine. Kernels then run on the interpreter, with
+    /// one worker. A real GPU cannot.
+    pub fn work_limit(mut self, steps: u64) -> Self {
+        self.settings.work_limit = Some(steps);
+        self
+    }
+
     /// Gives each launch a [`Profile`](crate::Profile), and the device a
     /// [timeline](Device::timeline) (`GPU_PROFILE`). Kernels then run on the interpreter. A real
     /// GPU measures times, and has no counters.
@@ -170,6 +200,13 @@ impl DeviceBuilder {
         }
         if self.settings.timeout == Some(Duration::ZERO) {
             return Err(invalid("a timeout of zero would end every launch"));
+        }
+        if self.settings.work_limit == Some(0) {
+            return Err(invalid("a work limit of zero would end every launch"));
+        }
+        if self.settings.strict == Some(true) && self.settings.checks == Some(false) {
+            return Err(invalid("a strict device cannot have its checks off")
+                .help("leave out `checks(false)` or `strict(true)`"));
         }
         let environment = Environment(&|name| std::env::var_os(name));
         let target = self.target.unwrap_or_else(|| environment.target())?;

@@ -33,6 +33,14 @@ impl Environment<'_> {
             profile,
             profile_to,
             checks: self.get("GPU_CHECK", switches, switch)?,
+            strict: self.get("GPU_STRICT", switches, switch)?,
+            check_nans: self.get("GPU_CHECK_NANS", switches, switch)?,
+            allow_infinities: self.get("GPU_ALLOW_INFINITIES", switches, switch)?,
+            work_limit: self.get(
+                "GPU_WORK_LIMIT",
+                "a count such as `2_500_000` or `1e9`",
+                count,
+            )?,
             explain: self.get("GPU_EXPLAIN", switches, switch)?,
             compare_ptx: self.get("GPU_COMPARE_PTX", switches, switch)?,
             workers: self.get("GPU_WORKERS", &format!("1 to {MAX_WORKERS}"), workers)?,
@@ -144,6 +152,16 @@ fn size(text: &str) -> Option<usize> {
     usize::try_from((number * 1024_f64.powi(power)) as u128).ok()
 }
 
+/// A whole number above 0, perhaps with its digits in groups or with an exponent.
+fn count(text: &str) -> Option<u64> {
+    let text = text.replace('_', "");
+    let (number, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let zeros = exponent.parse::<u32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+    let digits: u64 = format!("{whole}{fraction}").parse().ok()?;
+    digits.checked_mul(10_u64.checked_pow(zeros)?).filter(|&count| count > 0)
+}
+
 fn block_and_thread(text: &str) -> Option<(Dim3, Dim3)> {
     let parse = |text: &str| {
         let numbers = text.trim().trim_matches(['(', ')']).split(',');
@@ -174,6 +192,9 @@ mod tests {
         assert_eq!(read("GPU_TIMEOUT", "500 ms").timeout, Some(Duration::from_millis(500)));
         assert_eq!(read("GPU_ENGINE", "Interpreter").engine, Some(Engine::Interpreter));
         assert_eq!(read("GPU_SHADOW_BUDGET", "1.5GiB").shadow_budget, Some(3 << 29));
+        for text in ["2500000", "2_500_000", "2.5E6", "25e+5"] {
+            assert_eq!(read("GPU_WORK_LIMIT", text).work_limit, Some(2_500_000));
+        }
         let both = Some(vec![Capability::new(8, 0), Capability::new(9, 0)]);
         assert_eq!(read("GPU_COMPILE", "SM_80, sm_90;").compile_for, both);
         let follow = Some(((1, 2, 0).into(), (3, 0, 0).into()));
@@ -182,7 +203,8 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused_with_the_variable_the_value_and_the_choices() {
-        let names = "DEVICE CHECK EXPLAIN WORKERS SEED TIMEOUT ENGINE FOLLOW SHADOW_BUDGET COMPILE";
+        let names = "DEVICE CHECK EXPLAIN WORKERS SEED TIMEOUT ENGINE FOLLOW SHADOW_BUDGET COMPILE \
+                     STRICT CHECK_NANS ALLOW_INFINITIES WORK_LIMIT";
         for name in names.split(' ').map(|name| format!("GPU_{name}")) {
             for value in ["maybe", "-1", "1e999", "nan", "é", "1,2,3,4:0", "cuda:x", "5 parsecs"] {
                 let text = with(&name, value).unwrap_err().to_string();
@@ -190,7 +212,7 @@ mod tests {
                 assert!(text.contains("help: "), "{text}");
             }
         }
-        for name in ["GPU_WORKERS", "GPU_TIMEOUT"] {
+        for name in ["GPU_WORKERS", "GPU_TIMEOUT", "GPU_WORK_LIMIT"] {
             assert!(with(name, "0").is_err());
         }
     }

@@ -23,6 +23,10 @@ const MAX_WORKERS: usize = 1024;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Settings {
     pub checks: Option<bool>,
+    pub strict: Option<bool>,
+    pub check_nans: Option<bool>,
+    pub allow_infinities: Option<bool>,
+    pub work_limit: Option<u64>,
     pub profile: Option<bool>,
     pub profile_to: Option<Destination>,
     pub explain: Option<bool>,
@@ -49,8 +53,14 @@ pub(super) enum Kernels {
 
 impl Settings {
     fn or(self, other: Self) -> Self {
+        // Being strict takes checks, so whoever decides the one first decides the other.
+        let strict = self.strict.or(other.strict.filter(|_| self.checks != Some(false)));
         Self {
-            checks: self.checks.or(other.checks),
+            checks: if strict == Some(true) { strict } else { self.checks.or(other.checks) },
+            strict,
+            check_nans: self.check_nans.or(other.check_nans),
+            allow_infinities: self.allow_infinities.or(other.allow_infinities),
+            work_limit: self.work_limit.or(other.work_limit),
             profile: self.profile.or(other.profile),
             profile_to: self.profile_to.or(other.profile_to),
             explain: self.explain.or(other.explain),

@@ -257,7 +257,7 @@ impl Drop for Stream {
         let lingers = order::may_linger(&last);
         // A callback cannot wait for a stream that waits for it: the thread then ends by itself.
         let reached = !lingers && last.reach().is_ok();
-        let faults = if reached { self.timeline.take_faults(u64::MAX) } else { Vec::new() };
+        let faults = if reached { self.timeline.take_faults(u64::MAX) } else { None };
         lock(&self.context.timelines).retain(|other| !Arc::ptr_eq(other, &self.timeline));
         self.timeline.close();
         self.worker.send(Message::Close { is_collected: lingers });

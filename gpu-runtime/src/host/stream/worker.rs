@@ -270,7 +270,8 @@ impl Worker {
     }
 
     fn leave(&self, number: u64, origin: Origin, mut outcome: Outcome) {
-        outcome.error = outcome.error.map(|error| error.note(format!("in {origin}")));
+        outcome.error =
+            outcome.error.map(|error| error.note_each(&format!("in {origin}"), |_| true));
         self.timeline.leave(number, outcome);
     }
 }

@@ -19,13 +19,17 @@ mod phases;
 mod proxy;
 mod race;
 mod registers;
+mod strict;
 mod uninit;
 mod warpgroups;
+mod work;
 
 use std::sync::Arc;
 
 pub(crate) use effect::Effect;
 pub(crate) use footprint::Touched;
+pub(crate) use strict::without_allowed_races;
+pub(crate) use work::WorkCounter;
 
 use crate::Dim3;
 use crate::backend::cpu::Launch;
