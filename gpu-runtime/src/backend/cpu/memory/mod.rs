@@ -5,6 +5,7 @@
 
 mod cells;
 mod mirror;
+mod snapshot;
 mod words;
 mod written;
 
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 pub(crate) use cells::Cells;
 pub(crate) use mirror::with_mirrors;
+pub(crate) use snapshot::Snapshot;
 pub(crate) use words::Words;
 pub(crate) use written::{Written, spans};
 
