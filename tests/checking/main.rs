@@ -1,9 +1,12 @@
 //! The checker finds each kind of bug on every schedule, and raises no false alarm.
 
+mod advice;
 mod arithmetic;
 mod budget;
 mod fences;
+mod grading;
 mod masks;
+mod nans;
 mod printing;
 mod races;
 mod random;
@@ -12,6 +15,7 @@ mod sanitizer;
 #[path = "../support/mod.rs"]
 mod support;
 mod uninit;
+mod unwritten;
 mod workloads;
 
 use gpu_runtime::prelude::*;

@@ -11,7 +11,7 @@ fn a_race_is_reported_even_when_every_schedule_gives_the_right_answer() {
         *flag = 1;
     }
     for (blocks, threads, other) in [(1, 2, "thread (1, 0, 0)"), (2, 1, "block (1, 0, 0)")] {
-        let parts = ["data race on global `flag", other, "#[allow_race]"];
+        let parts = ["data race on global `flag", other, "atomic_store"];
         found(ErrorKind::DataRace, &parts, |gpu| {
             gpu.launch(blocks, threads, same_value(&mut gpu.zeros(1)?))
         });

@@ -52,6 +52,47 @@ fn barriers_in_two_arms_or_two_calls_are_different_barriers() {
 }
 
 #[test]
+fn both_barriers_are_named() {
+    #[device]
+    fn finish() {
+        syncthreads(); // in the callee
+    }
+    #[kernel(runtime_barriers)]
+    fn three_ways(ways: &[u32], out: &mut [u32]) {
+        let way = ways[blockIdx.x * 64 + threadIdx.x];
+        if way == 1 {
+            finish();
+        } else if way == 2 {
+            out[threadIdx.x] = 2;
+            syncthreads(); // in the arm
+        }
+        syncthreads(); // at the end
+    }
+    /// Running the block again takes every thread the same way.
+    #[kernel(runtime_barriers)]
+    fn consuming(ways: &mut [u32]) {
+        let way = std::mem::replace(&mut ways[blockIdx.x * 64 + threadIdx.x], 0);
+        if way == 1 {
+            finish();
+        }
+        syncthreads(); // at the end
+    }
+    each_simulated(|gpu| {
+        let ways = |first: u32, rest: u32| {
+            gpu.upload(&[&[0; 64][..], &[first; 40], &[rest; 24]].concat()).unwrap()
+        };
+        let (callee, arm, end) = ("// in the callee", "// in the arm", "// at the end");
+        for (first, rest, parts) in
+            [(1, 0, [callee, end]), (2, 1, [callee, arm]), (0, 2, [arm, end])]
+        {
+            let parts = [parts[0], parts[1], "block (1, 0, 0)", "thread (40, 0, 0) waits here"];
+            diverges(gpu, three_ways(&ways(first, rest), &mut gpu.zeros(64).unwrap()), &parts);
+        }
+        diverges(gpu, consuming(&mut ways(1, 0)), &[callee, end, "thread (40, 0, 0) waits here"]);
+    });
+}
+
+#[test]
 fn the_same_barrier_in_another_iteration_is_a_different_one() {
     #[kernel(runtime_barriers)]
     fn by_turns(group: usize, rounds: usize) {

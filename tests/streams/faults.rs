@@ -86,9 +86,50 @@ fn work_goes_on_after_faults_and_all_of_them_are_counted() {
         stream.callback(|| panic!("number {}", 7)).unwrap();
         (0..10).for_each(|_| drop(fail(gpu, &stream)));
         stream.fill(&mut last, 9).unwrap();
-        let parts = ["callback: number 7", "out of bounds", "3 later faults"];
-        assert_eq!(assert_error(stream.synchronize(), Panic, &parts).findings().len(), 8);
+        let parts = ["callback: number 7", "out of bounds", "in 10 launches"];
+        assert_eq!(assert_error(stream.synchronize(), Panic, &parts).findings().len(), 2);
         assert_eq!(last.to_vec(), Ok(vec![9]));
+
+        (0..131).for_each(|number| stream.callback(move || panic!("number {number}")).unwrap());
+        let error = assert_error(stream.synchronize(), Panic, &["3 later faults"]);
+        assert_eq!(error.findings().len(), 128);
+    });
+}
+
+#[test]
+fn a_bug_of_many_launches_is_one_finding_of_a_stream_or_a_graph() {
+    #[kernel]
+    fn racy(out: &mut [u32]) {
+        out[0] = threadIdx.x as u32;
+    }
+    let gpu = simulator().checks(true).build().unwrap();
+    let ([stream, branch], [mut a, mut b]) = (streams(&gpu), zeros(&gpu, 1));
+    let counts = |result: Result<(), Error>| {
+        Vec::from_iter(result.unwrap_err().findings().iter().map(|it| (it.launches(), it.count())))
+    };
+    (0..40).for_each(|_| stream.launch(1, 3, racy(&mut a)).unwrap());
+    assert_eq!(counts(stream.synchronize()), [(40, 80)]);
+
+    let graph = stream.capture(|| {
+        branch.wait(&stream.record()?)?;
+        stream.launch(1, 3, racy(&mut a))?;
+        stream.launch(1, 3, racy(&mut a))?;
+        branch.launch(1, 3, racy(&mut b))?;
+        stream.wait(&branch.record()?)
+    });
+    assert_eq!(counts(gpu.replay(&mut graph.unwrap())), [(3, 6)]);
+}
+
+#[test]
+fn a_wait_for_an_early_launch_leaves_later_ones_the_same_fault() {
+    each_engine(|gpu| {
+        let [stream] = streams(gpu);
+        let spoilt = Vec::from_iter((0..30).map(|_| fail(gpu, &stream)));
+        for (at, launches) in [(0, 1), (1, 1), (20, 19), (29, 9)] {
+            let error = assert_error(spoilt[at].to_vec(), OutOfBounds, &[]);
+            assert_eq!(error.findings()[0].launches(), launches);
+        }
+        assert_eq!(stream.synchronize(), Ok(()));
     });
 }
 

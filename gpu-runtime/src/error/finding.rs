@@ -19,10 +19,14 @@ pub struct Finding {
     pub(crate) count: u64,
     pub(crate) launches: u64,
     pub(crate) seed: Option<u64>,
+    /// A thread that went around a barrier, and that the engine followed no further.
+    pub(crate) absent_thread: Option<usize>,
     pub(super) places: Vec<Place>,
     pub(super) remarks: Vec<Remark>,
     /// The call of the user's that it came from.
     pub(super) launch: Option<&'static std::panic::Location<'static>>,
+    /// The same on a stream, where a note tells of it.
+    pub(super) queued: Option<&'static std::panic::Location<'static>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +52,11 @@ impl Finding {
             count: 1,
             launches: 1,
             seed: None,
+            absent_thread: None,
             places: Vec::new(),
             remarks: Vec::new(),
             launch: None,
+            queued: None,
         }
     }
 
@@ -73,7 +79,8 @@ impl Finding {
     pub(crate) fn is_same_bug(&self, other: &Self) -> bool {
         let is_among = |place: &Place, all: &[Place]| all.iter().any(|it| it.is_at(place));
         self.kind == other.kind
-            && (!self.places.is_empty() || self.title == other.title)
+            && (!self.places.is_empty()
+                || (&self.title, self.queued) == (&other.title, other.queued))
             && self.places.iter().all(|place| is_among(place, &other.places))
             && other.places.iter().all(|place| is_among(place, &self.places))
     }

@@ -64,6 +64,12 @@ impl Error {
         self
     }
 
+    /// The same for a call that queued work on a stream.
+    pub(crate) fn queued_at(mut self, caller: &'static std::panic::Location<'static>) -> Self {
+        self.findings.iter_mut().for_each(|finding| finding.queued = Some(caller));
+        self
+    }
+
     /// What went wrong: the kind of the first finding.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {

@@ -44,7 +44,11 @@ impl fmt::Display for Finding {
             group = group.element(Level::NOTE.message(again));
         }
         if self.count > self.launches {
-            let places = if self.places.len() == 2 { "these two places" } else { "this place" };
+            let places = match self.places.len() {
+                0 | 1 => "this place",
+                2 => "these two places",
+                _ => "these places",
+            };
             let more = format!("{} more at {places}", self.count - 1);
             group = group.element(Level::NOTE.message(more));
         }

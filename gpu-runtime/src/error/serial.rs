@@ -85,7 +85,7 @@ impl Finding {
             places: self.places(),
             help: self.helps().collect(),
             notes: self.notes().collect(),
-            launched_at: self.launch.map(|at| CallData {
+            launched_at: self.launch.or(self.queued).map(|at| CallData {
                 function: None,
                 file: at.file(),
                 line: at.line(),

@@ -10,7 +10,7 @@ use super::monitor::Meter;
 use super::order::{Point, Timeline};
 use super::profiling::Recorder;
 use super::stream::IdleStreams;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Finding};
 use crate::frontend::lower::Flavor;
 use crate::model::Properties;
 use crate::sync::lock;
@@ -35,6 +35,7 @@ pub(super) struct Context {
     pub timelines: Mutex<Vec<Arc<Timeline>>>,
     pub streams_made: AtomicUsize,
     pub idle_streams: Mutex<Weak<IdleStreams>>,
+    pub warnings: Mutex<Vec<Finding>>,
 }
 
 impl Context {
@@ -56,6 +57,7 @@ impl Context {
             timelines: Mutex::default(),
             streams_made: AtomicUsize::new(0),
             idle_streams: Mutex::default(),
+            warnings: Mutex::default(),
         }
     }
 

@@ -20,6 +20,7 @@ mod room;
 pub(crate) mod sequence;
 mod settings;
 mod stream;
+mod warnings;
 
 pub use buffer::{
     Buffer, Buffer2D, Buffer3D, Filter, Mapped, MappedMut, Migrations, PinnedSlice, PinnedSliceMut,

@@ -167,7 +167,7 @@ impl Sequence<'_> {
     /// The first element of a buffer, once the work so far has ended.
     pub(crate) fn read<T: DeviceCopy>(&self, buffer: &Buffer<T>) -> Result<T, Error> {
         self.wait()?;
-        let values = buffer.view(..1)?.to_vec().map_err(|error| match self.runner {
+        let values = buffer.view(..1)?.download().map_err(|error| match self.runner {
             Runner::Stream(stream) if stream.is_captured() => self.in_call(error),
             _ => error,
         });

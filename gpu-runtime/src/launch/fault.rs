@@ -1,5 +1,6 @@
 //! Why a launch stopped, as an engine saw it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
@@ -45,7 +46,9 @@ impl Fault {
                 }
             }
             Self::BarrierDivergence { site, waiting, absent } => {
-                scene.divergence(at, (site, waiting), (None, absent))
+                let mut finding = scene.divergence(at, (site, waiting), (None, absent));
+                finding.absent_thread = Some(absent);
+                finding
             }
             Self::Timeout { site, thread, limit } => scene
                 .timeout(site, at, thread, "")
@@ -80,6 +83,12 @@ fn bounds_dynamic_shared(kernel: &Kernel, wanted: MessageId) -> bool {
         }
     });
     found
+}
+
+/// Whether a site is in one of this crate's own kernels, such as a primitive's.
+pub(crate) fn is_in_this_crate(kernel: &Kernel, site: SiteId) -> bool {
+    let sources = Path::new(file!()).ancestors().nth(2);
+    sources.is_some_and(|sources| Path::new(kernel.site(site).location.file).starts_with(sources))
 }
 
 /// What it takes to put a launch's linear numbers and sites into a user's terms.

@@ -14,7 +14,7 @@ mod variants;
 
 pub(crate) use arguments::{Argument, Geometry, Window, from_bytes, launch_values};
 pub(crate) use budget::Limit;
-pub(crate) use fault::{Fault, Scene};
+pub(crate) use fault::{Fault, Scene, is_in_this_crate};
 pub(crate) use output::Output;
 pub use textures::Addressing;
 pub(crate) use textures::{Channel, TextureShape};

@@ -67,6 +67,7 @@ impl<T: DeviceCopy> Buffer<T> {
     /// # Errors
     ///
     /// As for [`Self::to_vec`], or `InvalidConfiguration` unless they fill the shape.
+    #[track_caller]
     pub fn to_array<S: IntoDimension>(&self, shape: S) -> Result<Array<T, S::Dim>, Error> {
         shaped(shape.into_dimension(), self.to_vec()?)
     }
@@ -78,6 +79,7 @@ impl<T: DeviceCopy> Buffer2D<T> {
     /// # Errors
     ///
     /// As for [`Buffer::to_vec`].
+    #[track_caller]
     pub fn to_array(&self) -> Result<Array2<T>, Error> {
         shaped((self.height(), self.width()).into_dimension(), self.to_vec()?)
     }
@@ -89,6 +91,7 @@ impl<T: DeviceCopy> Buffer3D<T> {
     /// # Errors
     ///
     /// As for [`Buffer::to_vec`].
+    #[track_caller]
     pub fn to_array(&self) -> Result<Array3<T>, Error> {
         shaped((self.depth(), self.height(), self.width()).into_dimension(), self.to_vec()?)
     }

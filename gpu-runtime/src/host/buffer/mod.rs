@@ -11,6 +11,7 @@ mod texels;
 mod texture;
 mod transfer;
 mod unified;
+mod unwritten;
 mod view;
 
 use std::marker::PhantomData;
@@ -98,7 +99,8 @@ impl Device {
     }
 
     /// A new buffer for kernels to write. With checks on, a kernel that uses an element before
-    /// anything has written it is reported. Such an element is some valid value: zero on the
+    /// anything has written it is reported, and the host gets a [warning](Self::warnings) if it
+    /// reads one. Such an element is some valid value: zero on the
     /// simulator, and for plain numbers on a real GPU whatever the memory held.
     ///
     /// # Errors

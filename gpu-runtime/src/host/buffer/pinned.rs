@@ -36,6 +36,7 @@ impl<T: Castable> Buffer<T> {
     /// # Errors
     ///
     /// A fault of that work, or `InvalidConfiguration` if the buffer is not pinned.
+    #[track_caller]
     pub fn as_slice(&self) -> Result<PinnedSlice<'_, T>, Error> {
         self.lend_to_host(false)
     }
@@ -53,12 +54,14 @@ impl<T: Castable> Buffer<T> {
     /// # Errors
     ///
     /// As for [`Self::as_slice`].
+    #[track_caller]
     pub fn as_mut_slice(&mut self) -> Result<PinnedSliceMut<'_, T>, Error> {
         let slice = self.lend_to_host(true)?;
         self.span.allocation.storage.mark_written(self.span.bytes());
         Ok(PinnedSliceMut(slice))
     }
 
+    #[track_caller]
     fn lend_to_host(&self, writes: bool) -> Result<PinnedSlice<'_, T>, Error> {
         const { assert!(T::IS_BYTES, "a struct with padding cannot be borrowed as a slice") };
         if !self.span.allocation.is_pinned() {
@@ -66,7 +69,9 @@ impl<T: Castable> Buffer<T> {
                 .help("allocate it with `gpu.pinned(len)`, or copy it with `to_vec` or `read`"));
         }
         require_aligned::<T>(self.span.addresses().start)?;
-        Ok(PinnedSlice { buffer: self, _claim: self.span.settle_for(writes, Holder::Slice)? })
+        let claim = self.span.settle_for(writes, Holder::Slice)?;
+        self.warn_if_unwritten()?;
+        Ok(PinnedSlice { buffer: self, _claim: claim })
     }
 }
 

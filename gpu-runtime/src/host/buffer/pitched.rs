@@ -2,6 +2,7 @@
 
 use std::{any, fmt};
 
+use super::unwritten::Reading;
 use super::{Buffer, View, ViewMut};
 use crate::DeviceCopy;
 use crate::error::{Error, ErrorKind};
@@ -173,10 +174,17 @@ impl<T: DeviceCopy, const D: usize> Pitched<T, D> {
         // The fewest elements that make a whole number of alignments.
         let unit = ROW_ALIGNMENT >> T::SIZE.trailing_zeros().min(ROW_ALIGNMENT.ilog2());
         let pitch = width.checked_next_multiple_of(unit).unwrap_or(usize::MAX);
-        let storage = device.allocate(complete([pitch, height, depth]).1, kind)?;
+        let storage: Buffer<T> = device.allocate(complete([pitch, height, depth]).1, kind)?;
         // Only an empty buffer gets here with a side that no slice could have.
         if complete([pitch, height, depth].map(|side| side.max(1))).1 as u64 >= MAX_LEN {
             return Err(invalid(format!("a buffer cannot have the extent {:?}", &extent[..D])));
+        }
+        if kind == Kind::Unwritten && pitch > width && T::SIZE > 0 && device.is_simulated() {
+            // No kernel is to write the padding, so no check should miss it.
+            for row in 0..height * depth {
+                let padding = (row * pitch + width) * T::SIZE..(row + 1) * pitch * T::SIZE;
+                storage.span.allocation.storage.mark_written(padding);
+            }
         }
         Ok(Self { storage, extent, pitch })
     }
@@ -186,16 +194,20 @@ impl<T: DeviceCopy, const D: usize> Pitched<T, D> {
     /// # Errors
     ///
     /// As for [`Buffer::to_vec`].
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         if self.pitch == self.width() {
             return self.storage.to_vec();
         }
         let mut values = with_capacity(self.len())?;
         for band in self.storage.chunks(self.rows_in_band() * self.pitch)? {
-            for row in band.to_vec()?.chunks(self.pitch) {
+            for row in band.download()?.chunks(self.pitch) {
                 values.extend_from_slice(&row[..self.width()]);
             }
         }
+        self.storage
+            .span
+            .warn_if_unwritten(Reading::of::<T>().in_rows(self.width(), self.pitch))?;
         Ok(values)
     }
 

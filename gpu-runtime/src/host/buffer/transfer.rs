@@ -20,11 +20,20 @@ impl<T: DeviceCopy> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// A fault of the queued work that writes them, or `OutOfMemory` if the host has no room.
+    /// A fault of the queued work that writes them, or `OutOfMemory` if the host has no room. On a
+    /// [strict](crate::DeviceBuilder::strict) device, `UninitializedRead` if nothing wrote one.
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
+        let values = self.download()?;
+        self.warn_if_unwritten()?;
+        Ok(values)
+    }
+
+    /// As [`Self::to_vec`], whether or not anything wrote the elements.
+    pub(in crate::host) fn download(&self) -> Result<Vec<T>, Error> {
         if T::IS_BYTES && self.stored_len() > 0 {
             let mut values = room::make::<T, _>(self.len(), zeroed_vec)?;
-            return self.read(&mut values).map(|()| values);
+            return self.download_into(&mut values).map(|()| values);
         }
         let mut values = with_capacity(self.len())?;
         self.decode(|chunk| values.extend(chunk.map(T::decode)))?;
@@ -42,10 +51,15 @@ impl<T: DeviceCopy> Buffer<T> {
     ///
     /// # Errors
     ///
-    /// A fault of the queued work that writes them, or `InvalidConfiguration` if the lengths
-    /// differ.
+    /// As for [`Self::to_vec`], or `InvalidConfiguration` if the lengths differ.
+    #[track_caller]
     pub fn read(&self, values: &mut [T]) -> Result<(), Error> {
         same_length(values.len(), self.len())?;
+        self.download_into(values)?;
+        self.warn_if_unwritten()
+    }
+
+    fn download_into(&self, values: &mut [T]) -> Result<(), Error> {
         if let Some(bytes) = as_bytes_mut(values) {
             let _claim = self.span.settle(false)?;
             return self

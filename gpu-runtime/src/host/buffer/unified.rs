@@ -103,6 +103,7 @@ impl<T: DeviceCopy> Unified<T> {
     /// # Errors
     ///
     /// As for [`Buffer::to_vec`].
+    #[track_caller]
     pub fn as_slice(&self) -> Result<&[T], Error> {
         if let Some(values) = self.host.get() {
             return Ok(values);
@@ -121,6 +122,7 @@ impl<T: DeviceCopy> Unified<T> {
     /// # Errors
     ///
     /// A fault of the queued work that uses them.
+    #[track_caller]
     pub fn as_mut_slice(&mut self) -> Result<&mut [T], Error> {
         if !lock(&self.state).device_is_stale {
             // Waiting here, where a fault can be returned, leaves the move back nothing to wait for.
@@ -136,6 +138,7 @@ impl<T: DeviceCopy> Unified<T> {
     /// # Errors
     ///
     /// As for [`Buffer::to_vec`].
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         copy(self.as_slice()?)
     }

@@ -1,5 +1,6 @@
 //! The back ends behind one trait: the simulator and a real card.
 
+mod divergence;
 mod executor;
 mod real;
 mod shipping;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::divergence;
 use super::shipping::general;
 use super::slow_lines::{Explainer, SlowLines};
 use super::{Backend, Choice, Engine, Kind, Outcome, Request, Shipping, Storage, Touch, Work};
 use crate::Dim3;
 use crate::backend::cpu;
-use crate::backend::cpu::memory::{Memory, with_mirrors};
+use crate::backend::cpu::memory::{Memory, Writer, with_mirrors};
 use crate::backend::cpu::pool;
 use crate::backend::cuda;
 use crate::backend::interpreter::{self, Observer, Obstacle, Schedule};
@@ -20,10 +21,10 @@ use crate::error::{Error, ErrorKind};
 use crate::frontend::lower::Flavor;
 use crate::host::invalid;
 use crate::host::settings::Settings;
-use crate::ir::{Kernel, SiteId, Space, Target};
-use crate::launch::{Geometry, Limit, Output, Scene};
+use crate::ir::{Kernel, Region, SiteId, Space, Target};
+use crate::launch::{Geometry, Limit, Output, Scene, Window, is_in_this_crate};
 use crate::model::{Capability, Properties};
-use crate::tools::check::{self, Checks, Touched, WorkCounter};
+use crate::tools::check::{self, Checks, NanTracer, Touched, WorkCounter};
 use crate::tools::profile::{self, Subject};
 
 #[derive(Debug)]
@@ -50,7 +51,8 @@ struct WorkLimit {
 
 #[derive(Debug)]
 enum Runner {
-    Native(Arc<Compiled>),
+    /// The interpreter may have to complete its report of a divergence.
+    Native(Arc<Compiled>, Schedule),
     Interpreted(Schedule),
     Checked(Schedule, Checks),
 }
@@ -64,6 +66,8 @@ pub struct Launch {
     workers: usize,
     limit: Limit,
     work_limit: Option<WorkLimit>,
+    traces_nans: bool,
+    allows_infinities: bool,
     /// The kernel has an `#[allow_race]`, which a strict device has taken out.
     has_ignored_allowance: bool,
     records_touches: bool,
@@ -211,6 +215,8 @@ impl Backend for Simulator {
             workers: self.workers,
             limit,
             work_limit,
+            traces_nans: whole && self.settings.check_nans == Some(true),
+            allows_infinities: self.settings.allow_infinities == Some(true),
             records_touches: checked && request.queued,
             subject: request.subject.clone(),
             choice: choice.clone(),
@@ -288,7 +294,10 @@ impl Simulator {
                 Ok(code) => {
                     let slow_lines = code.may_be_slow().then(|| SlowLines::new(kernel, None));
                     let reason = "nothing needs the interpreter".into();
-                    return (Runner::Native(code), choice(Engine::Native(set), reason, slow_lines));
+                    return (
+                        Runner::Native(code, schedule),
+                        choice(Engine::Native(set), reason, slow_lines),
+                    );
                 }
                 Err((site, reason)) => {
                     slow_lines = Some(SlowLines::new(kernel, Some((site, reason.clone()))));
@@ -322,19 +331,28 @@ fn memory(storage: &Storage) -> Option<&Arc<Memory>> {
     if let Storage::Simulated(memory) = storage { Some(memory) } else { None }
 }
 
+fn bytes_of(region: &Region, window: &Window<Memory>) -> Range<usize> {
+    window.offset..window.offset + window.len * region.element.size()
+}
+
 impl Launch {
     /// It leaves `kept` bytes of the budget for shadow memory to earlier jobs of its stream.
     pub(super) fn run(&self, kept: usize) -> Outcome {
-        with_mirrors(self.buffers(), || self.simulate(kept))
+        with_mirrors(self.ranges(), || self.simulate(kept))
     }
 
     /// The bytes of each buffer, and whether the kernel may write them.
-    fn buffers(&self) -> impl Iterator<Item = (&Memory, Range<usize>, bool)> {
+    fn ranges(&self) -> impl Iterator<Item = (&Memory, Range<usize>, bool)> {
+        self.buffers().map(|(region, window)| {
+            (&*window.memory, bytes_of(region, window), region.space.is_writable())
+        })
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = (&Region, &Window<Memory>)> {
         self.kernel.regions.iter().filter_map(|region| {
-            let Space::Global { param, writable } = region.space else { return None };
+            let Space::Global { param, .. } = region.space else { return None };
             let cpu::Argument::Buffer(Some(window)) = &self.arguments[param] else { return None };
-            let end = window.offset + window.len * region.element.size();
-            Some((&*window.memory, window.offset..end, writable))
+            Some((region, window))
         })
     }
 
@@ -354,11 +372,14 @@ impl Launch {
         };
         let mut touched = Vec::new();
         let mut run = |observers: &[&dyn Observer]| match self.program {
-            Runner::Native(ref code) => code.run(&launch).map(|taken| {
+            Runner::Native(ref code, schedule) => {
+                let complete = |error| divergence::complete(error, &self.kernel, &launch, schedule);
+                let taken = code.run(&launch).map_err(complete)?;
                 if let Some(slow_lines) = &self.choice.slow_lines {
                     slow_lines.taken.get_or_init(|| taken);
                 }
-            }),
+                Ok(())
+            }
             Runner::Interpreted(schedule) => interpreter::observe(
                 &interpreter::Program::of(&self.kernel),
                 &launch,
@@ -383,7 +404,9 @@ impl Launch {
         if let Some(explainer) = &self.explainer {
             explainer.explain(self.kernel.name, &self.choice);
         }
-        if !matches!(self.program, Runner::Checked(_, Checks { findings: true, .. })) {
+        if matches!(self.program, Runner::Checked(_, Checks { findings: true, .. })) {
+            self.note_as_writer(result.is_err());
+        } else {
             self.assume_written();
         }
         let touched = touched.into_iter().map(|Touched { param, effect, site, ranges }| {
@@ -405,10 +428,16 @@ impl Launch {
     ) -> Result<(), Error> {
         let scene = Scene { kernel: &self.kernel, grid: launch.grid, block: launch.block };
         let counter = self.work_limit.as_ref().map(|limit| WorkCounter::new(scene, limit.steps));
+        let program = self.traces_nans.then(|| interpreter::Program::of(&self.kernel));
+        let tracer = program.as_ref().map(|it| NanTracer::new(it, launch, !self.allows_infinities));
         let mut observers = Vec::new();
+        observers.extend(tracer.iter().map(|observer| observer as &dyn Observer));
         observers.extend(counter.iter().map(|observer| observer as &dyn Observer));
         let mut result = run(&observers);
 
+        if let Some(tracer) = tracer {
+            result = tracer.finish(result);
+        }
         if let (Some(counter), Some(limit), Some(own)) =
             (counter, &self.work_limit, &self.choice.work)
         {
@@ -424,9 +453,27 @@ impl Launch {
         result
     }
 
+    /// Lets a warning about bytes that stay unwritten name this launch.
+    fn note_as_writer(&self, has_failed: bool) {
+        for (region, window) in self.buffers() {
+            if region.space.is_writable() && !window.memory.written().is_complete() {
+                window.memory.writers().add(Writer {
+                    kernel: self.kernel.name,
+                    parameter: region.name.clone(),
+                    location: self.kernel.site(region.site).location,
+                    grid: self.shape.grid,
+                    block: self.shape.block,
+                    bytes: bytes_of(region, window),
+                    is_primitive: is_in_this_crate(&self.kernel, self.kernel.site),
+                    has_failed,
+                });
+            }
+        }
+    }
+
     /// Nothing recorded this launch's stores, so a later check must not call them missing.
     fn assume_written(&self) {
-        for (memory, bytes, _) in self.buffers().filter(|&(.., writable)| writable) {
+        for (memory, bytes, _) in self.ranges().filter(|&(.., writable)| writable) {
             memory.mark_written(bytes.start, bytes.len());
         }
     }

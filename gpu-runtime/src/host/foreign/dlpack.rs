@@ -167,6 +167,7 @@ impl<T: DlpackElement> Buffer<T> {
     /// # Errors
     ///
     /// A fault of that work, or `InvalidConfiguration` if the shape has another number of elements.
+    #[track_caller]
     pub fn into_dlpack(self, shape: &[usize]) -> Result<DLPackTensor, Error> {
         let sizes = shape.iter().map(|&size| i64::try_from(size).unwrap_or(-1)).collect::<Vec<_>>();
         if contiguous_len(&sizes, None)? != self.len() {
@@ -175,12 +176,16 @@ impl<T: DlpackElement> Buffer<T> {
                 self.len()
             )));
         }
-        let (given, mut strides) = (self.span, vec![1_i64; shape.len()]);
+        let (given, mut strides) = (&self.span, vec![1_i64; shape.len()]);
         for axis in (1..shape.len()).rev() {
             strides[axis - 1] = strides[axis].saturating_mul(sizes[axis].max(1));
         }
         given.settle(true)?;
-        let span = sole(&given);
+        // A buffer that no kernel has had may be for the other library to fill.
+        if given.has_writer() {
+            self.warn_if_unwritten()?;
+        }
+        let span = sole(given);
         let mut device = home(span.context());
         if let Storage::Real(_, memory) = &span.allocation.storage {
             memory.mark_exported();
@@ -206,8 +211,12 @@ impl<T: DlpackElement> Buffer<T> {
                 byte_offset: 0,
             },
         };
-        let exported =
-            Box::leak(Box::new(Exported { tensor, shape: sizes, strides, _spans: [given, span] }));
+        let exported = Box::leak(Box::new(Exported {
+            tensor,
+            shape: sizes,
+            strides,
+            _spans: [self.span, span],
+        }));
         exported.tensor.dl_tensor.shape = exported.shape.as_mut_ptr();
         exported.tensor.dl_tensor.strides = exported.strides.as_mut_ptr();
         // SAFETY: the tensor is whole, and its deleter frees all that it points to.

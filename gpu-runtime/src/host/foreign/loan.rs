@@ -54,11 +54,18 @@ impl Stream {
     }
 
     #[track_caller]
-    fn loan<'a, T>(&'a self, buffer: &'a Buffer<T>, writes: bool) -> Result<Loan<'a, T>, Error> {
+    fn loan<'a, T: Castable>(
+        &'a self,
+        buffer: &'a Buffer<T>,
+        writes: bool,
+    ) -> Result<Loan<'a, T>, Error> {
         let (span, label) = (&buffer.span, Label::new("another library's work"));
         self.context.require_own(span.context(), "the buffer of a loan")?;
         let _claim = span.claim(writes, Holder::Work)?;
         let handle = self.on_card(|stream| stream.handle().expose_provenance())?.unwrap_or(0);
+        if !writes {
+            buffer.warn_if_unwritten()?;
+        }
         span.export(writes);
         Ok(Loan { stream: self, buffer, handle, access: [Access::of(span, writes)], label, _claim })
     }

@@ -270,8 +270,9 @@ impl Worker {
     }
 
     fn leave(&self, number: u64, origin: Origin, mut outcome: Outcome) {
-        outcome.error =
-            outcome.error.map(|error| error.note_each(&format!("in {origin}"), |_| true));
+        outcome.error = outcome.error.map(|error| {
+            error.note_each(&format!("in {origin}"), |_| true).queued_at(origin.label.caller)
+        });
         self.timeline.leave(number, outcome);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::race::Advices;
 use crate::error::{Error, ErrorKind, Finding, Place};
 use crate::ir::SiteId;
 use crate::launch::Scene;
@@ -38,6 +39,10 @@ pub(super) enum Key {
         used: SiteId,
     },
     Overflow(SiteId),
+    NotFinite {
+        made: SiteId,
+        is_nan: bool,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -48,6 +53,8 @@ struct Entry {
     /// The highest block that the finding's occasion involves.
     block: usize,
     finding: Finding,
+    /// For a race, from all of its occasions.
+    advices: Advices,
 }
 
 impl Log {
@@ -61,12 +68,30 @@ impl Log {
     ) {
         match self.0.get_mut(&key) {
             Some(entry) if entry.block <= block => entry.finding.count += count,
-            entry => {
+            Some(entry) => {
+                let count = count + entry.finding.count;
+                (entry.block, entry.finding) = (block, describe());
+                entry.finding.count = count;
+            }
+            None => {
                 let mut finding = describe();
-                finding.count = count + entry.map_or(0, |entry| entry.finding.count);
-                self.0.insert(key, Entry { block, finding });
+                finding.count = count;
+                self.0.insert(key, Entry { block, finding, advices: Advices::default() });
             }
         }
+    }
+
+    /// Those of a finding that has been recorded.
+    pub fn advices(&mut self, key: Key) -> Option<&mut Advices> {
+        self.0.get_mut(&key).map(|entry| &mut entry.advices)
+    }
+
+    /// A write whose index forgets `blockIdx` or `threadIdx` also races with the accesses around it,
+    /// and no barrier mends that.
+    fn advices_of_cause(&self, key: Key) -> Option<&Advices> {
+        let Key::Race(a, b) = key else { return None };
+        let writes = [a, b].into_iter().filter_map(|site| self.0.get(&Key::Race(site, site)));
+        writes.map(|entry| &entry.advices).find(|advices| advices.has_forgotten_index())
     }
 
     /// Roughly: a finding is a few lines of text.
@@ -75,8 +100,11 @@ impl Log {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (key, Entry { block, finding }) in other.0 {
+        for (key, Entry { block, finding, advices }) in other.0 {
             self.record(key, block, finding.count, || finding);
+            if let Some(own) = self.advices(key) {
+                own.merge(advices);
+            }
         }
     }
 
@@ -91,8 +119,8 @@ impl Log {
             self.0.keys().any(|key| matches!(*key, Key::Race(a, b) if a == site || b == site))
         };
 
-        let (mut findings, mut left_out) = (Vec::<Finding>::new(), 0);
-        for (key, Entry { block, finding }) in &self.0 {
+        let (mut findings, mut left_out) = (Vec::<(Finding, Advices)>::new(), 0);
+        for (key, Entry { block, finding, advices }) in &self.0 {
             // A read that races with the first write finds nothing on some schedules only.
             let incidental = matches!(*key, Key::Uninitialized { origin, .. } if racing(origin));
             let is_premature = matches!(key, Key::MissingBytes(_)) && !has_stalled;
@@ -100,12 +128,18 @@ impl Log {
                 continue;
             }
             let is_full = findings.len() == MOST_FINDINGS;
-            match findings.iter_mut().find(|known| same_places(known, finding)) {
-                Some(known) => known.count += finding.count,
+            let advices = self.advices_of_cause(*key).unwrap_or(advices).clone();
+            match findings.iter_mut().find(|(known, _)| same_places(known, finding)) {
+                Some((known, known_advices)) => {
+                    known.count += finding.count;
+                    known_advices.merge(advices);
+                }
                 None if is_full => left_out += finding.count,
-                None => findings.push(finding.clone()),
+                None => findings.push((finding.clone(), advices)),
             }
         }
+        let advised = findings.into_iter().map(|(finding, advices)| advices.add_to(finding));
+        let mut findings: Vec<_> = advised.collect();
         if let Some(last) = findings.pop_if(|_| left_out > 0) {
             findings.push(last.note(format!(
                 "a launch reports {MOST_FINDINGS} findings; {left_out} more at other places are \

@@ -8,6 +8,7 @@ mod checker;
 mod cluster;
 mod copies;
 mod effect;
+mod finite;
 mod follow;
 mod footprint;
 mod leases;
@@ -27,6 +28,7 @@ mod work;
 use std::sync::Arc;
 
 pub(crate) use effect::Effect;
+pub(crate) use finite::NanTracer;
 pub(crate) use footprint::Touched;
 pub(crate) use strict::without_allowed_races;
 pub(crate) use work::WorkCounter;

@@ -46,13 +46,22 @@ pub(super) fn check(
                 "shl` or `wrapping_shr",
             ),
         };
-        let mut finding = scene
+        let finding = scene
             .finding_of(ErrorKind::Overflow, "integer overflow", block, thread)
             .at(scene.place(site, block, thread, label));
-        if op == Overflow::Sub && !ty.is_signed() {
-            finding = finding.help(Scene::SIGNED_INDEX);
-        }
-        finding.help(format!("if it is meant to wrap around, use `wrapping_{method}`"))
+        let mend = match op {
+            // Wrapping would turn a negative index into a huge one.
+            Overflow::Sub if ty == Scalar::U64 => return finding.help(Scene::SIGNED_INDEX),
+            Overflow::Sub if !ty.is_signed() => {
+                "compare the two first, or compute in a signed type"
+            }
+            Overflow::Shift => "keep the amount below the number of bits, or shift a wider type",
+            _ => "compute in a wider type",
+        };
+        finding.help(format!(
+            "{mend}; only arithmetic that is meant to be modular, as in a hash, takes \
+             `wrapping_{method}`"
+        ))
     });
 }
 

@@ -7,6 +7,7 @@ mod cells;
 mod mirror;
 mod snapshot;
 mod words;
+mod writers;
 mod written;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ pub(crate) use cells::Cells;
 pub(crate) use mirror::with_mirrors;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use words::Words;
+pub(crate) use writers::{Writer, Writers};
 pub(crate) use written::{Written, spans};
 
 /// The alignment of an allocation, and the readable margin on each side of it.
@@ -30,6 +32,7 @@ pub(crate) struct Memory {
     first: usize,
     len: usize,
     written: Written,
+    writers: Writers,
     /// The address of the other library's memory that this stands for, if it is a mirror.
     original: Option<usize>,
 }
@@ -50,7 +53,14 @@ impl Memory {
         let words = words(bytes.checked_add(3 * MARGIN)?.div_ceil(8))?;
         let first = (MARGIN + words.as_ptr().addr().wrapping_neg() % MARGIN) / 8;
         let written = Written::new(bytes, initialized)?;
-        Some(Self { words, first, len: bytes, written, original: None })
+        Some(Self {
+            words,
+            first,
+            len: bytes,
+            written,
+            writers: Writers::default(),
+            original: None,
+        })
     }
 
     /// Where the host and other libraries find it.
@@ -69,6 +79,7 @@ impl Memory {
             first,
             len: bytes,
             written: Written::new(bytes, true).unwrap(),
+            writers: Writers::default(),
             original: None,
         }
     }
@@ -91,6 +102,10 @@ impl Memory {
         &self.written
     }
 
+    pub fn writers(&self) -> &Writers {
+        &self.writers
+    }
+
     pub fn read(&self, offset: usize, bytes: &mut [u8]) {
         self.cells().read(self.range(offset, bytes.len()).start, bytes);
     }
@@ -105,6 +120,9 @@ impl Memory {
         const CHUNK: usize = 4096;
         let from = source.range(source_offset, bytes).start;
         self.written.copy(self.range(offset, bytes), &source.written, from);
+        if !self.written.is_complete() {
+            self.writers.copy(offset..offset + bytes, &source.writers, from);
+        }
         let mut buffer = [0; CHUNK];
         let copy = |done: usize| {
             let chunk = &mut buffer[..CHUNK.min(bytes - done)];
@@ -124,6 +142,7 @@ impl Memory {
     /// Counts a range as never written.
     pub fn forget(&self, offset: usize, bytes: usize) {
         self.written.forget(self.range(offset, bytes));
+        self.writers.forget(offset..offset + bytes);
     }
 
     fn range(&self, offset: usize, bytes: usize) -> Range<usize> {

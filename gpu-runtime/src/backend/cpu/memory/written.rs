@@ -38,6 +38,19 @@ impl Written {
             .is_none_or(|bits| spans(range).all(|(at, mask)| bits[at].load(Relaxed) & mask == mask))
     }
 
+    /// The first stretch of a range that nothing has written.
+    pub fn first_gap(&self, range: Range<usize>) -> Option<Range<usize>> {
+        let bits = self.partial()?;
+        let find = |range, flip: u64| {
+            spans(range).find_map(|(at, mask)| {
+                let found = (bits[at].load(Relaxed) ^ flip) & mask;
+                (found != 0).then(|| at * 64 + found.trailing_zeros() as usize)
+            })
+        };
+        let start = find(range.clone(), u64::MAX)?;
+        Some(start..find(start..range.end, 0).unwrap_or(range.end))
+    }
+
     #[inline]
     pub fn mark(&self, range: Range<usize>) {
         if range.len() == self.len {

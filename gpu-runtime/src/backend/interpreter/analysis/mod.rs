@@ -1,5 +1,6 @@
 //! What scheduling needs to know about a program before it runs.
 
+mod detours;
 mod divergence;
 mod lockstep;
 mod loops;

@@ -12,7 +12,9 @@
 //! The history is kept short by dropping only what cannot change the verdict, so if a launch has a
 //! race, one is reported; after fixing it, the next launch may show another at the same cell.
 
+mod advice;
 mod clock;
+mod dependence;
 mod flags;
 mod history;
 mod order;
@@ -23,6 +25,7 @@ mod shadow;
 
 use std::sync::{Arc, Mutex};
 
+pub(super) use advice::Advices;
 use clock::Clock;
 use flags::{Flag, Released};
 use history::Visit;

@@ -28,7 +28,7 @@ pub(super) fn report(case: &mut Case<'_>, instruction: &Instruction<'_>, marks: 
                     let (space, help) = if region.space.is_shared() {
                         ("shared", "shared memory starts undefined: write it, and call `syncthreads()`, before reading it")
                     } else {
-                        ("global", "a buffer from `uninit` starts undefined: write it first, or allocate it with `zeros`")
+                        ("global", "a buffer from `uninit` starts undefined: write it first; one that kernels add to should come from `zeros`")
                     };
                     let label = format!("read by {who} before anything wrote it");
                     (format!("use of uninitialized {space} `{element}`"), label, help)
