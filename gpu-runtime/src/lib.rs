@@ -68,6 +68,7 @@ pub use lang::{
 };
 pub use launch::Addressing;
 pub use model::{Capability, Limiter, Occupancy, Properties};
+pub use tools::check::{Coverage, Exploration};
 pub use tools::profile::Profile;
 
 /// What the H100 added: copies of tiles by the copy engine, and products of four warps.

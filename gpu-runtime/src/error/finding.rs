@@ -21,6 +21,7 @@ pub struct Finding {
     pub(crate) seed: Option<u64>,
     /// A thread that went around a barrier, and that the engine followed no further.
     pub(crate) absent_thread: Option<usize>,
+    pub(crate) steps: Vec<Place>,
     pub(super) places: Vec<Place>,
     pub(super) remarks: Vec<Remark>,
     /// The call of the user's that it came from.
@@ -53,6 +54,7 @@ impl Finding {
             launches: 1,
             seed: None,
             absent_thread: None,
+            steps: Vec::new(),
             places: Vec::new(),
             remarks: Vec::new(),
             launch: None,
@@ -129,6 +131,13 @@ impl Finding {
         self.seed
     }
 
+    /// For the first finding of a run under a seed or another schedule: the few atomics, fences and
+    /// accesses that led to it, in their order. Each one's label says what happened there.
+    #[must_use]
+    pub fn steps(&self) -> &[Place] {
+        &self.steps
+    }
+
     /// What the report advises.
     pub fn helps(&self) -> impl Iterator<Item = &str> {
         self.remarks.iter().filter_map(|remark| match remark {
@@ -176,6 +185,10 @@ impl Place {
             site = caller;
         }
         place
+    }
+
+    pub(crate) fn is_of(&self, kernel: &Kernel, site: SiteId) -> bool {
+        self.location == kernel.site(site).location
     }
 
     pub(crate) fn by(self, actor: (Dim3, Dim3)) -> Self {

@@ -58,6 +58,10 @@ impl Error {
         self
     }
 
+    pub(crate) fn first_mut(&mut self) -> &mut Finding {
+        &mut self.findings[0]
+    }
+
     /// Names the user's call in each finding.
     pub(crate) fn launched_at(mut self, caller: &'static std::panic::Location<'static>) -> Self {
         self.findings.iter_mut().for_each(|finding| finding.launch = Some(caller));

@@ -38,6 +38,17 @@ impl fmt::Display for Finding {
             Remark::Help(text) => Level::HELP.message(text),
             Remark::Note(text) => Level::NOTE.message(text),
         }));
+        if !self.steps.is_empty() {
+            let steps = self.steps.iter().enumerate().map(|(index, step)| {
+                format!("\n{:2}. {}:{}: {}", index + 1, step.file(), step.line(), step.label)
+            });
+            let steps = format!("these steps led to it:{}", steps.collect::<String>());
+            group = group.element(Level::NOTE.message(steps));
+        }
+        if let Some(seed) = self.seed {
+            let replay = format!("`GPU_SEED={seed}` or `seed({seed})` replays this run");
+            group = group.element(Level::NOTE.message(replay));
+        }
         if self.launches > 1 {
             let what = if self.places.is_empty() { "operations" } else { "launches" };
             let again = format!("it happened in {} {what}, and this is the first", self.launches);

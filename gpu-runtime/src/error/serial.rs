@@ -23,6 +23,7 @@ struct FindingData<'a> {
     /// In decimal digits: many readers of JSON round a number above 2^53.
     seed: Option<String>,
     places: &'a [Place],
+    steps: &'a [Place],
     help: Vec<&'a str>,
     notes: Vec<&'a str>,
     launched_at: Option<CallData<'a>>,
@@ -83,6 +84,7 @@ impl Finding {
             launches: self.launches(),
             seed: self.seed().map(|seed| seed.to_string()),
             places: self.places(),
+            steps: self.steps(),
             help: self.helps().collect(),
             notes: self.notes().collect(),
             launched_at: self.launch.or(self.queued).map(|at| CallData {

@@ -122,6 +122,11 @@ impl Scene<'_> {
         Place::of_site(self.kernel, site, label).by(actor)
     }
 
+    /// The linear numbers of a place's block and thread.
+    pub fn actor(&self, place: &Place) -> Option<(usize, usize)> {
+        Some((self.grid.linear(place.block()?), self.block.linear(place.thread()?)))
+    }
+
     fn raised(
         &self,
         kind: FaultKind,

@@ -160,13 +160,18 @@ impl<'a> Queue<'a> {
 
     /// The launch's result, once every worker has returned.
     pub fn finish(self) -> Result<(), Error> {
-        let Launch { grid, block, output, .. } = *self.launch;
+        if let Some((at, _)) = *lock(&self.fault) {
+            self.launch.output.discard_after(at);
+        }
+        self.finish_alone()
+    }
+
+    /// The same for one worker that stopped at the first fault, so that all output is repeatable.
+    pub fn finish_alone(self) -> Result<(), Error> {
+        let Launch { grid, block, .. } = *self.launch;
         match unpoisoned(self.fault.into_inner()) {
             None => Ok(()),
-            Some((at, fault)) => {
-                output.discard_after(at);
-                Err(fault.into_error(self.kernel, grid, block, at))
-            }
+            Some((at, fault)) => Err(fault.into_error(self.kernel, grid, block, at)),
         }
     }
 }

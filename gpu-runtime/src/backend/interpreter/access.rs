@@ -3,7 +3,7 @@
 use super::block::Common;
 use super::execute::Turn;
 use super::lanes::{Lanes, Value, lanes_of};
-use super::observer::Transfer;
+use super::observer::{AtomicTrace, Instruction, Transfer};
 use super::program::Pc;
 use super::registers::{Registers, Write};
 use super::setup::Home;
@@ -70,6 +70,47 @@ fn remote<'m>(
 ) -> (&'m mut [u64], usize) {
     let target = at / RANK_STRIDE;
     (if target == rank { own } else { &mut others[target] }, at % RANK_STRIDE)
+}
+
+/// Whether an atomic that has read `old` counts as a write.
+#[inline]
+pub(super) fn stores(op: AtomicOp, old: u64, expected: u64) -> bool {
+    op != AtomicOp::Load && (op != AtomicOp::CompareExchange || old == expected)
+}
+
+impl Common<'_> {
+    /// Replaces the scalar that a thread finds at an offset, indivisibly. Gives the old value.
+    #[inline]
+    pub(super) fn update(
+        &mut self,
+        home: Home<'_>,
+        (thread, at): (usize, usize),
+        ty: Scalar,
+        new: impl Fn(u64) -> u64,
+    ) -> u64 {
+        match home {
+            Home::Global { cells, start } => cells.update(start + at, ty.mask(), new),
+            Home::Own { start, stride } => {
+                update(&mut self.own, start + thread * stride + at, ty.mask(), new)
+            }
+            Home::Remote { start } => {
+                let (words, at) = remote((&mut self.own, &mut self.others, self.rank), at);
+                update(words, start + at, ty.mask(), new)
+            }
+            Home::Table(bytes) => from_bytes(&bytes[at..], ty),
+        }
+    }
+}
+
+impl Instruction<'_> {
+    /// The byte offset of each lane's access.
+    pub fn offsets(&self, access: &Access) -> Lanes {
+        let mut offsets = [0; 32];
+        if let Some(same) = locate(&access.address, self.regs, &mut offsets) {
+            offsets = [same; 32];
+        }
+        offsets
+    }
 }
 
 impl Turn<'_, '_> {
@@ -193,23 +234,10 @@ impl Turn<'_, '_> {
         let [values, expected] = operands.map(|operand| self.warp.regs.get(operand));
         let (mut stored, mut changed) = (0, false);
         for lane in lanes_of(write.lanes) {
-            let at = self.block.scratch.operands[0][lane] as usize;
+            let at = (self.warp.index * 32 + lane, self.block.scratch.operands[0][lane] as usize);
             let new = |old| op.apply(ty, old, values.at(lane), expected.at(lane));
-            let old = match home {
-                Home::Global { cells, start } => cells.update(start + at, ty.mask(), new),
-                Home::Own { start, stride } => {
-                    let start = start + (self.warp.index * 32 + lane) * stride;
-                    update(&mut self.block.own, start + at, ty.mask(), new)
-                }
-                Home::Remote { start } => {
-                    let Common { own, others, rank, .. } = self.block;
-                    let (words, at) = remote((own, others, *rank), at);
-                    update(words, start + at, ty.mask(), new)
-                }
-                Home::Table(bytes) => from_bytes(&bytes[at..], ty),
-            };
-            let failed = op == AtomicOp::CompareExchange && old != expected.at(lane);
-            stored |= u32::from(op != AtomicOp::Load && !failed) << lane;
+            let old = self.block.update(home, at, ty, new);
+            stored |= u32::from(stores(op, old, expected.at(lane))) << lane;
             changed = changed || new(old) != old;
             self.block.scratch.result[lane] = old;
         }
@@ -228,9 +256,22 @@ impl Turn<'_, '_> {
         width: usize,
         stored: u32,
     ) {
+        self.report(pc, lanes, access, (width, stored), None);
+    }
+
+    #[inline]
+    pub(super) fn report(
+        &mut self,
+        pc: Pc,
+        lanes: u32,
+        access: &Access,
+        (width, stored): (usize, u32),
+        trace: Option<&AtomicTrace>,
+    ) {
         if !self.block.watchers.is_empty() {
             let offsets = &self.block.scratch.operands[0];
-            let transfer = Transfer { region: access.address.region, offsets, width, stored };
+            let transfer =
+                Transfer { region: access.address.region, offsets, width, stored, trace };
             let instruction = self.warp.instruction(self.setup.program, pc, lanes);
             self.block
                 .watchers

@@ -54,6 +54,7 @@ impl Block<'_, '_> {
     fn pass(&mut self, pc: Pc) {
         let program = self.setup.program;
         self.common.returns.clear();
+        self.common.views.barrier();
         self.common.watchers.iter_mut().for_each(|watcher| watcher.barrier(pc));
         if let Some(&Stmt::Barrier { vote: Some((dst, op, predicate)), .. }) =
             program.steps[pc].stmt()
@@ -122,6 +123,9 @@ pub(super) fn release(blocks: &mut [&mut Block<'_, '_>]) -> Result<bool, Failure
             (elsewhere, block.common.index, thread),
         );
         return Err((lowest, finding.into()));
+    }
+    if let Some(mut director) = blocks[0].setup.director() {
+        director.writes.settle();
     }
     for block in blocks.iter_mut().filter(|block| block.outcome != Outcome::Finished) {
         block.pass(first.pc);

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::account::Account;
+use super::director::BlockViews;
 use super::execute::Turn;
 use super::observer::{Observer, Watcher};
 use super::position::Position;
@@ -61,6 +62,11 @@ pub(super) struct Common<'a> {
     random: Option<Rng>,
     /// The seed has ended the running warp's turn.
     pub preempted: bool,
+    /// In a directed run, how many of its threads are held, and which writes they must see.
+    pub held: u32,
+    pub views: BlockViews,
+    /// The part of `time` that the watchers have been told of.
+    told: u64,
 }
 
 /// Why a block cannot go on.
@@ -89,6 +95,8 @@ pub(super) enum Outcome {
     Gathered(Reach),
     /// It will do the same for ever, unless another block changes memory.
     Stalled,
+    /// Some of its threads are held, and the others have had their turn.
+    Held,
     /// It waits, and may get on by itself.
     Yielded,
 }
@@ -101,7 +109,11 @@ impl Common<'_> {
     }
 
     pub fn pause(&mut self, finished: bool) -> Result<(), Halt> {
-        let verdict = self.watchers.iter_mut().try_for_each(|watcher| watcher.pause(finished));
+        let cost = self.time - std::mem::replace(&mut self.told, self.time);
+        let verdict = self.watchers.iter_mut().try_for_each(|watcher| {
+            watcher.worked(cost);
+            watcher.pause(finished)
+        });
         verdict.map_err(|error| Fault::Described(error).into())
     }
 }
@@ -132,12 +144,18 @@ impl<'s, 'a> Block<'s, 'a> {
         common.own.resize(words, 0);
         common.returns.clear();
         common.named = Default::default();
-        (common.time, common.paused_at) = (0, 0);
+        (common.time, common.paused_at, common.told) = (0, 0, 0);
+        if setup.is_directed() {
+            common.held = 0;
+            common.views.clear();
+        }
         let seed = |seed: u64| Rng::with_seed(Rng::with_seed(seed).u64(..) ^ index as u64).fork();
         common.random = setup.schedule.seed.map(seed);
         self.resting.append(&mut common.watchers);
         common.watchers.extend(self.resting.extract_if(.., |watcher| watcher.start(index)));
-        common.skimming = common.random.is_none() && common.watchers.iter().all(|it| it.skims());
+        common.skimming = common.random.is_none()
+            && !setup.is_directed()
+            && common.watchers.iter().all(|it| it.skims());
         self.warps.iter_mut().for_each(|warp| warp.start(setup));
         self.cycle = Cycle::default();
         Ok(())
@@ -146,7 +164,7 @@ impl<'s, 'a> Block<'s, 'a> {
     /// Another block has changed memory.
     pub fn wake(&mut self) {
         self.common.changes += 1;
-        if self.outcome == Outcome::Stalled {
+        if matches!(self.outcome, Outcome::Stalled | Outcome::Held) {
             self.outcome = Outcome::Yielded;
         }
     }
@@ -186,6 +204,9 @@ impl<'s, 'a> Block<'s, 'a> {
         }
         loop {
             self.run_warps()?;
+            if self.common.held > 0 {
+                return Ok(Some(Outcome::Held));
+            }
             if self.warps.iter().any(Warp::has_yielded) {
                 return Ok(None);
             }
@@ -198,13 +219,19 @@ impl<'s, 'a> Block<'s, 'a> {
     fn run_warps(&mut self) -> Result<(), Halt> {
         let (setup, block) = (self.setup, &mut self.common);
         if block.random.is_none() {
-            return self.warps.iter_mut().try_for_each(|warp| Turn { setup, block, warp }.run());
+            let order = setup.director().map(|director| director.warp_order());
+            let count = self.warps.len();
+            for position in 0..count {
+                let index = order.map_or(position, |order| order.member(position, count));
+                Turn { setup, block, warp: &mut self.warps[index] }.run()?;
+            }
+            return Ok(());
         }
         let mut waiting: Vec<_> = self.warps.iter_mut().collect();
         while let Some(random) = block.random.as_mut().filter(|_| !waiting.is_empty()) {
             let warp = waiting.swap_remove(random.usize(..waiting.len()));
             Turn { setup, block, warp }.run()?;
-            if warp.can_run() && (setup.schedule.independent_threads || !warp.has_yielded()) {
+            if warp.can_run() && !warp.is_stopped(setup.schedule.independent_threads) {
                 waiting.push(warp);
             }
         }

@@ -30,7 +30,7 @@ pub(super) struct Turn<'t, 'a> {
 impl Turn<'_, '_> {
     /// Runs until all lanes wait or have ended, or until a seed picks another warp.
     pub fn run(&mut self) -> Result<(), Halt> {
-        while self.setup.schedule.independent_threads || !self.warp.has_yielded() {
+        while !self.warp.is_stopped(self.setup.schedule.independent_threads) {
             let Some((path, limit)) = self.warp.next_path() else { break };
             self.follow(path.pc, path.lanes, limit)?;
             if std::mem::take(&mut self.block.preempted) {
@@ -44,6 +44,12 @@ impl Turn<'_, '_> {
     fn follow(&mut self, mut pc: Pc, mut lanes: u32, mut limit: Pc) -> Result<(), Halt> {
         let program = self.setup.program;
         loop {
+            if self.setup.is_directed() {
+                lanes = self.direct(pc, lanes);
+                if lanes == 0 {
+                    return Ok(());
+                }
+            }
             let step = &program.steps[pc];
             self.block.time += u64::from(step.cost);
             if !self.block.skimming {
@@ -88,7 +94,7 @@ impl Turn<'_, '_> {
                         pc + 1
                     } else if then == 0 {
                         otherwise
-                    } else if otherwise < join && self.else_first() {
+                    } else if otherwise < join && self.else_first(then, lanes) {
                         self.warp.park(pc + 1, then, State::Deferred { join });
                         self.warp.park(otherwise, lanes & !then, State::Ready);
                         return Ok(());
@@ -125,8 +131,12 @@ impl Turn<'_, '_> {
     }
 
     /// Before Volta, the order of a branch's arms is fixed, and can decide a deadlock.
-    fn else_first(&mut self) -> bool {
-        self.setup.schedule.independent_threads && self.block.coin(2)
+    fn else_first(&mut self, then: u32, lanes: u32) -> bool {
+        self.setup.schedule.independent_threads
+            && match self.setup.director() {
+                Some(mut director) => director.leader(lanes) & then == 0,
+                None => self.block.coin(2),
+            }
     }
 
     fn effect(&mut self, pc: Pc, step: &Step, stmt: &Stmt, lanes: u32) -> Result<(), Halt> {
@@ -135,6 +145,11 @@ impl Turn<'_, '_> {
             Stmt::Load { ref dsts, ref access } => self.load(pc, dsts, access, step.ty, write),
             Stmt::Store { ref values, ref access } => {
                 self.store(pc, values, access, step.ty, lanes)
+            }
+            Stmt::Atomic { dst, op, value, expected, ref access, .. }
+                if self.setup.is_directed() =>
+            {
+                self.directed_atomic(pc, (dst, op), [value, expected], access, write);
             }
             Stmt::Atomic { dst, op, value, expected, ref access, .. } => {
                 self.atomic(pc, dst, op, [value, expected], access, write);

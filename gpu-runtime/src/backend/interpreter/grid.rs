@@ -9,13 +9,18 @@ use std::sync::Mutex;
 use super::account::{Activity, Standstill};
 use super::block::{Block, Halt, Outcome};
 use super::cluster::{Cluster, Failure};
+use super::director::Held;
 use super::observer::Observer;
 use super::permutation::Permutation;
 use super::setup::Setup;
+use super::warp::State;
 use super::{barrier, stall};
 use crate::backend::cpu::{Stop, pool};
 use crate::launch::Fault;
 use crate::sync::lock;
+
+/// The most turns that threads get, if they keep getting on, before some held ones are released.
+const PATIENCE: u32 = 6;
 
 pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
     let mut card = Card {
@@ -27,6 +32,7 @@ pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
         drawn: 0,
         changes: 0,
         standstill: Standstill::default(),
+        held_for: None,
     };
     card.in_parallel(&|held| start_clusters(setup, observers, held));
     card.run();
@@ -84,11 +90,13 @@ struct Card<'s, 'a> {
     /// In a kernel with a grid barrier, those that are at it or have ended.
     gathered: Vec<Cluster<'s, 'a>>,
     spare: Option<Cluster<'s, 'a>>,
-    /// With a seed, how far the shuffled order has got.
+    /// With a seed or a plan, how far its order has got.
     drawn: usize,
     /// Counts changes to global memory.
     changes: u64,
     standstill: Standstill,
+    /// If threads are held, how often the others have had a turn since the last release.
+    held_for: Option<u32>,
 }
 
 struct Resident<'s, 'a> {
@@ -105,7 +113,8 @@ impl<'s, 'a> Card<'s, 'a> {
     fn in_parallel(&mut self, work: &(dyn Fn(&mut Vec<Cluster<'s, 'a>>) + Sync)) {
         let Setup { launch, schedule, program, .. } = self.setup;
         let (workers, held) = (launch.workers.min(launch.clusters()), Mutex::new(Vec::new()));
-        if workers > 1 && schedule.seed.is_none() && !program.order_matters {
+        let is_planned = schedule.seed.is_some() || self.setup.is_directed();
+        if workers > 1 && !is_planned && !program.order_matters {
             pool::run(workers, &|| {
                 let mut own = Vec::new();
                 work(&mut own);
@@ -130,7 +139,7 @@ impl<'s, 'a> Card<'s, 'a> {
             let (mut active, mut overdue) = (false, None);
             for resident in std::mem::take(&mut self.waiting) {
                 let is_asleep = resident.stalled && resident.seen == self.changes;
-                if is_asleep || overdue.is_some() {
+                if is_asleep || overdue.is_some() || self.is_cut_short() {
                     self.waiting.push(resident);
                 } else {
                     active = true;
@@ -148,8 +157,12 @@ impl<'s, 'a> Card<'s, 'a> {
             }
             self.standstill.sweeps += u32::from(active);
             // New blocks get as many turns as the waiting ones, so that neither holds the other up.
-            let mut turns = self.waiting.len().max(1);
-            while turns > 0 && self.waiting.len() < room {
+            let (mut turns, drawn) = (self.waiting.len().max(1), self.drawn);
+            while turns > 0
+                && self.waiting.len() < room
+                && !self.holds_enough()
+                && !self.is_cut_short()
+            {
                 let Some(number) = self.next_cluster() else { break };
                 if is_omitted(self.setup, self.observers, number) {
                     continue;
@@ -167,10 +180,66 @@ impl<'s, 'a> Card<'s, 'a> {
                     Err(failure) => halt(self.setup, failure),
                 }
             }
-            if !active && !self.pass_barrier() {
-                return self.report_deadlock();
+            if self.is_cut_short() {
+                return;
+            }
+            match self.held_for {
+                Some(_) if self.drawn != drawn => {}
+                Some(sweeps) if active && sweeps < PATIENCE => self.held_for = Some(sweeps + 1),
+                Some(_) => self.release(),
+                None => {
+                    if !active && !self.pass_barrier() {
+                        return self.report_deadlock();
+                    }
+                }
             }
         }
+    }
+
+    /// A run that follows a plan ends at its first fault.
+    fn is_cut_short(&self) -> bool {
+        self.setup.is_directed() && self.has_failed()
+    }
+
+    /// Whether so many blocks are under way that held threads should go on before another starts.
+    fn holds_enough(&self) -> bool {
+        let warps = self.waiting.len() * self.setup.launch.cluster.count() * self.setup.warps();
+        self.held_for.is_some()
+            && self.waiting.len() >= 3
+            && self.setup.director().is_some_and(|director| warps >= director.most_warps())
+    }
+
+    /// Lets those of the held threads go on that the director picks.
+    fn release(&mut self) {
+        let mut held = Vec::new();
+        for (cluster, resident) in self.waiting.iter().enumerate() {
+            let blocks = resident.cluster.blocks.iter().enumerate();
+            for (rank, block) in blocks.filter(|(_, block)| block.common.held > 0) {
+                for warp in &block.warps {
+                    let paths = warp.paths_in(State::Held);
+                    held.extend(paths.map(|it| Held {
+                        cluster,
+                        rank,
+                        warp: warp.index,
+                        lanes: it.lanes,
+                    }));
+                }
+            }
+        }
+        let mut left: u32 = held.iter().map(|group| group.lanes.count_ones()).sum();
+        if let Some(mut director) = self.setup.director() {
+            director.release(&mut held);
+        }
+        for Held { cluster, rank, warp, lanes } in held {
+            let resident = &mut self.waiting[cluster];
+            let block = &mut resident.cluster.blocks[rank];
+            block.warps[warp].release(lanes);
+            block.common.held -= lanes.count_ones();
+            block.wake();
+            resident.stalled = false;
+            left -= lanes.count_ones();
+        }
+        self.held_for = (left > 0).then_some(0);
     }
 
     /// Says whether the cluster needs no more turns, unless it is after a grid barrier.
@@ -190,6 +259,9 @@ impl<'s, 'a> Card<'s, 'a> {
         };
         for block in &mut cluster.blocks {
             self.changes += std::mem::take(&mut block.common.global_changes);
+            if block.common.held > 0 {
+                self.held_for.get_or_insert(0);
+            }
         }
         self.standstill.note(cluster.account.take_activity());
         match outcome {
@@ -211,7 +283,7 @@ impl<'s, 'a> Card<'s, 'a> {
             }
             Ok(outcome) => {
                 let (seen, advances) = (self.changes, self.standstill.advances);
-                let stalled = outcome == Outcome::Stalled;
+                let stalled = matches!(outcome, Outcome::Stalled | Outcome::Held);
                 self.waiting.push(Resident { cluster, seen, advances, stalled });
                 return false;
             }
@@ -274,19 +346,21 @@ impl<'s, 'a> Card<'s, 'a> {
 
     fn next_cluster(&mut self) -> Option<usize> {
         let Setup { queue, launch, kernel, schedule, .. } = self.setup;
-        let Some(seed) = schedule.seed else { return self.setup.queue.take_cluster() };
-        let order = Permutation::new(launch.clusters(), seed);
-        if self.drawn == launch.clusters() {
-            return None;
-        }
-        if self.has_failed() {
-            // Only lower blocks still matter, and in a huge grid the shuffle would never get to
-            // them. Once the time is up, the fault that is known says more than a timeout.
-            let lower = || queue.poll(0).ok().and_then(|()| self.setup.queue.take_cluster());
-            return std::iter::from_fn(lower)
-                .find(|&number| order.position_of(number) >= self.drawn);
-        }
-        let number = order.number_at(self.drawn);
+        let clusters = launch.clusters();
+        let shuffled = schedule.seed.map(|seed| Permutation::new(clusters, seed));
+        let number = match (shuffled, self.setup.director()) {
+            (None, None) => return queue.take_cluster(),
+            _ if self.drawn == clusters => return None,
+            (Some(order), _) if self.has_failed() => {
+                // Only lower blocks still matter, and in a huge grid the shuffle would never get to
+                // them. Once the time is up, the fault that is known says more than a timeout.
+                let lower = || queue.poll(0).ok().and_then(|()| queue.take_cluster());
+                return std::iter::from_fn(lower)
+                    .find(|&number| order.position_of(number) >= self.drawn);
+            }
+            (Some(order), _) => order.number_at(self.drawn),
+            (None, Some(director)) => director.cluster_order().member(self.drawn, clusters),
+        };
         let first = launch.block_of(number, 0);
         self.drawn += 1;
         if let Err(Stop::Timeout(limit)) = queue.poll(first) {
@@ -300,10 +374,7 @@ impl<'s, 'a> Card<'s, 'a> {
     fn report_deadlock(&self) {
         if !self.waiting.is_empty() && !self.has_failed() {
             let launch = self.setup.launch;
-            let started = match self.setup.schedule.seed {
-                Some(_) => self.drawn,
-                None => self.setup.queue.taken(),
-            };
+            let started = self.drawn.max(self.setup.queue.taken());
             let held = self.waiting.iter().map(|resident| &resident.cluster).chain(&self.gathered);
             let unstarted = launch.clusters().saturating_sub(started) * launch.cluster.count();
             self.report_stall(held.flat_map(|cluster| &cluster.blocks), unstarted);

@@ -143,6 +143,7 @@ impl Turn<'_, '_> {
         let meeting =
             Meeting { warp: self.warp.index, calls, lanes, mask, missing, sources: &sources };
         self.block.watchers.iter_mut().for_each(|watcher| watcher.meet(&meeting));
+        self.block.views.meet(self.warp.index, lanes | mask & !missing);
 
         for &(pc, lanes) in calls {
             let (dst, op, ..) = call(program, pc);

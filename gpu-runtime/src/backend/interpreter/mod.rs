@@ -9,6 +9,7 @@ mod barrier;
 mod block;
 mod cluster;
 mod compute;
+mod director;
 mod execute;
 mod grid;
 mod lanes;
@@ -26,6 +27,7 @@ mod warp;
 use std::sync::Arc;
 
 pub(crate) use analysis::Obstacle;
+pub(crate) use director::{Choices, Directions, Plan, Points, WINDOW};
 pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
 pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
 pub(crate) use program::{Action, Pc, Program, Step};
@@ -48,6 +50,19 @@ pub(crate) struct Schedule {
     pub independent_threads: bool,
 }
 
+impl Schedule {
+    /// What its seed means for a program: a plan if the order of atomics can show there.
+    pub fn plan(self, program: &Program) -> Option<Plan> {
+        let plan = Plan::of_seed(self.seed?, program.kernel.name);
+        plan.filter(|_| !program.steering().points.is_empty())
+    }
+
+    /// The seed that shuffles blocks, warps and the arms of branches.
+    fn shuffle(self, program: &Program) -> Option<u64> {
+        Plan::of_seed(self.seed?, program.kernel.name)?.shuffle()
+    }
+}
+
 /// Runs a kernel with nothing observing it.
 #[cfg(test)]
 pub(crate) fn run(
@@ -66,9 +81,23 @@ pub(crate) fn observe(
     schedule: Schedule,
     observers: &[&dyn Observer],
 ) -> Result<(), Error> {
-    let setup = setup::Setup::new(program, launch, schedule);
+    let (shuffle, plan) = (schedule.shuffle(program), schedule.plan(program));
+    let setup = setup::Setup::new(program, launch, Schedule { seed: shuffle, ..schedule }, plan);
     grid::run(&setup, observers);
-    setup.queue.finish()
+    setup.finish().0
+}
+
+/// As [`observe`], by a plan in place of the schedule's seed. It also gives the choices of a path.
+pub(crate) fn observe_plan(
+    program: &Program,
+    launch: &Launch<'_>,
+    (schedule, plan): (Schedule, Plan),
+    observers: &[&dyn Observer],
+) -> (Result<(), Error>, Choices) {
+    let schedule = Schedule { seed: plan.shuffle(), ..schedule };
+    let setup = setup::Setup::new(program, launch, schedule, Some(plan));
+    grid::run(&setup, observers);
+    setup.finish()
 }
 
 /// Why running all lanes in lockstep could give a wrong result for this launch, if it could.

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::director::Rotation;
 use super::lanes::{Lanes, Value, lanes_of};
 use super::program::{Pc, Step};
 use super::registers::Registers;
@@ -57,6 +58,10 @@ pub(crate) trait Watcher: Send {
         None
     }
 
+    /// Comes before each pause, with roughly the time of the block's steps since the last one, in
+    /// additions.
+    fn worked(&mut self, cost: u64) {}
+
     /// Called every few thousand steps, and with `finished` after the block's last one.
     /// An error ends the launch.
     fn pause(&mut self, finished: bool) -> Result<(), Error> {
@@ -99,6 +104,23 @@ pub(crate) struct Transfer<'a> {
     pub width: usize,
     /// The lanes that wrote: not those of a load, or of a compare-and-swap that failed.
     pub stored: u32,
+    /// For an atomic at a switch point of a run that follows a plan.
+    pub trace: Option<&'a AtomicTrace>,
+}
+
+/// What each lane of an atomic did.
+#[derive(Default)]
+pub(crate) struct AtomicTrace {
+    /// The order in which the lanes took effect. Without a trace, it is rising.
+    pub order: Rotation,
+    /// What each one read, and what it made of that.
+    pub old: Lanes,
+    pub new: Lanes,
+    /// How many of the cell's latest logged writes it did not see. If it writes too, it has then
+    /// taken effect just before the last of them.
+    pub missed: [u8; 32],
+    /// The lanes whose writes a later atomic may miss, until [`WINDOW`](super::WINDOW) more follow.
+    pub logged: u32,
 }
 
 impl Transfer<'_> {

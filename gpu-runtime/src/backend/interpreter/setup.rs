@@ -1,22 +1,27 @@
 //! What all blocks of a launch have in common.
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::Schedule;
 use super::account::Suspects;
+use super::director::{Choices, Director, Plan};
 use super::lanes::{Lanes, Value};
 use super::program::Program;
 use crate::backend::cpu::memory::Cells;
 use crate::backend::cpu::{Argument, Launch, Queue};
+use crate::error::Error;
 use crate::ir::{Builtin, Kernel, Space};
 use crate::launch::Scene;
+use crate::sync::{lock, unpoisoned};
 
 pub(super) struct Setup<'a> {
     pub program: &'a Program,
     pub kernel: &'a Kernel,
     pub launch: &'a Launch<'a>,
+    /// Its seed only shuffles.
     pub schedule: Schedule,
+    director: Option<Mutex<Director>>,
     pub queue: Queue<'a>,
     /// For each region.
     pub homes: Vec<Home<'a>>,
@@ -65,7 +70,12 @@ static LANE_IDS: Lanes = {
 };
 
 impl<'a> Setup<'a> {
-    pub fn new(program: &'a Program, launch: &'a Launch<'a>, schedule: Schedule) -> Self {
+    pub fn new(
+        program: &'a Program,
+        launch: &'a Launch<'a>,
+        schedule: Schedule,
+        plan: Option<Plan>,
+    ) -> Self {
         let kernel = &*program.kernel;
         let round = |bytes: usize| bytes.checked_next_multiple_of(16).unwrap_or(usize::MAX);
         let (shared, static_bytes) = kernel.layout(&Space::Shared);
@@ -110,6 +120,10 @@ impl<'a> Setup<'a> {
             kernel,
             launch,
             schedule,
+            director: plan.map(|plan| {
+                Director::new(plan, schedule.independent_threads, program.steering().sees_lanes)
+                    .into()
+            }),
             queue: Queue::new(kernel, launch),
             homes: homes.collect(),
             initial,
@@ -118,6 +132,24 @@ impl<'a> Setup<'a> {
             waits,
             suspects: OnceLock::new(),
             thread_indices,
+        }
+    }
+
+    /// Whether the run follows a plan.
+    #[inline]
+    pub fn is_directed(&self) -> bool {
+        self.director.is_some()
+    }
+
+    pub fn director(&self) -> Option<MutexGuard<'_, Director>> {
+        self.director.as_ref().map(lock)
+    }
+
+    /// The launch's result, once every worker has returned.
+    pub fn finish(self) -> (Result<(), Error>, Choices) {
+        match self.director.map(|director| unpoisoned(director.into_inner())) {
+            Some(director) => (self.queue.finish_alone(), director.into_choices()),
+            None => (self.queue.finish(), Choices::default()),
         }
     }
 

@@ -110,7 +110,7 @@ fn crowds(program: &Program, blocks: &[&Block<'_, '_>]) -> Vec<Crowd> {
                 State::Yielded(index) => (program.loops[index].site, IN_LOOP),
                 State::AtBarrier => (here, "at this barrier"),
                 State::AtWarpOp => (here, "here for the other lanes of the mask"),
-                State::AtTile | State::Ready | State::Deferred { .. } => {
+                State::AtTile | State::Held | State::Ready | State::Deferred { .. } => {
                     (here, "here for the rest of the warp")
                 }
             };

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::director::Holds;
 use super::observer::Instruction;
 use super::program::{Pc, Program};
 use super::registers::{Registers, Write};
@@ -25,6 +26,7 @@ pub(super) struct Warp<'a> {
     /// For each depth of loops, the block's time at the last iteration.
     pub repeated_at: Vec<u64>,
     pub cycle: Cycle,
+    pub holds: Holds,
 }
 
 /// Lanes at the same step.
@@ -48,6 +50,8 @@ pub(super) enum State {
     AtWarpOp,
     /// At a step of a tensor core, until the whole warp is there.
     AtTile,
+    /// At a switch point, until the director releases them.
+    Held,
 }
 
 impl Path {
@@ -75,6 +79,7 @@ impl<'a> Warp<'a> {
             spins: 0,
             repeated_at: vec![0; depths],
             cycle: Cycle::default(),
+            holds: Holds::default(),
         }
     }
 
@@ -84,6 +89,7 @@ impl<'a> Warp<'a> {
         self.regs.reset(&setup.initial);
         self.repeated_at.fill(0);
         self.cycle = Cycle::default();
+        self.holds = Holds::default();
         self.paths.clear();
         self.park(0, self.alive, State::Ready);
     }
@@ -109,6 +115,12 @@ impl<'a> Warp<'a> {
 
     pub fn can_run(&self) -> bool {
         self.paths.iter().any(|path| path.rank().is_some())
+    }
+
+    /// Whether lanes that wait keep all others of the warp from running.
+    #[inline]
+    pub fn is_stopped(&self, independent_threads: bool) -> bool {
+        self.holds.stops_warp || !independent_threads && self.has_yielded()
     }
 
     pub fn has_yielded(&self) -> bool {

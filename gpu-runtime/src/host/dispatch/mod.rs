@@ -12,8 +12,8 @@ mod work;
 use std::borrow::Cow;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 pub(super) use executor::{Executor, Outcome, Stamp, Timer, Timing, Touch};
 pub(super) use real::open;
@@ -31,6 +31,7 @@ use crate::frontend::lower::KernelDef;
 use crate::ir::{Kernel, Target};
 use crate::launch::{self, Geometry, Inputs, Variant, Window};
 use crate::model::Capability;
+use crate::tools::check::Coverage;
 use crate::tools::profile::Subject;
 
 /// What runs a kernel.
@@ -160,4 +161,6 @@ pub(super) struct Choice {
     pub slow_lines: Option<Arc<SlowLines>>,
     /// Under a work limit, the steps that it took when it last ran.
     pub work: Option<Arc<AtomicU64>>,
+    /// If other schedules are explored, how many were when it first ran.
+    pub coverage: Option<Arc<OnceLock<Coverage>>>,
 }

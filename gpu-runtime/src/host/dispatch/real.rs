@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::shipping::general;
 use super::{Backend, Choice, Engine, Kind, Place, Request, Shipping, Storage, Work};
+use crate::Exploration;
 use crate::backend::cuda::{self, Command, Gpu};
 use crate::error::{Error, ErrorKind};
 use crate::host::settings::Settings;
@@ -31,6 +32,9 @@ pub(in crate::host) fn open(
         }
         Settings { work_limit: Some(_), .. } => {
             Some(("count work", "work_limit", "GPU_WORK_LIMIT"))
+        }
+        Settings { explore: Some(effort), .. } if *effort != Exploration::Off => {
+            Some(("explore schedules", "explore", "GPU_EXPLORE"))
         }
         Settings { checks: Some(true), .. } => Some(("check kernels", "checks(true)", "GPU_CHECK")),
         Settings { follow: Some(_), .. } => Some(("follow a thread", "follow", "GPU_FOLLOW")),
@@ -109,6 +113,7 @@ impl Backend for Card {
             registers,
             slow_lines: None,
             work: None,
+            coverage: None,
         };
         let launch = cuda::Launch { function, shape, arguments, timeout: self.timeout };
         Ok((Work::Card(Command::Launch(launch).into()), choice))

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
+
+use rustc_hash::FxHashMap;
 
 use super::divergence;
 use super::shipping::general;
@@ -18,13 +20,14 @@ use crate::backend::cuda;
 use crate::backend::interpreter::{self, Observer, Obstacle, Schedule};
 use crate::backend::native::{self, Compiled, InstructionSet};
 use crate::error::{Error, ErrorKind};
-use crate::frontend::lower::Flavor;
+use crate::frontend::lower::{Flavor, Key};
 use crate::host::invalid;
 use crate::host::settings::Settings;
 use crate::ir::{Kernel, Region, SiteId, Space, Target};
 use crate::launch::{Geometry, Limit, Output, Scene, Window, is_in_this_crate};
 use crate::model::{Capability, Properties};
-use crate::tools::check::{self, Checks, NanTracer, Touched, WorkCounter};
+use crate::sync::lock;
+use crate::tools::check::{self, Checks, Effort, Exploration, NanTracer, Touched, WorkCounter};
 use crate::tools::profile::{self, Subject};
 
 #[derive(Debug)]
@@ -40,6 +43,8 @@ pub struct Simulator {
     has_checked: AtomicBool,
     explainer: Option<Arc<Explainer>>,
     work_limit: Option<WorkLimit>,
+    /// For each kernel, how many of its launches were explored and found clean.
+    explored: Mutex<FxHashMap<Key, Arc<AtomicU64>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +73,7 @@ pub struct Launch {
     work_limit: Option<WorkLimit>,
     traces_nans: bool,
     allows_infinities: bool,
+    effort: Option<Effort>,
     /// The kernel has an `#[allow_race]`, which a strict device has taken out.
     has_ignored_allowance: bool,
     records_touches: bool,
@@ -110,13 +116,27 @@ impl Simulator {
             has_checked: AtomicBool::new(false),
             explainer: (settings.explain == Some(true)).then(Arc::default),
             work_limit: settings.work_limit.map(|steps| WorkLimit { steps, total: Arc::default() }),
+            explored: Mutex::default(),
             settings,
         })
     }
 
     fn checks(&self, debug_build: bool) -> bool {
         let prefers_native = matches!(self.settings.engine, Some(Engine::Native(_)));
-        self.settings.checks.unwrap_or(debug_build && !prefers_native)
+        let explores = self.settings.explore.is_some_and(|it| it != Exploration::Off);
+        self.settings.checks.unwrap_or(explores || debug_build && !prefers_native)
+    }
+
+    /// For a checked launch. `None` if it is to run only once.
+    fn effort(&self, request: &Request<'_>, kernel: &Arc<Kernel>) -> Option<Effort> {
+        let setting = self.settings.explore.unwrap_or_default();
+        let applies =
+            setting != Exploration::Off && interpreter::Program::of(kernel).steering().steers;
+        applies.then(|| Effort {
+            setting,
+            clean_launches: lock(&self.explored).entry(request.def.key()).or_default().clone(),
+            coverage: Arc::default(),
+        })
     }
 
     /// Why each launch needs an observer beside the checker, if it does.
@@ -200,7 +220,9 @@ impl Backend for Simulator {
             written.clone()
         };
         let mut arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
-        let (program, choice) = self.choose(request, &kernel, &mut arguments, checked, follow);
+        let (program, mut choice) = self.choose(request, &kernel, &mut arguments, checked, follow);
+        let effort = checked.then(|| self.effort(request, &kernel)).flatten();
+        choice.coverage = effort.as_ref().map(|effort| effort.coverage.clone());
         let limit = match self.settings.timeout {
             Some(timeout) => Limit::WallClock(timeout),
             None if work_limit.is_some() => Limit::WallClock(Duration::MAX),
@@ -217,6 +239,7 @@ impl Backend for Simulator {
             work_limit,
             traces_nans: whole && self.settings.check_nans == Some(true),
             allows_infinities: self.settings.allow_infinities == Some(true),
+            effort,
             records_touches: checked && request.queued,
             subject: request.subject.clone(),
             choice: choice.clone(),
@@ -259,6 +282,7 @@ impl Simulator {
             registers: None,
             slow_lines,
             work: self.work_limit.as_ref().map(|_| Arc::default()),
+            coverage: None,
         };
         let Settings { seed, shadow_budget, .. } = self.settings;
         let schedule = Schedule {
@@ -387,9 +411,15 @@ impl Launch {
                 observers,
             ),
             Runner::Checked(schedule, checks) => {
-                let touched = self.records_touches.then_some(&mut touched);
                 let checks = Checks { kept, ..checks };
-                check::observe(&self.kernel, &launch, schedule, checks, touched, observers)
+                let mut own_run = |more: &[&dyn Observer]| {
+                    let touched = self.records_touches.then_some(&mut touched);
+                    let observers = [more, observers].concat();
+                    check::observe(&self.kernel, &launch, schedule, checks, touched, &observers)
+                };
+                let Some(effort) = &self.effort else { return own_run(&[]) };
+                let program = interpreter::Program::of(&self.kernel);
+                check::explore((&program, &launch), (schedule, checks), effort, &mut own_run)
             }
         };
         let mut profile = None;

@@ -9,7 +9,7 @@ use super::Resources;
 use crate::host::dispatch::{Choice, Engine};
 use crate::model::Occupancy;
 use crate::tools::profile::Profile;
-use crate::{Dim3, Place};
+use crate::{Coverage, Dim3, Place};
 
 /// How a launch ran. It prints as one line.
 #[derive(Clone, Debug)]
@@ -58,6 +58,12 @@ impl Report {
         self.choice.checked
     }
 
+    /// The schedules that the checks tried, if the kernel's course depends on its atomics.
+    #[must_use]
+    pub fn coverage(&self) -> Option<Coverage> {
+        self.choice.coverage.as_ref()?.get().copied()
+    }
+
     /// The steps that its threads took, if the device has a
     /// [`work_limit`](crate::DeviceBuilder::work_limit). That is the least limit that it passes.
     #[must_use]
@@ -104,6 +110,7 @@ impl fmt::Display for Report {
         if !elapsed.is_zero() {
             write!(f, " in {elapsed:.1?}")?;
         }
-        write!(f, "; engine: {engine}, since {reason}")
+        write!(f, "; engine: {engine}, since {reason}")?;
+        self.coverage().map_or(Ok(()), |coverage| write!(f, "; it tried {coverage}"))
     }
 }

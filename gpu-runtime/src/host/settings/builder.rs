@@ -12,6 +12,7 @@ use crate::host::device::Device;
 use crate::host::dispatch::Engine;
 use crate::host::invalid;
 use crate::model::{Capability, Properties};
+use crate::tools::check::Exploration;
 use crate::tools::profile::Destination;
 
 /// Opens a [`Device`] with settings of your own. What it leaves unset comes from the environment
@@ -118,10 +119,18 @@ impl DeviceBuilder {
         self
     }
 
-    /// Shuffles the order of blocks, warps and divergent paths, reproducibly (`GPU_SEED`).
-    /// Kernels then run on the interpreter.
+    /// Shuffles the order of blocks, warps, divergent paths and atomics, reproducibly, and lets
+    /// atomics read stale values (`GPU_SEED`). The seed of a finding replays its run instead. Kernels
+    /// then run on the interpreter.
     pub fn seed(mut self, seed: u64) -> Self {
         self.settings.seed = Some(seed);
+        self
+    }
+
+    /// How many other schedules the checks try for a kernel whose course depends on its atomics
+    /// (`GPU_EXPLORE`). Asking for any turns the checks on, unless they are set. A real GPU cannot.
+    pub fn explore(mut self, exploration: Exploration) -> Self {
+        self.settings.explore = Some(exploration);
         self
     }
 
@@ -200,6 +209,10 @@ impl DeviceBuilder {
         }
         if self.settings.timeout == Some(Duration::ZERO) {
             return Err(invalid("a timeout of zero would end every launch"));
+        }
+        if self.settings.explore == Some(Exploration::Times(0)) {
+            return Err(invalid("a launch cannot explore zero times as much")
+                .help("to have it run once, use `Exploration::Off`"));
         }
         if self.settings.work_limit == Some(0) {
             return Err(invalid("a work limit of zero would end every launch"));

@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::host::dispatch::Engine;
 use crate::host::invalid;
 use crate::model::Capability;
+use crate::tools::check::Exploration;
 use crate::tools::profile::Destination;
 
 /// Looks a variable up.
@@ -45,6 +46,11 @@ impl Environment<'_> {
             compare_ptx: self.get("GPU_COMPARE_PTX", switches, switch)?,
             workers: self.get("GPU_WORKERS", &format!("1 to {MAX_WORKERS}"), workers)?,
             seed: self.get("GPU_SEED", "a whole number below 2^64", |text| text.parse().ok())?,
+            explore: self.get(
+                "GPU_EXPLORE",
+                "off, on, all, or a factor such as 10",
+                exploration,
+            )?,
             timeout: self.get(
                 "GPU_TIMEOUT",
                 "a time such as `10`, `2.5s`, `500ms` or `3m`",
@@ -102,6 +108,15 @@ fn switch(text: &str) -> Option<bool> {
         "0" | "off" | "false" | "no" => Some(false),
         _ => None,
     }
+}
+
+fn exploration(text: &str) -> Option<Exploration> {
+    Some(match switch(text) {
+        Some(false) => Exploration::Off,
+        Some(true) => Exploration::Default,
+        None if text == "all" => Exploration::All,
+        None => Exploration::Times(count(text.trim_end_matches(['x', '×']))?.try_into().ok()?),
+    })
 }
 
 fn architectures(text: &str) -> Option<Vec<Capability>> {
@@ -195,6 +210,9 @@ mod tests {
         for text in ["2500000", "2_500_000", "2.5E6", "25e+5"] {
             assert_eq!(read("GPU_WORK_LIMIT", text).work_limit, Some(2_500_000));
         }
+        assert_eq!(read("GPU_EXPLORE", "All").explore, Some(Exploration::All));
+        assert_eq!(read("GPU_EXPLORE", "10x").explore, Some(Exploration::Times(10)));
+        assert_eq!(read("GPU_EXPLORE", "0").explore, Some(Exploration::Off));
         let both = Some(vec![Capability::new(8, 0), Capability::new(9, 0)]);
         assert_eq!(read("GPU_COMPILE", "SM_80, sm_90;").compile_for, both);
         let follow = Some(((1, 2, 0).into(), (3, 0, 0).into()));
@@ -204,7 +222,7 @@ mod tests {
     #[test]
     fn nonsense_is_refused_with_the_variable_the_value_and_the_choices() {
         let names = "DEVICE CHECK EXPLAIN WORKERS SEED TIMEOUT ENGINE FOLLOW SHADOW_BUDGET COMPILE \
-                     STRICT CHECK_NANS ALLOW_INFINITIES WORK_LIMIT";
+                     EXPLORE STRICT CHECK_NANS ALLOW_INFINITIES WORK_LIMIT";
         for name in names.split(' ').map(|name| format!("GPU_{name}")) {
             for value in ["maybe", "-1", "1e999", "nan", "é", "1,2,3,4:0", "cuda:x", "5 parsecs"] {
                 let text = with(&name, value).unwrap_err().to_string();

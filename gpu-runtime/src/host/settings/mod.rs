@@ -14,6 +14,7 @@ use super::invalid;
 use crate::Dim3;
 use crate::error::Error;
 use crate::model::{Capability, Properties};
+use crate::tools::check::Exploration;
 use crate::tools::profile::Destination;
 
 /// More workers than this are a slip of the pen.
@@ -33,6 +34,7 @@ pub(super) struct Settings {
     pub compare_ptx: Option<bool>,
     pub workers: Option<usize>,
     pub seed: Option<u64>,
+    pub explore: Option<Exploration>,
     pub timeout: Option<Duration>,
     pub engine: Option<Engine>,
     /// The block and the thread.
@@ -67,6 +69,7 @@ impl Settings {
             compare_ptx: self.compare_ptx.or(other.compare_ptx),
             workers: self.workers.or(other.workers),
             seed: self.seed.or(other.seed),
+            explore: self.explore.or(other.explore),
             timeout: self.timeout.or(other.timeout),
             engine: self.engine.or(other.engine),
             follow: self.follow.or(other.follow),

@@ -47,6 +47,11 @@ impl Pool {
     }
 }
 
+/// The budget of one launch, given the user's.
+pub(super) fn limit(setting: Option<usize>) -> usize {
+    setting.unwrap_or(DEFAULT)
+}
+
 /// What one launch holds.
 #[derive(Debug)]
 pub(super) struct Account {
@@ -61,7 +66,7 @@ pub(super) struct Account {
 
 impl Account {
     pub fn open(pool: &'static Pool, budget: Option<usize>, kept: usize) -> Arc<Self> {
-        let (budget, held, granted) = (budget.unwrap_or(DEFAULT), 0.into(), 0.into());
+        let (budget, held, granted) = (limit(budget), 0.into(), 0.into());
         Arc::new(Self { pool, budget, kept, held, granted })
     }
 

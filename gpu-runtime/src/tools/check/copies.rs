@@ -35,7 +35,13 @@ struct Batch {
 
 impl Batch {
     fn transfer(&self) -> Transfer<'_> {
-        Transfer { region: self.region, offsets: &self.offsets, width: self.width, stored: 0 }
+        Transfer {
+            region: self.region,
+            offsets: &self.offsets,
+            width: self.width,
+            stored: 0,
+            trace: None,
+        }
     }
 }
 

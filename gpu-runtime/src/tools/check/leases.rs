@@ -96,7 +96,7 @@ impl Lease {
             for row in 0..self.rows {
                 let offsets = &[(self.first_row.start + row * self.stride) as u64; 32];
                 let (region, width) = (self.region, self.first_row.len());
-                let transfer = Transfer { region, offsets, width, stored: 0 };
+                let transfer = Transfer { region, offsets, width, stored: 0, trace: None };
                 races.still_copying(
                     case,
                     cluster,

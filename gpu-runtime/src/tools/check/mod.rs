@@ -8,6 +8,7 @@ mod checker;
 mod cluster;
 mod copies;
 mod effect;
+mod explore;
 mod finite;
 mod follow;
 mod footprint;
@@ -28,6 +29,8 @@ mod work;
 use std::sync::Arc;
 
 pub(crate) use effect::Effect;
+pub use explore::{Coverage, Exploration};
+pub(crate) use explore::{Effort, explore};
 pub(crate) use finite::NanTracer;
 pub(crate) use footprint::Touched;
 pub(crate) use strict::without_allowed_races;

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use slots::Slots;
 
-use super::analysis::{self, LoopState};
+use super::analysis::{self, LoopState, Steering};
 use crate::Dim3;
 use crate::ir::analysis::Polls;
 use crate::ir::{Kernel, Label, Operand, Reach, Reg, Region, Scalar, SiteId, Stmt, UnitOp};
@@ -34,6 +34,7 @@ pub(crate) struct Program {
     pub(super) has_grid_barrier: bool,
     /// The order of blocks could show in the results of a kernel that has no race.
     pub(super) order_matters: bool,
+    steering: OnceLock<Steering>,
     /// For each block shape, why the lanes cannot run in lockstep.
     pub(super) verdicts: Mutex<FxHashMap<Dim3, Option<analysis::Obstacle>>>,
 }
@@ -111,6 +112,7 @@ impl Program {
             polls: Polls::of(kernel),
             slots,
             order_matters: false,
+            steering: OnceLock::new(),
             verdicts: Mutex::default(),
         };
         program.order_matters = analysis::order_matters(&program);
@@ -150,6 +152,15 @@ impl Program {
                 step.ends_stretch = Some(std::mem::replace(&mut first, pc + 1));
             }
         }
+    }
+
+    pub fn steering(&self) -> &Steering {
+        self.steering.get_or_init(|| Steering::of(self))
+    }
+
+    /// Whether a step is in a loop.
+    pub fn repeats(&self, pc: Pc) -> bool {
+        self.steps[pc].inside.is_some()
     }
 
     /// Whether anything reads the register.

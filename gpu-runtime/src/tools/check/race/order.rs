@@ -4,7 +4,9 @@
 //! it met at a `syncwarp`, and what it acquired through atomics. A fence *publishes* all that it
 //! knows; an atomic write releases what is published; an atomic read whose result is used acquires
 //! that. Barriers and `syncwarp` pass on both what is known and what is published, so one thread
-//! may raise the flag for a block whose threads have all fenced.
+//! may raise the flag for a block whose threads have all fenced. A thread *relays* what it has
+//! acquired without a fence of its own, unless it says by a `threadfence_block` that it hands over to
+//! its block only.
 
 use std::sync::Arc;
 
@@ -55,6 +57,8 @@ struct WarpOrder {
 struct LaneOrder {
     acquired: Clock,
     published: [View; 2],
+    /// What it has acquired from the whole device since its last fence.
+    relayed: Clock,
 }
 
 /// A clock, with the parts that concern its own block and warp kept apart, since most threads that
@@ -89,6 +93,7 @@ impl LaneOrder {
 
     fn absorb(mut self, other: &Self) -> Self {
         self.acquired.absorb(&other.acquired);
+        self.published[Scope::Device as usize].clock.absorb(&other.relayed);
         for (view, other) in self.published.iter_mut().zip(&other.published) {
             view.clock.absorb(&other.clock);
             view.block = view.block.max(other.block);
@@ -253,12 +258,14 @@ impl Order {
             let own = warp.lane(lane);
             view.clock.absorb(&own.acquired);
             own.published[..=scope as usize].fill(view);
+            own.relayed = Clock::default();
         }
     }
 
-    /// The writer's fence is enough, so a thread passes on what it acquired without one of its own.
-    pub fn acquire(&mut self, warp: usize, lane: usize, clocks: [&Clock; 2]) {
-        self.warps[warp].lane(lane).take(clocks[Scope::Block as usize], clocks);
+    pub fn acquire(&mut self, warp: usize, lane: usize, [of_block, of_device]: [&Clock; 2]) {
+        let own = self.warps[warp].lane(lane);
+        own.take(of_block, [of_block, &Clock::default()]);
+        own.relayed.absorb(of_device);
     }
 
     /// What an atomic write hands over, for each scope; for the block's only if `both`.
@@ -274,7 +281,8 @@ impl Order {
                 warp.lane(lane).published[scope].warp[lane] = now;
             }
             warp.lanes.get(lane).into_iter().for_each(|own| {
-                own.published[scope].add_to(clock, &self.account, self.block, index)
+                own.published[scope].add_to(clock, &self.account, self.block, index);
+                clock.absorb(&own.relayed);
             });
         }
         clocks
