@@ -1,48 +1,13 @@
-//! What a launch prints: the steps of a followed thread, and the kernel's own output.
+//! What a kernel prints.
 
 use gpu_runtime::prelude::*;
 
-use crate::support::{each_simulated, in_own_process, simulator};
+use crate::support::{each_simulated, in_own_process};
 
 /// The standard output and error of `child`; see [`in_own_process`].
 fn printed(child: impl FnOnce()) -> Option<[String; 2]> {
     let output = in_own_process(&[], child)?;
     Some([output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap()))
-}
-
-#[test]
-fn following_a_thread_prints_its_lines_and_values() {
-    #[kernel]
-    fn triangle(out: &mut [usize]) {
-        let i = blockIdx.x * blockDim.x + threadIdx.x;
-        let mut sum = 100;
-        for k in 0..threadIdx.x {
-            sum += i + k;
-        }
-        if i == 0 {
-            sum = 0;
-        }
-        out[i] = sum;
-    }
-    let child = || {
-        let gpu = simulator().follow([1], [2]).build().unwrap();
-        gpu.launch(2, 40, triangle(&mut gpu.zeros(80).unwrap())).unwrap();
-        gpu.launch(1, 40, triangle(&mut gpu.zeros(80).unwrap())).unwrap();
-    };
-    let Some([_, trace]) = printed(child) else { return };
-    let mut rest = trace.as_str();
-    for part in [
-        "following thread (2, 0, 0) of block (1, 0, 0) in kernel `triangle`",
-        "let i = blockIdx.x * blockDim.x + threadIdx.x;  => i = 42",
-        "sum = 142",
-        "sum = 185",
-        "out[i] = sum;",
-        "has no thread (2, 0, 0) in a block (1, 0, 0)",
-    ] {
-        rest =
-            rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in order in:\n{trace}")).1;
-    }
-    assert!(!trace.contains("sum = 0;"), "{trace}");
 }
 
 #[test]

@@ -67,6 +67,7 @@ examples! {
     path_tracer ["scene.png", "48", "2"] prints "scene.png, 48 × 27";
     nbody ["100", "3"] prints "to_device: 1, to_host: 1";
     find_bugs [] prints "is clean";
+    wrong_index [] prints "and should be 17";
     transpose [] prints "padded: ";
     reduction_ladder [] prints "coarsened";
     blur [] prints "blurred.png, 96 × 64";

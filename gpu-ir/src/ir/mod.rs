@@ -40,5 +40,7 @@ pub use stmt::{
 #[cfg(feature = "testing")]
 pub use text::parse;
 pub use unit::{Pipeline, UnitCall, UnitOp};
-pub use variable::{Variable, VariableId};
+pub use variable::{
+    Event, Field, Home, Record, Role, Spelling, Type, Variable, VariableId, Variant,
+};
 pub use walk::{InstId, contains, depth, jumps_to, size, walk, walk_mut};

@@ -77,10 +77,9 @@ pub enum Stmt {
         a: Operand,
         b: Operand,
     },
-    /// Only in a kernel lowered for following a thread: the thread has executed the source at
-    /// this site. The message says what it assigned, such as `i = 3`, and may be empty.
+    /// Only in a kernel lowered for a debugger, whom it tells what the thread does at this site.
     Step {
-        message: MessageId,
+        event: super::Event,
         values: Vec<Operand>,
         /// The latest variable that is in scope.
         scope: Option<super::VariableId>,

@@ -114,8 +114,7 @@ macro_rules! parts {
                 match self {
                     Self::Bounds { message, .. }
                     | Self::Fault { message, .. }
-                    | Self::Print { message, .. }
-                    | Self::Step { message, .. } => Some(message),
+                    | Self::Print { message, .. } => Some(message),
                     _ => None,
                 }
             }

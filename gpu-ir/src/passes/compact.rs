@@ -65,14 +65,16 @@ fn compact_regions(kernel: &mut Kernel) {
             stays[access.address.region.index()] = true;
         }
     });
-    kernel.variables.iter().for_each(|variable| stays[variable.region.index()] = true);
     let mut numbers = Vec::new();
     for (mut region, mut stays) in std::mem::take(&mut kernel.regions).into_iter().zip(stays) {
         numbers.push(RegionId(kernel.regions.len() as u32));
         // The references in variables hold the numbers of regions, so those must not change.
         if !stays && !kernel.variables.is_empty() {
-            region.element = Element::Array(Box::new(Element::Scalar(Scalar::U8)), 0);
-            (region.space, region.align, stays) = (Space::Local, 1, true);
+            stays = true;
+            if !region.space.is_constant() {
+                region.element = Element::Array(Box::new(Element::Scalar(Scalar::U8)), 0);
+                (region.space, region.align) = (Space::Local, 1);
+            }
         }
         if region.name.is_empty() {
             TEMPORARY.clone_into(&mut region.name);

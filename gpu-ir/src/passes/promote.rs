@@ -1,14 +1,15 @@
 //! Moves locals that are only accessed at fixed offsets into registers.
 //!
 //! If a local holds an array that is indexed at run time, its arrays stay in memory and its other
-//! fields move, such as the position of an iterator that owns the array. A variable that a debugger
-//! can show is still written to its memory, but no longer read from it.
+//! fields move, such as the position of an iterator that owns the array. Where a debugger can show
+//! the local, each store leaves a `Step` with its values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::resolve::shown_regions;
 use crate::ir::{
-    Address, Body, Element, Inst, Kernel, Op, Operand, Reg, RegInfo, RegionId, Scalar, Space, Stmt,
-    walk,
+    Address, Body, Element, Event, Inst, Kernel, Op, Operand, Reg, RegInfo, RegionId, Scalar,
+    Space, Stmt, walk,
 };
 
 /// Not for SSA form. `aliased` are the regions that an access with no known region may reach. Gives
@@ -19,16 +20,7 @@ pub fn promote(kernel: &mut Kernel, aliased: &BTreeSet<RegionId>) -> usize {
     let mut cells: Vec<_> =
         is_local.map(|is_local| is_local.then(BTreeMap::<u64, Scalar>::new)).collect();
     aliased.iter().for_each(|region| cells[region.index()] = None);
-    let shown: BTreeSet<_> = kernel.variables.iter().map(|variable| variable.region).collect();
-    let mut unread = shown.clone();
-    walk(&kernel.body, &mut |inst| {
-        if let Stmt::Load { access, .. } = &inst.stmt
-            && access.address.terms.is_empty()
-        {
-            unread.remove(&access.address.region);
-        }
-    });
-    unread.iter().for_each(|region| cells[region.index()] = None);
+    let shown = shown_regions(kernel);
     let mut is_indexed = vec![false; cells.len()];
     walk(&kernel.body, &mut |inst| {
         if let Some(address) = known_address(inst) {
@@ -115,7 +107,12 @@ fn rewrite(body: &mut Body, promoted: &[Option<BTreeMap<u64, Reg>>], shown: &BTr
                 body.extend(dsts.iter().copied().zip(cells.map(Operand::from)).map(copy));
             }
             (Stmt::Store { values, access }, Some(cells)) => {
-                body.extend(shown.contains(&access.address.region).then(|| inst.clone()));
+                let Address { region, offset, .. } = access.address;
+                if shown.contains(&region) {
+                    let event = Event::Holds { region, offset: offset as usize };
+                    let stmt = Stmt::Step { event, values: values.to_vec(), scope: None };
+                    body.push(Inst { site: inst.site, stmt });
+                }
                 body.extend(cells.zip(values.iter().copied()).map(copy))
             }
             _ => body.push(inst),

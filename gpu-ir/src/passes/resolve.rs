@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 use smallvec::smallvec;
 
 use crate::ir::{
-    AtomicOp, Binary, Body, Compare, Inst, Kernel, Op, Operand, Reg, RegInfo, Region, RegionId,
-    Scalar, Space, Stmt, UnitOp, walk,
+    AtomicOp, Binary, Body, Compare, Home, Inst, Kernel, Op, Operand, Reg, RegInfo, Region,
+    RegionId, Scalar, Space, Stmt, UnitOp, walk,
 };
 
 type Regions = BTreeSet<RegionId>;
@@ -87,6 +87,32 @@ impl PointsTo {
             _ => false,
         }
     }
+}
+
+/// The regions that a debugger can show: those of variables, and all that references lead to from
+/// them or from the values of steps.
+pub(super) fn shown_regions(kernel: &Kernel) -> Regions {
+    let mut shown = Regions::new();
+    if kernel.variables.is_empty() {
+        return shown;
+    }
+    let (points_to, mut pending) = (PointsTo::of(kernel), Vec::new());
+    for variable in &kernel.variables {
+        if let Home::Memory(region, _) = variable.home {
+            pending.push(region);
+        }
+    }
+    walk(&kernel.body, &mut |inst| {
+        if let Stmt::Step { values, .. } = &inst.stmt {
+            pending.extend(values.iter().flat_map(|&value| points_to.held(value)));
+        }
+    });
+    while let Some(region) = pending.pop() {
+        if shown.insert(region) {
+            pending.extend(&points_to.memory[region.index()]);
+        }
+    }
+    shown
 }
 
 /// What becomes of an access that several regions can reach.

@@ -83,6 +83,7 @@ struct Generator {
     /// Shuffles need every lane, so a kernel has either them or early returns.
     shuffles: bool,
     names: usize,
+    probes: usize,
 }
 
 impl Generator {
@@ -141,6 +142,7 @@ impl Generator {
         }
         body += &self.scene(SCENES[seed % SCENES.len()]);
         body += &self.statements(statements, 3, true);
+        body += &self.probe();
         for variable in self.variables.clone() {
             let items = variable.len.map_or(vec![variable.name.clone()], |len| {
                 (0..len).map(|at| format!("{}[{at}]", variable.name)).collect()
@@ -170,6 +172,7 @@ fn module(seed: u64, statements: usize) -> String {
         result: None,
         shuffles,
         names: 0,
+        probes: 0,
     };
     let helpers: String = (0..seed % 3).map(|_| generator.helper(statements.div_ceil(3))).collect();
     let body = format!(
@@ -182,7 +185,7 @@ fn module(seed: u64, statements: usize) -> String {
         generator.kernel_body(statements, seed as usize)
     );
     // Plain Rust has no shared memory: there each thread has a copy, and barriers merge them.
-    let plain = body
+    let plain = statement::with_probes(&body)
         .replace("#[shared] let mut slots: [u32; 128];", "let mut slots = [0; 128];")
         .replace("syncthreads()", "thread.syncthreads(&mut slots)")
         .replace("return;", "return thread.leave(&slots);")
@@ -191,15 +194,18 @@ fn module(seed: u64, statements: usize) -> String {
         .replace("Idx", "_idx")
         .replace("Dim", "_dim")
         .replace("atomic_add(", "crate::reference::atomic_add(");
+    let plain_helpers = statement::with_probes(&helpers).replace("#[device]", "");
     let scenes = generator.scenes;
     let parameters = "n: usize, input: &[u32], out: &mut [u64], counters: &mut [u32]";
     format!(
         "mod seed_{seed} {{\nuse gpu_runtime::prelude::*;\nuse crate::fixtures::*;\n{scenes}{helpers}\
          #[kernel]\nfn kernel({parameters}) {{\n{body}}}\n\
          fn plain(thread: &mut crate::reference::Thread, {parameters}) {{\n\
-         let [thread_idx, block_idx, block_dim] = thread.position;\n{plain}}}\n\
+         {plain_helpers}let [thread_idx, block_idx, block_dim] = thread.position;\n{plain}}}\n\
          #[test]\nfn means_the_same_as_rust() {{\n\
-         crate::compare({blocks}, {block:?}.into(), kernel, plain);\n}}\n}}\n"
+         crate::compare({blocks}, {block:?}.into(), kernel, plain);\n}}\n\
+         #[test]\nfn has_the_variables_of_rust() {{\n\
+         crate::debugged::compare({blocks}, {block:?}.into(), kernel, plain);\n}}\n}}\n"
     )
 }
 

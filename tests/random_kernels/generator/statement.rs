@@ -13,10 +13,31 @@ pub fn record(value: &str, ty: &str) -> String {
     format!("out[g] = out[g].wrapping_mul(31).wrapping_add({bits});\n")
 }
 
+/// Makes a call of each comment of [`Generator::probe`].
+pub fn with_probes(code: &str) -> String {
+    let mut parts = code.split("/*@ ");
+    let mut probed = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (comment, rest) = part.split_once(" */").unwrap();
+        let (number, names) = comment.split_once(' ').unwrap();
+        probed +=
+            &format!("crate::debugged::probe({number}, &[&{}]);{rest}", names.replace(' ', ", &"));
+    }
+    probed
+}
+
 impl Generator {
     /// `uniform` says that every thread that has not returned gets here.
     pub fn statements(&mut self, count: usize, depth: u32, uniform: bool) -> String {
-        (0..count).map(|_| self.statement(depth, uniform)).collect()
+        (0..count).map(|_| self.probe() + &self.statement(depth, uniform)).collect()
+    }
+
+    /// A comment that names the variables in scope, for the debugger's test.
+    pub fn probe(&mut self) -> String {
+        self.probes += 1;
+        let own = self.variables.iter().map(|it| it.name.trim_matches(['(', '*', ')']));
+        let names = Vec::from_iter(["t", "n"].into_iter().chain(own));
+        format!("/*@ {} {} */ ", self.probes, names.join(" "))
     }
 
     fn block(&mut self, depth: u32, uniform: bool) -> String {

@@ -4,7 +4,10 @@
 
 #[path = "../../support/mod.rs"]
 mod support;
+#[path = "../../support/terminal.rs"]
+mod terminal;
 
+mod debugged;
 mod fixtures;
 mod reference;
 mod shapes;
@@ -23,10 +26,15 @@ type Kernel =
 /// The value of every kernel's scalar parameter.
 const N: usize = 37;
 
+/// Small and large values both.
+fn input() -> Vec<u32> {
+    (0..1024_u32).map(|i| i.wrapping_mul(0x9E37_79B9) >> (i % 5 * 7)).collect()
+}
+
 fn compare(blocks: usize, block: Dim3, kernel: Kernel, plain: reference::Plain) {
-    // Small and large values both.
-    let input: Vec<_> = (0..1024_u32).map(|i| i.wrapping_mul(0x9E37_79B9) >> (i % 5 * 7)).collect();
-    let expected = reference::run(blocks, block, &input, plain);
+    let input = input();
+    let reference::Outcome { results, totals, .. } = reference::run(blocks, block, &input, plain);
+    let expected = (results, totals);
     support::each_engine(|gpu| {
         let (mut out, mut counters) = (gpu.zeros(expected.0.len()).unwrap(), gpu.zeros(8).unwrap());
         let input = gpu.upload(&input).unwrap();

@@ -5,6 +5,8 @@ use std::thread;
 
 use gpu_runtime::Dim3;
 
+use crate::debugged::{PROBES, Probe};
+
 pub type Plain = fn(&mut Thread<'_>, usize, &[u32], &mut [u64], &mut [u32]);
 type Slots = [u32; 128];
 
@@ -69,8 +71,16 @@ pub fn atomic_add(cell: &mut u32, value: u32) {
     *cell = cell.wrapping_add(value);
 }
 
-/// Gives each thread's result, and the counters.
-pub fn run(blocks: usize, block: Dim3, input: &[u32], plain: Plain) -> (Vec<u64>, Vec<u32>) {
+pub struct Outcome {
+    /// These two are for each thread.
+    pub results: Vec<u64>,
+    pub probes: Vec<Vec<Probe>>,
+    /// The counters.
+    pub totals: Vec<u32>,
+}
+
+pub fn run(blocks: usize, block: Dim3, input: &[u32], plain: Plain) -> Outcome {
+    let mut probes = Vec::new();
     let (threads, mut results, mut totals) = (block.count(), Vec::new(), vec![0; 8]);
     for index in 0..blocks {
         let state = Meeting {
@@ -87,16 +97,18 @@ pub fn run(blocks: usize, block: Dim3, input: &[u32], plain: Plain) -> (Vec<u64>
                 Thread { position: [own.into(), (index, 0, 0).into(), block], number, meeting };
             let (mut out, mut counters) = (vec![0; blocks * threads], [0; 8]);
             plain(&mut thread, crate::N, input, &mut out, &mut counters);
-            (out[index * threads + number], counters)
+            (out[index * threads + number], counters, PROBES.take())
         };
         thread::scope(|scope| {
             let running: Vec<_> =
                 (0..threads).map(|number| scope.spawn(move || each(number))).collect();
-            for (result, counters) in running.into_iter().map(|thread| thread.join().unwrap()) {
+            for (result, counters, own) in running.into_iter().map(|thread| thread.join().unwrap())
+            {
                 results.push(result);
+                probes.push(own);
                 totals.iter_mut().zip(counters).for_each(|(total, own)| atomic_add(total, own));
             }
         });
     }
-    (results, totals)
+    Outcome { results, probes, totals }
 }

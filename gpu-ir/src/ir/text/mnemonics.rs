@@ -89,7 +89,7 @@ pub(super) fn blanks() -> Vec<Stmt> {
         all.push(Stmt::Fence(scope));
     }
     all.extend([Stmt::Bounds { index: a, len: a, message }, Stmt::Return]);
-    all.push(Stmt::Step { message, values: Vec::new(), scope: None });
+    all.push(Stmt::Step { event: crate::ir::Event::Statement, values: Vec::new(), scope: None });
     all.extend([false, true].map(|to_stderr| Stmt::Print { message, values: vec![], to_stderr }));
     {
         use FaultKind::*;

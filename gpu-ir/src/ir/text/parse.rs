@@ -10,7 +10,7 @@ use super::tokens::{Parsed, Tokens};
 use crate::ir::{
     Access, Address, Body, Builtin, Carried, Element, Fit, Head, Inst, Kernel, Label, Location,
     Message, MessageId, Op, Operand, Options, Param, ParamKind, Reg, Region, RegionId, RegionKind,
-    Routine, RoutineId, Scalar, Site, SiteId, Space, Stmt, Term, UnitCall, Variable, VariableId,
+    Routine, RoutineId, Scalar, Site, SiteId, Space, Stmt, Term, UnitCall,
 };
 
 /// Reads what `Display` writes. Its messages show their templates and then their values.
@@ -86,7 +86,6 @@ impl Parser<'_> {
                 "shared" | "dynamic" | "local" | "remote" | "table" | "parameter" => {
                     self.memory()?
                 }
-                "variable" => self.variable()?,
                 "routine" => self.routine()?,
                 _ => break,
             }
@@ -116,19 +115,6 @@ impl Parser<'_> {
         };
         self.kernel.params.push(Param { name, kind });
         Ok(())
-    }
-
-    fn variable(&mut self) -> Parsed<()> {
-        self.tokens.next();
-        let (name, ty, region) = (self.tokens.text()?, self.element()?, self.region()?);
-        let offset = self.tokens.setting("at")?.ok_or("a variable needs an offset")?;
-        let (outer, site) = (self.scope()?, self.site());
-        self.kernel.variables.push(Variable { name, ty, region, offset, site, outer });
-        Ok(())
-    }
-
-    fn scope(&mut self) -> Parsed<Option<VariableId>> {
-        Ok(self.tokens.setting("scope")?.map(|number| VariableId(number as u32)))
     }
 
     fn memory(&mut self) -> Parsed<()> {
@@ -335,7 +321,6 @@ impl Parser<'_> {
             Stmt::Assign { op: Op::Builtin(Builtin::Misalignment(of)), .. } => {
                 *of = self.region()?
             }
-            Stmt::Step { scope, .. } => *scope = self.scope()?,
             Stmt::Assign { op: Op::Call(routine, _), .. } => {
                 let name = self.tokens.next();
                 let found = self.kernel.routines.iter().position(|routine| routine.name == name);

@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 use super::mnemonics::{dotted, mnemonic};
 use crate::ir::{
     Access, Builtin, Const, Element, Fit, Inst, Kernel, Label, Op, Operand, Options, Param,
-    ParamKind, Reg, RegInfo, Region, RegionId, RegionKind, Routine, Scalar, Space, Stmt, Variable,
-    VariableId, walk,
+    ParamKind, Reg, RegInfo, Region, RegionId, RegionKind, Routine, Scalar, Space, Stmt, walk,
 };
 
 impl Display for Kernel {
@@ -128,10 +127,6 @@ impl<'a> Printer<'a> {
             };
             let declaration = self.declare_region(RegionId(at as u32));
             self.line(&[&space, &declaration]);
-        }
-        for Variable { name, ty, region, offset, outer, .. } in &kernel.variables {
-            let place = format!("{} at {offset}", self.region(*region));
-            self.line(&["variable", &quoted(name), &element(ty), &place, &scope_of(*outer)]);
         }
     }
 
@@ -296,7 +291,6 @@ impl<'a> Printer<'a> {
             Stmt::Assign { op: Op::Call(routine, _), .. } => {
                 self.kernel.routines[routine.0 as usize].name.clone()
             }
-            Stmt::Step { scope, .. } => scope_of(scope),
             _ => stmt.access().map_or(String::new(), |access| self.access(access)),
         };
         let mut operands = Vec::new();
@@ -320,10 +314,6 @@ impl<'a> Printer<'a> {
         let region = self.region(address.region);
         format!("{region}[{}]{}", parts.join(" + "), flag(*allow_race, " allow_race"))
     }
-}
-
-fn scope_of(latest: Option<VariableId>) -> String {
-    latest.map_or(String::new(), |id| format!("scope {}", id.0))
 }
 
 fn flag(is_set: bool, word: &str) -> &str {

@@ -69,7 +69,7 @@ impl Launch<'_> {
 
 pub(crate) type Argument = crate::launch::Argument<Memory>;
 
-/// The time that a launch has waited for other launches, which counts against no limit.
+/// The time that a launch has waited for other launches or in a debugger, which counts against no limit.
 #[derive(Debug, Default)]
 pub(crate) struct Delay(Mutex<Duration>);
 

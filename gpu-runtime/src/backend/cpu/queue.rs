@@ -134,6 +134,10 @@ impl<'a> Queue<'a> {
     }
 
     pub(super) fn tell_if_long<W: Write>(&self, elapsed: Duration, to: impl FnOnce() -> Option<W>) {
+        if elapsed < LONG || self.notice.is_completed() {
+            return;
+        }
+        let elapsed = elapsed.saturating_sub(self.launch.delay.total());
         if elapsed < LONG {
             return;
         }

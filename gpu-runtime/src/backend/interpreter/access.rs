@@ -106,7 +106,7 @@ impl Instruction<'_> {
     /// The byte offset of each lane's access.
     pub fn offsets(&self, access: &Access) -> Lanes {
         let mut offsets = [0; 32];
-        if let Some(same) = locate(&access.address, self.regs, &mut offsets) {
+        if let Some(same) = locate(&access.address, &self.state.regs, &mut offsets) {
             offsets = [same; 32];
         }
         offsets
@@ -272,7 +272,12 @@ impl Turn<'_, '_> {
             let offsets = &self.block.scratch.operands[0];
             let transfer =
                 Transfer { region: access.address.region, offsets, width, stored, trace };
-            let instruction = self.warp.instruction(self.setup.program, pc, lanes);
+            let instruction = self.warp.instruction(
+                self.setup.program,
+                pc,
+                lanes,
+                (&self.block.own, &self.block.others),
+            );
             self.block
                 .watchers
                 .iter_mut()

@@ -53,10 +53,20 @@ impl Turn<'_, '_> {
             let step = &program.steps[pc];
             self.block.time += u64::from(step.cost);
             if !self.block.skimming {
-                let instruction = self.warp.instruction(program, pc, lanes);
+                let instruction = self.warp.instruction(
+                    program,
+                    pc,
+                    lanes,
+                    (&self.block.own, &self.block.others),
+                );
                 self.block.watchers.iter_mut().for_each(|watcher| watcher.execute(&instruction));
             } else if let Some(first) = step.ends_stretch {
-                let last = self.warp.instruction(program, pc, lanes);
+                let last = self.warp.instruction(
+                    program,
+                    pc,
+                    lanes,
+                    (&self.block.own, &self.block.others),
+                );
                 self.block.watchers.iter_mut().for_each(|watcher| watcher.stretch(first, &last));
             }
             pc = match step.action {

@@ -12,6 +12,7 @@ mod compute;
 mod director;
 mod execute;
 mod grid;
+mod inspect;
 mod lanes;
 mod meeting;
 mod observer;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 
 pub(crate) use analysis::Obstacle;
 pub(crate) use director::{Choices, Directions, Plan, Points, WINDOW};
+pub(crate) use inspect::{Inbox, OwnPlace, own_places};
 pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
 pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
 pub(crate) use program::{Action, Pc, Program, Step};

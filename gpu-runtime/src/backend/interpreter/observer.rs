@@ -3,11 +3,13 @@
 //! Observers know nothing of each other, and cannot change what a block does, but for its clock.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::director::Rotation;
+use super::inspect::Inbox;
 use super::lanes::{Lanes, Value, lanes_of};
 use super::program::{Pc, Step};
-use super::registers::Registers;
+use super::warp::Warp;
 use crate::error::Error;
 use crate::ir::{Operand, Reach, RegionId};
 
@@ -20,6 +22,11 @@ pub(crate) trait Observer: Sync {
     /// Whether this block should not run at all, for a tool that needs only a sample of the grid.
     fn omits(&self, _block: usize) -> bool {
         false
+    }
+
+    /// Where it wants the checker's findings, at the event that shows each.
+    fn inbox(&self) -> Option<Arc<Inbox>> {
+        None
     }
 }
 
@@ -77,13 +84,17 @@ pub(crate) struct Instruction<'a> {
     pub warp: usize,
     /// The mask of the active lanes. It is never 0.
     pub lanes: u32,
-    pub(super) regs: &'a Registers<'a>,
+    pub(super) state: &'a Warp<'a>,
+    /// The block's own memory, and that of the others in its cluster.
+    pub(super) memories: Memories<'a>,
 }
+
+pub(super) type Memories<'a> = (&'a Vec<u64>, &'a Vec<Vec<u64>>);
 
 impl Instruction<'_> {
     #[inline]
     pub fn value(&self, operand: Operand) -> Value<'_> {
-        self.regs.get(operand)
+        self.state.regs.get(operand)
     }
 
     pub fn with_lanes(&self, lanes: u32) -> Self {

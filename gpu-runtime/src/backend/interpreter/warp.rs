@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::director::Holds;
-use super::observer::Instruction;
+use super::observer::{Instruction, Memories};
 use super::program::{Pc, Program};
 use super::registers::{Registers, Write};
 use super::setup::Setup;
@@ -153,7 +153,13 @@ impl<'a> Warp<'a> {
     }
 
     #[inline]
-    pub fn instruction<'w>(&'w self, program: &'w Program, pc: Pc, lanes: u32) -> Instruction<'w> {
-        Instruction { pc, step: &program.steps[pc], warp: self.index, lanes, regs: &self.regs }
+    pub fn instruction<'w>(
+        &'w self,
+        program: &'w Program,
+        pc: Pc,
+        lanes: u32,
+        memories: Memories<'w>,
+    ) -> Instruction<'w> {
+        Instruction { pc, step: &program.steps[pc], warp: self.index, lanes, state: self, memories }
     }
 }

@@ -23,20 +23,20 @@ impl Text {
         })
     }
 
-    fn text(self) -> String {
-        unpoisoned(TEXTS.read()).get(self.0).cloned().unwrap_or_default()
+    pub(crate) fn numbered(number: usize) -> String {
+        unpoisoned(TEXTS.read()).get(number).cloned().unwrap_or_default()
     }
 }
 
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.text().fmt(f)
+        Self::numbered(self.0).fmt(f)
     }
 }
 
 impl fmt::Debug for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.text().fmt(f)
+        Self::numbered(self.0).fmt(f)
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Copying, Facts, Impls, Node, TyFn, Var, VariantRef};
-use crate::ir::{Element, Scalar};
+use crate::ir::{Element, Scalar, Spelling};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -43,7 +43,7 @@ const MOST_LEAVES: usize = 256;
 /// handle of the region that holds it, and its byte offset there.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ty {
-    Scalar(Scalar),
+    Scalar(Scalar, Spelling),
     Array(Arc<Ty>, usize),
     Slice(Arc<Ty>),
     /// Three leaves: a region's handle, a byte offset in it, and a length. The flag is `mut`.
@@ -195,6 +195,10 @@ impl Adt {
 type Declared<'a> = (&'static str, i128, &'a [(&'static str, TyFn)]);
 
 impl Ty {
+    pub(crate) const fn plain(scalar: Scalar) -> Self {
+        Self::Scalar(scalar, Spelling::Plain)
+    }
+
     /// A struct, or with a tag of `tag` bytes an enum.
     #[must_use]
     pub fn declared(
@@ -236,7 +240,7 @@ impl Ty {
         let Self::Adt(adt) = self else { return self };
         let mut adt = Adt { facts, ..Arc::unwrap_or_clone(adt) };
         for variant in adt.variants.iter_mut().filter(|_| facts.impls.drop.is_some()) {
-            variant.fields.push(Field::new(ALIVE.into(), Self::Scalar(Scalar::Bool)));
+            variant.fields.push(Field::new(ALIVE.into(), Self::plain(Scalar::Bool)));
         }
         adt.laid_out()
     }
@@ -249,7 +253,7 @@ impl Ty {
     pub(crate) fn pointer_like(witness: Witness) -> Self {
         let pointer = Self::anonymous(
             Kind::Pointer(witness),
-            [("function".into(), Self::Scalar(Scalar::U32))],
+            [("function".into(), Self::plain(Scalar::U32))],
         );
         pointer.with(Facts { copying: Copying::Always, ..Facts::default() })
     }
@@ -299,7 +303,7 @@ impl Ty {
 
     pub(crate) fn layout(&self) -> Layout {
         match self {
-            Self::Scalar(scalar) => Layout { size: scalar.bytes(), align: scalar.bytes() },
+            Self::Scalar(scalar, _) => Layout { size: scalar.bytes(), align: scalar.bytes() },
             Self::Array(element, len) => {
                 let Layout { size, align } = element.layout();
                 Layout { size: size.saturating_mul(*len), align }
@@ -320,7 +324,7 @@ impl Ty {
     pub(crate) fn leaf_count(&self) -> usize {
         match self {
             _ if self.is_long() => 2,
-            Self::Scalar(_) => 1,
+            Self::Scalar(..) => 1,
             Self::Array(element, len) => element.leaf_count().saturating_mul(*len),
             Self::Ref(..) => 3,
             Self::Adt(adt) => adt.leaf_count,
@@ -338,7 +342,7 @@ impl Ty {
     fn push_leaves(&self, at: usize, leaves: &mut Vec<(usize, Scalar)>) {
         match self {
             _ if self.is_long() => leaves.extend([(at, Scalar::U32), (at, Scalar::U64)]),
-            Self::Scalar(scalar) => leaves.push((at, *scalar)),
+            Self::Scalar(scalar, _) => leaves.push((at, *scalar)),
             Self::Array(element, len) if element.leaf_count() > 0 => {
                 let size = element.layout().size;
                 (0..*len).for_each(|index| element.push_leaves(at + index * size, leaves));
@@ -361,7 +365,7 @@ impl Ty {
                 (0..*len).map(|at| (at * item.layout().size, Self::clone(item))).collect()
             }
             Self::Adt(adt) => {
-                let tag = adt.tag.map(|tag| (0, Self::Scalar(tag)));
+                let tag = adt.tag.map(|tag| (0, Self::plain(tag)));
                 tag.into_iter().chain(adt.fields().map(|it| (it.offset, it.ty.clone()))).collect()
             }
             _ => Vec::new(),
@@ -392,7 +396,7 @@ impl Ty {
     /// `Always`, `Never` or `Unknown`.
     pub(crate) fn copying(&self) -> Copying {
         match self {
-            Self::Scalar(_) | Self::Ref(_, false) => Copying::Always,
+            Self::Scalar(..) | Self::Ref(_, false) => Copying::Always,
             Self::Ref(_, true) | Self::Slice(_) | Self::Str => Copying::Never,
             Self::Array(item, _) => item.copying(),
             Self::Adt(adt) if adt.facts.copying == Copying::IfFieldsAre => {
@@ -432,7 +436,7 @@ impl Ty {
     }
 
     pub(crate) fn scalar(&self) -> Option<Scalar> {
-        if let Self::Scalar(scalar) = self { Some(*scalar) } else { None }
+        if let Self::Scalar(scalar, _) = self { Some(*scalar) } else { None }
     }
 
     pub(crate) fn adt(&self) -> Option<&Arc<Adt>> {
@@ -447,7 +451,7 @@ impl Ty {
     /// The description that reports use to name a byte.
     pub(crate) fn element(&self) -> Element {
         let (name, fields) = match self {
-            Self::Scalar(scalar) => return Element::Scalar(*scalar),
+            Self::Scalar(scalar, _) => return Element::Scalar(*scalar),
             Self::Array(item, len) => return Element::Array(Box::new(item.element()), *len),
             Self::Ref(..) => {
                 let fields = ["region", "offset", "len"].into_iter().zip(self.leaves());

@@ -14,7 +14,7 @@ use std::ops::{
 use std::sync::Arc;
 
 use super::{Copying, Facts, Sampler, Ty, TyFn};
-use crate::ir::Scalar;
+use crate::ir::{Scalar, Spelling};
 use crate::{DeviceCopy, Texture, Unified};
 
 /// A type that a thread can hold.
@@ -95,13 +95,13 @@ macro_rules! values {
 }
 
 macro_rules! integers {
-    ($($ty:ty: $scalar:ident),*) => {
-        values!($([] $ty: Ty::Scalar(Scalar::$scalar), |v| Constant::Bits(*v as u64), |s| s.bits() as $ty;)*);
+    ($spelling:ident: $($ty:ty: $scalar:ident),*) => {
+        values!($([] $ty: Ty::Scalar(Scalar::$scalar, Spelling::$spelling), |v| Constant::Bits(*v as u64), |s| s.bits() as $ty;)*);
     };
 }
 
-integers!(i8: I8, i16: I16, i32: I32, i64: I64, isize: I64);
-integers!(u8: U8, u16: U16, u32: U32, u64: U64, usize: U64);
+integers!(Plain: i8: I8, i16: I16, i32: I32, i64: I64, u8: U8, u16: U16, u32: U32, u64: U64);
+integers!(Size: isize: I64, usize: U64);
 
 fn half_ty(name: &'static str) -> Ty {
     Ty::declared(name, 0, 1, &[("", 0, &[("bits", u16::ty)])])
@@ -159,14 +159,14 @@ fn sample_elements<T: Value>(sampler: &mut Sampler, len: usize) -> Option<Box<[T
 }
 
 values! {
-    [] bool: Ty::Scalar(Scalar::Bool), |v| Constant::Bits(u64::from(*v)), |s| s.bits() & 1 == 1;
-    [] f32: Ty::Scalar(Scalar::F32), |v| Constant::Bits(v.to_bits().into()), |s| s.bits() as i64 as f32 / 2.0;
-    [] f64: Ty::Scalar(Scalar::F64), |v| Constant::Bits(v.to_bits()), |s| s.bits() as i64 as f64 / 2.0;
+    [] bool: Ty::plain(Scalar::Bool), |v| Constant::Bits(u64::from(*v)), |s| s.bits() & 1 == 1;
+    [] f32: Ty::plain(Scalar::F32), |v| Constant::Bits(v.to_bits().into()), |s| s.bits() as i64 as f32 / 2.0;
+    [] f64: Ty::plain(Scalar::F64), |v| Constant::Bits(v.to_bits()), |s| s.bits() as i64 as f64 / 2.0;
     [] half::f16: half_ty("std::f16"), |v| Constant::fields(0, [v.to_bits().constant()]),
         |s| Self::from_bits(s.bits() as u16);
     [] half::bf16: half_ty("std::bf16"), |v| Constant::fields(0, [v.to_bits().constant()]),
         |s| Self::from_bits(s.bits() as u16);
-    [] char: Ty::Scalar(Scalar::U32), |v| Constant::Bits(u64::from(*v)), |s| Self::from(s.bits() as u8);
+    [] char: Ty::Scalar(Scalar::U32, Spelling::Char), |v| Constant::Bits(u64::from(*v)), |s| Self::from(s.bits() as u8);
     [] u128: wide_ty("std::u128"), |v| wide_constant(*v), |s| Self::from(s.bits()) << 64 | Self::from(s.bits());
     [] i128: wide_ty("std::i128"), |v| wide_constant(*v as u128), |s| *u128::sample(s)? as Self;
     [T: Value] Wrapping<T>: wrapper_ty("std::Wrapping", T::ty), |v| Constant::fields(0, [v.0.constant()]), |s| Self(*T::sample(s)?);

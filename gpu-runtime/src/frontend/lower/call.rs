@@ -10,7 +10,7 @@ use crate::frontend::form::{
     Closure, Describe, Expr, FunctionRef, Input, Kind, MethodRef, Node, Origin, Ty,
 };
 use crate::ir::passes::{self, Loads};
-use crate::ir::{Kernel, Label, Op, Operand, Param, ParamKind, Routine, RoutineId, Stmt};
+use crate::ir::{Event, Kernel, Label, Op, Operand, Param, ParamKind, Routine, RoutineId, Stmt};
 
 /// Only a closure that calls itself through a pointer gets that far.
 const MOST_NESTED_CALLS: usize = 2000;
@@ -172,9 +172,9 @@ impl Lowerer {
     ) -> Flow<Val> {
         let function = Rc::clone(&self.functions.all[index]);
         if self.discoveries.recursive.contains_key(&index) {
-            return self
-                .call_recursive(index, arguments)
-                .and_then(|value| self.divert(value, none));
+            let result = self.call_recursive(index, arguments)?;
+            self.step_returned(index, false, &result);
+            return self.divert(result, none);
         }
         // Every cycle of calls has a function of the user's in it.
         let is_running = |frame: &Frame| frame.index == index && !frame.is_closure;
@@ -187,7 +187,7 @@ impl Lowerer {
         if function.origin == Origin::Routine && self.flavor.is_for_card() {
             return self.call_routine(index, arguments);
         }
-        self.inline(index, arguments, none)
+        self.inline(index, arguments, none).inspect(|it| self.step_returned(index, false, it))
     }
 
     pub(super) fn inline(
@@ -204,7 +204,7 @@ impl Lowerer {
         let mut frame = Frame::new(index, Rc::clone(&function), Some(self.ir.site));
         frame.result = Some(result());
         frame.is_in_finite_next = self.frame.is_in_finite_next && function.origin != Origin::User;
-        self.enter(frame, &function.inputs, arguments, body, none)
+        self.enter(frame, None, &function.inputs, arguments, body, none)
     }
 
     fn call_closure(
@@ -229,12 +229,14 @@ impl Lowerer {
         let mut frame = Frame::new(closure.function, Rc::clone(&function), Some(self.ir.site));
         (frame.is_closure, frame.result) = (true, result.map(|result| result()));
         self.bind_captures(closure, &place, &mut frame)?;
-        self.enter(frame, &function[inputs], arguments, body, none)
+        self.enter(frame, Some(closure), &function[inputs], arguments, body, none)
+            .inspect(|result| self.step_returned(closure.function, true, result))
     }
 
     fn enter(
         &mut self,
         frame: Frame,
+        closure: Option<&Closure>,
         inputs: &[Input],
         arguments: Vec<Val>,
         body: Node,
@@ -252,7 +254,10 @@ impl Lowerer {
             this.with_target(None, none, |this| {
                 this.scoped(|this| {
                     this.dropping(|this| {
+                        closure.map_or(Ok(()), |closure| this.record_captures(closure))?;
                         this.bind_inputs(inputs, arguments)?;
+                        this.scope.line = None;
+                        this.step_before(body);
                         this.eval_or(body, none)
                     })
                 })
@@ -314,8 +319,7 @@ impl Lowerer {
             (self.recursion.paused(), std::mem::take(&mut self.parameters.copies));
         let lowered = self.inline(index, arguments, None).and_then(|result| {
             // The passes keep what a statement with an effect reads.
-            let message = self.ir.message("", |_| String::new());
-            self.ir.push(Stmt::Step { message, values: result.parts, scope: None });
+            self.step(Event::Statement, result.parts);
             // The verifier checks its calls of other routines.
             self.ir.kernel.routines.clone_from(&self.routines);
             self.prepare(Loads::Drop)

@@ -158,15 +158,21 @@ impl Lowerer {
         otherwise: Option<Node>,
         none: Option<Label>,
     ) -> Flow<Val> {
-        let (cond, mut pending) = self.condition(cond)?;
+        let (outcome, mut pending) = self.condition(cond)?;
+        self.step_condition(cond, outcome);
         self.merged(none, |this, merge| {
-            this.fork(cond, |this, holds| {
+            this.fork(outcome, |this, holds| {
                 let value = this.dropping(|this| {
                     Ok(match (holds, otherwise) {
-                        (true, _) => this
-                            .bind_pending(pending.take())
-                            .and_then(|()| this.eval_or(then, none))?,
-                        (false, Some(otherwise)) => this.eval_or(otherwise, none)?,
+                        (true, _) => {
+                            this.bind_pending(pending.take())?;
+                            this.record_chain(cond)?;
+                            this.eval_or(then, none)?
+                        }
+                        (false, Some(otherwise)) => {
+                            this.step_before(otherwise);
+                            this.eval_or(otherwise, none)?
+                        }
                         (false, None) => Val::unit(),
                     })
                 })?;
@@ -219,7 +225,10 @@ impl Lowerer {
 
     fn arm_body(&mut self, arm: &Arm, pending: Pending, merge: &mut Merge) -> Flow {
         let value = self.dropping(|this| {
-            this.bind_pending(pending)?;
+            match pending {
+                Some((pattern, place)) => this.bind(pattern, place)?,
+                None => this.record_matched(arm.pattern)?,
+            }
             this.step_before(arm.body);
             this.eval_or(arm.body, merge.none)
         })?;

@@ -17,7 +17,7 @@ impl Lowerer {
 
     fn push_constant(&mut self, ty: &Ty, constant: &Constant, parts: &mut Vec<Operand>) -> Flow {
         match (ty, constant) {
-            (Ty::Scalar(scalar), Constant::Bits(bits)) => {
+            (Ty::Scalar(scalar, _), Constant::Bits(bits)) => {
                 parts.push(Operand::constant(*scalar, *bits))
             }
             (Ty::Array(item, _), Constant::Fields(_, items)) if ty.is_long() => {
@@ -159,6 +159,10 @@ impl Lowerer {
     /// Applies the coercions that Rust does: fewer references, and arrays to slices. Where
     /// `wanted` lacks a closure's type, the value keeps its own.
     pub(super) fn coerce(&mut self, mut value: Val, wanted: &Ty) -> Flow<Val> {
+        if value.ty == *wanted && wanted.scalar().is_some() {
+            // The declared type knows a `usize` from a `u64`.
+            return Ok(Val { ty: wanted.clone(), ..value });
+        }
         if value.ty == *wanted || *wanted == Ty::Opaque {
             return Ok(value);
         }

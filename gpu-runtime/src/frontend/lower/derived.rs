@@ -24,7 +24,7 @@ impl Lowerer {
     pub(super) fn equal_parts(&mut self, left: &Place, right: &Place) -> Flow<Operand> {
         let mut equal = Operand::bool(true);
         match left.ty().clone() {
-            Ty::Scalar(_) => {
+            Ty::Scalar(..) => {
                 let (left, right) = (self.read(left.clone())?, self.read(right.clone())?);
                 equal = self.ir.compare(Compare::Eq, left.parts[0], right.parts[0]);
             }

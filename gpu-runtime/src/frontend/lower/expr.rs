@@ -5,7 +5,7 @@ use crate::error::ErrorKind;
 use crate::frontend::form::{Expr, Kind, Node, Pat, Ty, TyFn, Var};
 use crate::ir::passes::MOST_STATEMENTS;
 use crate::ir::{
-    Binary, Builtin, Label, Op, Operand, Region, RegionId, RegionKind, Scalar, Space, Stmt,
+    Binary, Builtin, Label, Op, Operand, Region, RegionId, RegionKind, Role, Scalar, Space, Stmt,
 };
 
 /// Bounds the time that inlining can take for code that folds away, and so leaves no statements.
@@ -75,7 +75,7 @@ impl Lowerer {
         match expr {
             Expr::Constant(index) => {
                 let (ty, constant) = &function.constants[index];
-                self.constant(ty(), constant)
+                self.constant(ty(), constant).inspect(|value| self.record_constant(value))
             }
             Expr::Var(_) | Expr::Deref(_) | Expr::Field(..) | Expr::Index(_) => {
                 let place = self.place(node, false)?;
@@ -97,7 +97,10 @@ impl Lowerer {
                 self.short_circuit(op, left, |this| this.operand(right)).map(truth)
             }
             Expr::Assign(place, value) => self.assign(place, value),
-            Expr::Cast(value, ty) => self.cast(value, &ty()),
+            Expr::Cast(value, ty) => {
+                let (value, ty) = (self.cast(value, &ty())?, ty());
+                if ty.scalar().is_some() { self.coerce(value, &ty) } else { Ok(value) }
+            }
             Expr::Tuple(items) => self.eval_all(&function[items]).map(Val::tuple),
             Expr::Array(items) => {
                 let items = self.eval_all(&function[items])?;
@@ -243,7 +246,6 @@ impl Lowerer {
         }
         self.bind(pattern, place)?;
         self.drop_between(start, temporaries)?;
-        self.step_bound(pattern)?;
         Ok(Val::unit())
     }
 
@@ -265,7 +267,10 @@ impl Lowerer {
         let (site, _) = self.frame.function.expr(target);
         self.at(site, |this| {
             this.drop_if_users(place.clone())?;
-            this.write(place, value.clone())?;
+            this.write(place.clone(), value.clone())?;
+            if let (_, Expr::Var(var)) = this.frame.function.expr(target) {
+                this.record_initialised(var, place)?;
+            }
             this.step_assigned(&value);
             Ok(Val::unit())
         })
@@ -300,7 +305,7 @@ impl Lowerer {
         *known = align.max(*known);
         if slice.is_none() {
             let place = Place::Memory(Pointer::start(ty, region));
-            self.record_variable(self.frame.function.vars[var.0].0, &place)?;
+            self.record_variable(var, &place, Role::Known)?;
             *self.binding(var) = Binding::Shared(place);
             return Ok(Val::unit());
         }

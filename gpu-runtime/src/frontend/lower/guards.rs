@@ -30,7 +30,8 @@ impl Lowerer {
             } else {
                 this.bind_for_guard(arm.pattern, place.clone())?;
             }
-            this.operand(guard)
+            this.step_before(guard);
+            this.operand(guard).inspect(|&holds| this.step_condition(guard, holds))
         };
         let mut cond = Operand::bool(false);
         for matches in self.each_way(arm.pattern, place, most)? {

@@ -82,7 +82,7 @@ impl Lowerer {
         }
         let redirections = self.redirections;
         let index = self.eval(indexing.index)?;
-        if base.place.ty().item().is_none() || index.ty != Ty::Scalar(Scalar::U64) {
+        if base.place.ty().item().is_none() || index.ty != Ty::plain(Scalar::U64) {
             return self.index_by_call(indexing, base.place, index, mutable).map(Route::at);
         }
         let index = index.parts[0];

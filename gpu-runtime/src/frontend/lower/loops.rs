@@ -37,7 +37,11 @@ impl Lowerer {
     fn iteration(&mut self, body: Node) -> Flow {
         let next = self.label();
         self.frame.targets.last_mut().into_iter().for_each(|target| target.next = Some(next));
-        self.labelled(next, |this| this.eval(body).map(drop))
+        self.labelled(next, |this| {
+            // Even a loop on one line has a step in each iteration.
+            this.scope.line = None;
+            this.eval(body).map(drop)
+        })
     }
 
     pub(super) fn next_iteration(&mut self, number: u32) -> Flow<Val> {
@@ -57,15 +61,18 @@ impl Lowerer {
     pub(super) fn while_loop(&mut self, number: u32, cond: Node, body: Node) -> Flow<Val> {
         self.with_loop(number, None, |this, exit| {
             this.repeat_until(exit, Head::default(), |this| {
-                this.while_condition(cond, exit)?;
-                this.iteration(body)
+                this.scoped(|this| {
+                    this.while_condition(cond, exit)?;
+                    this.iteration(body)
+                })?;
+                this.step_around();
+                Ok(())
             })
         })?;
         Ok(Val::unit())
     }
 
     fn while_condition(&mut self, cond: Node, exit: Label) -> Flow {
-        self.step_before(cond);
         let function = self.function();
         // `while let Some(..) = iterator.next()` leaves from where the `None` is made.
         if let (_, Expr::Is(option, pattern)) = function.expr(cond)
@@ -85,7 +92,9 @@ impl Lowerer {
             return self.bind(pattern, place);
         }
         let (holds, pending) = self.condition(cond)?;
+        self.step_condition(cond, holds);
         self.unless(holds, |this| this.jump(exit))?;
+        self.record_chain(cond)?;
         self.bind_pending(pending)
     }
 
@@ -111,9 +120,12 @@ impl Lowerer {
                 let next = |this: &mut Self| this.call(repeat.next, vec![iterator], Some(exit));
                 let item = this.in_finite_next(repeat.is_finite, next)?;
                 let item = this.own(Place::Value(this.expect(item.field("0"))?))?;
-                this.bind(repeat.pattern, item)?;
-                this.step_bound(repeat.pattern)?;
-                this.iteration(repeat.body)
+                this.scoped(|this| {
+                    this.bind(repeat.pattern, item)?;
+                    this.iteration(repeat.body)
+                })?;
+                this.step_around();
+                Ok(())
             })
         })?;
         Ok(Val::unit())

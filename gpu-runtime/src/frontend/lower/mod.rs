@@ -35,6 +35,7 @@ mod resume;
 mod scrutinee;
 mod shape;
 mod state;
+mod steps;
 mod unit;
 mod uses;
 mod variables;

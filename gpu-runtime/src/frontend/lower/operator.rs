@@ -16,10 +16,6 @@ fn is_number(ty: &Ty) -> bool {
 }
 
 impl Lowerer {
-    fn value_of(&self, operand: Operand) -> Val {
-        Val::scalar(self.ir.ty(operand), operand)
-    }
-
     pub(super) fn unary(&mut self, op: Unary, operand: Node, callee: Describe) -> Flow<Val> {
         let value = self.eval(operand)?;
         if is_wide(&value.ty) {
@@ -28,12 +24,11 @@ impl Lowerer {
         if !is_scalar(&value.ty) {
             return self.call(callee, vec![value], None);
         }
-        let a = self.scalar(value)?;
+        let (ty, a) = (value.ty.peeled().1.clone(), self.scalar(value)?);
         if op == Unary::Neg {
             self.check_overflow(Overflow::Neg, a, a);
         }
-        let result = self.ir.unary(op, a);
-        Ok(self.value_of(result))
+        Ok(Val { ty, parts: vec![self.ir.unary(op, a)] })
     }
 
     pub(super) fn binary(
@@ -52,8 +47,9 @@ impl Lowerer {
         if !is_scalar(&left.ty) || !is_scalar(&right.ty) {
             return self.call(callee, vec![left, right], None);
         }
+        let ty = left.ty.peeled().1.clone();
         let (a, b) = (self.scalar(left)?, self.scalar(right)?);
-        self.arithmetic(op, a, b)
+        Ok(Val { ty, ..self.arithmetic(op, a, b)? })
     }
 
     pub(super) fn compare(
@@ -69,7 +65,7 @@ impl Lowerer {
         }
         if !is_scalar(&left.ty) || !is_scalar(&right.ty) {
             let mut by_reference = |value: Val| match value.ty {
-                Ty::Scalar(_) => self.borrow(Place::Value(value), false),
+                Ty::Scalar(..) => self.borrow(Place::Value(value), false),
                 _ => Ok(value),
             };
             let arguments = vec![by_reference(left)?, by_reference(right)?];
@@ -125,6 +121,7 @@ impl Lowerer {
         let (b, a) = (self.scalar(value)?, self.at(site, |this| this.read(place.clone()))?);
         let result = self.arithmetic(op, a.parts[0], b)?;
         self.at(site, |this| {
+            let result = Val { ty: place.ty().clone(), ..result };
             this.write(place, result.clone())?;
             this.step_assigned(&result);
             Ok(Val::unit())

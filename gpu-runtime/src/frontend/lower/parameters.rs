@@ -216,7 +216,7 @@ impl Lowerer {
     ) -> Vec<Operand> {
         match (ty, whole) {
             (_, Some(region)) if ty.is_long() => vec![region.handle(), Operand::usize(start)],
-            (&Ty::Scalar(scalar), _) => {
+            (&Ty::Scalar(scalar, _), _) => {
                 let reg = self.ir.reg(scalar);
                 scalars.push((start, reg));
                 vec![reg.into()]

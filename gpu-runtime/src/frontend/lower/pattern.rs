@@ -8,7 +8,7 @@ use super::wide::is_wide;
 use crate::frontend::form::{
     Adt, Bound, Constant, Expr, Function, Mode, Pat, Pattern, Ty, Var, VariantRef,
 };
-use crate::ir::{Binary, Compare, Operand, Scalar};
+use crate::ir::{Binary, Compare, Operand, Role, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
@@ -47,7 +47,9 @@ impl Lowerer {
     pub(super) fn bind_later(&mut self, pat: Pat, ty: Option<Ty>) {
         let is_whole = matches!(self.frame.function.pattern(pat).1, Pattern::Bind { .. });
         for var in self.variables(pat) {
-            *self.binding(var) = Binding::Pending(ty.clone().filter(|_| is_whole));
+            let ty = ty.clone().filter(|_| is_whole);
+            self.record_pending(var, ty.as_ref());
+            *self.binding(var) = Binding::Pending(ty);
         }
     }
 
@@ -128,7 +130,7 @@ impl Lowerer {
         let place = self.peel(place)?;
         let (shape, parts, constants) = match (place.ty().clone(), constant) {
             (_, Constant::Ref(inner)) => return self.equals(place, inner),
-            (Ty::Scalar(_), Constant::Bits(bits)) => {
+            (Ty::Scalar(..), Constant::Bits(bits)) => {
                 let value = self.read(place)?;
                 return Ok(self.ir.is(value.parts[0], *bits));
             }
@@ -168,7 +170,7 @@ impl Lowerer {
         let value = match place {
             Place::Memory(Pointer { tag: Some(known), .. }) => return Ok(Some(*known)),
             Place::Memory(at) => {
-                self.read(Place::Memory(Pointer { ty: Ty::Scalar(tag), ..at.clone() }))?
+                self.read(Place::Memory(Pointer { ty: Ty::plain(tag), ..at.clone() }))?
             }
             other => self.read(other.clone())?,
         };
@@ -285,6 +287,7 @@ impl Lowerer {
                     Mode::Ref => this.borrow(place, false)?,
                     Mode::RefMut => this.borrow(place, true)?,
                     Mode::Move | Mode::Inherited if purpose == Purpose::Guard => {
+                        this.record_variable(var, &place, Role::Known)?;
                         *this.binding(var) = Binding::Place(place);
                         return Ok(());
                     }

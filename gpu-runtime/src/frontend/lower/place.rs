@@ -8,7 +8,8 @@ use super::read_only::has_array;
 use super::state::{Binding, Flow, Lowerer, Place, Pointer, Val};
 use crate::frontend::form::{Adt, Expr, Node, Step, Ty, Var};
 use crate::ir::{
-    Axis, Binary, Builtin, Op, Operand, Region, RegionId, RegionKind, Scalar, Space, Term,
+    Axis, Binary, Builtin, Op, Operand, Region, RegionId, RegionKind, Role, Scalar, Space,
+    Spelling, Term,
 };
 
 impl Pointer {
@@ -91,7 +92,7 @@ impl Lowerer {
             }
             Place::Value(value)
         };
-        self.record_variable(name, &place)?;
+        self.record_variable(var, &place, Role::Bound)?;
         *self.binding(var) = Binding::Place(place);
         Ok(())
     }
@@ -181,10 +182,8 @@ impl Lowerer {
         let base = self.peel(base)?;
         let adt = Arc::clone(self.expect(base.ty().adt())?);
         if let Some(builtin) = built_in(adt.name, name) {
-            return Ok(Place::Value(Val::scalar(
-                Scalar::U64,
-                self.ir.op(Scalar::U64, Op::Builtin(builtin)),
-            )));
+            let parts = vec![self.ir.op(Scalar::U64, Op::Builtin(builtin))];
+            return Ok(Place::Value(Val { ty: Ty::Scalar(Scalar::U64, Spelling::Size), parts }));
         }
         let position = self.expect(self.field_position(&adt, name))?;
         Ok(project(base, &adt, position))

@@ -143,7 +143,7 @@ impl Lowerer {
         for operand in operands {
             values.push(if is_reference(operand) {
                 let address = UnitOp::Address { writes: is_mutable(operand) };
-                self.unit(address, std::slice::from_ref(operand), Ty::Scalar(Scalar::U64))?
+                self.unit(address, std::slice::from_ref(operand), Ty::plain(Scalar::U64))?
             } else {
                 operand.clone()
             });
@@ -179,7 +179,7 @@ impl Lowerer {
             let ty = self.ir.ty(found);
             let [a, b] = [found, expected].map(|value| self.bits(value, Scalar::U64));
             let mut agree = self.ir.compare(Compare::Eq, a, b);
-            let shown = whole.clone().unwrap_or(Ty::Scalar(ty));
+            let shown = whole.clone().unwrap_or(Ty::plain(ty));
             let [a, b] = [found, expected].map(|value| self.is_nan(value, &shown));
             let both = self.ir.binary(Binary::And, a, b);
             agree = self.ir.binary(Binary::Or, agree, both);
@@ -187,10 +187,10 @@ impl Lowerer {
             let types: Vec<_> =
                 inputs.iter().map(|(name, value)| (*name, value.ty.clone())).collect();
             let message = self.ir.message("", move |bits| {
-                let given = (types.iter().zip(bits[2..].chunks(1)))
-                    .map(|((name, ty), bits)| format!(", {name} = {}", show(ty, bits)));
+                let given = (types.iter().zip(&bits[2..]))
+                    .map(|((name, ty), &bits)| format!(", {name} = {}", show(ty, bits)));
                 let given = given.collect::<String>().replacen(',', ", for", 1);
-                let [found, expected] = [0, 1].map(|at| show(&shown, &bits[at..=at]));
+                let [found, expected] = [0, 1].map(|at| show(&shown, bits[at]));
                 format!("inline PTX gives {found} in `{name}`, and its Rust body {expected}{given}")
             });
             let given = inputs.iter().map(|(_, value)| value.parts[0]);

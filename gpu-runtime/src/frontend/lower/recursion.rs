@@ -270,7 +270,7 @@ impl Lowerer {
         let values = in_use.iter().map(|local| self.read(Place::Memory(local.clone())));
         let values = values.collect::<Flow<Vec<_>>>()?;
         let label = self.ir.label();
-        self.ir.push(Stmt::block(label, pass));
+        self.step_recursion(function, Stmt::block(label, pass));
         self.ir.changes.push(Change::Anything);
         self.recursion.running[at].machine.markers.push(label);
         in_use.iter().zip(&values).try_for_each(|(local, value)| self.store(local, value))?;

@@ -74,7 +74,7 @@ impl Lowerer {
             this.jump_unless(has_caller, end);
             let caller = this.ir.binary(Binary::Sub, depth.into(), Operand::usize(1));
             let marker =
-                this.read(Place::Memory(rounds.waiting.item(&Ty::Scalar(Scalar::U32), caller)))?;
+                this.read(Place::Memory(rounds.waiting.item(&Ty::plain(Scalar::U32), caller)))?;
             this.ir.copy(resume, marker.parts[0]);
             Ok(())
         })?;
@@ -117,9 +117,9 @@ impl Lowerer {
         // With a stack for each, it stays known which regions a reference may point into.
         let mut stacks = FxHashMap::default();
         for reg in saved.values().flatten().copied().collect::<Regs>() {
-            stacks.insert(reg, self.stack("saved", &Ty::Scalar(self.ir.ty(reg.into())))?);
+            stacks.insert(reg, self.stack("saved", &Ty::plain(self.ir.ty(reg.into())))?);
         }
-        let waiting = self.stack("waiting", &Ty::Scalar(Scalar::U32))?;
+        let waiting = self.stack("waiting", &Ty::plain(Scalar::U32))?;
         let (resume, round) = (self.ir.reg(Scalar::U32), self.ir.label());
         Ok(Rounds { machine, resume, round, waiting, saved, stacks, is_counted: true })
     }
@@ -184,7 +184,7 @@ impl Lowerer {
         let level = self.ir.binary(Binary::Sub, rounds.machine.depth.into(), Operand::usize(1));
         let slots = rounds.saved[&label].iter().map(|&reg| {
             let ty = self.ir.ty(reg.into());
-            (reg, ty, rounds.stacks[&reg].item(&Ty::Scalar(ty), level))
+            (reg, ty, rounds.stacks[&reg].item(&Ty::plain(ty), level))
         });
         let slots: Vec<_> = slots.collect();
         let is_fresh = self.ir.is(rounds.resume.into(), 0);
@@ -193,7 +193,7 @@ impl Lowerer {
             slots
                 .iter()
                 .try_for_each(|(reg, ty, slot)| this.store(slot, &Val::scalar(*ty, *reg)))?;
-            let waiting = rounds.waiting.item(&Ty::Scalar(Scalar::U32), level);
+            let waiting = rounds.waiting.item(&Ty::plain(Scalar::U32), level);
             this.store(&waiting, &Val::scalar(Scalar::U32, number(marker)))?;
             this.ir.jump(rounds.round);
             Ok(())

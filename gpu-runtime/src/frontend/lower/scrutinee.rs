@@ -30,7 +30,7 @@ impl Lowerer {
             ty if is_bound && !is_borrowed && !ty.needs_drop() => {
                 this.read(place.clone()).map(Place::Value)
             }
-            Ty::Scalar(_) if is_tested && !is_borrowed => {
+            Ty::Scalar(..) if is_tested && !is_borrowed => {
                 this.read(place.clone()).map(Place::Value)
             }
             Ty::Adt(_) if is_tested => {

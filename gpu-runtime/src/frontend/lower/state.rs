@@ -14,9 +14,10 @@ use super::long_arrays::Snapshots;
 use super::parameters::Parameters;
 use super::read_only::ArrayParameter;
 use super::recursion::Recursion;
+use super::steps::{Line, Scope};
 use crate::error::{Error, ErrorKind};
 use crate::frontend::form::{Builder, Describe, Function, Node, Origin, Step, Ty, Var};
-use crate::ir::{Label, Operand, RegionId, Routine, Scalar, Site, SiteId, Term, VariableId};
+use crate::ir::{Label, Operand, RegionId, Routine, Scalar, Site, SiteId, Term};
 
 /// Why the lowering of an expression gave no value.
 #[derive(Debug)]
@@ -48,7 +49,7 @@ pub(super) struct Val {
 
 impl Val {
     pub fn scalar(ty: Scalar, operand: impl Into<Operand>) -> Self {
-        Self { ty: Ty::Scalar(ty), parts: vec![operand.into()] }
+        Self { ty: Ty::plain(ty), parts: vec![operand.into()] }
     }
 
     pub fn unit() -> Self {
@@ -177,6 +178,8 @@ pub(super) struct Frame {
     pub arguments: Vec<Val>,
     pub result: Option<Ty>,
     pub targets: Vec<JumpTarget>,
+    /// That of its latest `Line` step.
+    pub latest_line: Option<Line>,
 }
 
 impl Frame {
@@ -193,6 +196,7 @@ impl Frame {
             arguments,
             result: None,
             targets,
+            latest_line: None,
         }
     }
 }
@@ -207,8 +211,9 @@ pub(super) struct Lowerer {
     /// The region of each `#[shared]` declaration of each instance.
     pub shared: FxHashMap<(Option<TypeId>, Node), RegionId>,
     pub routines: Vec<Routine>,
-    /// The latest of the user's variables that is in scope, if they are recorded.
-    pub scope: Option<VariableId>,
+    pub scope: Scope,
+    /// For the number of each recorded variable, its function and what it is there.
+    pub declared: FxHashMap<u32, (usize, Var)>,
     pub snapshots: Snapshots,
     pub array_parameters: Vec<ArrayParameter>,
     /// Inside a statement with `#[allow_race]`.

@@ -24,6 +24,13 @@ pub(in crate::host) fn open(
     settings: &Settings,
 ) -> Result<(Box<dyn Backend>, Properties), Error> {
     let refused = match settings {
+        Settings { debug: Some(Some(_)), .. } => {
+            let error = Error::new(ErrorKind::Unsupported, "a real GPU cannot run the debugger");
+            return Err(error.help(
+                "debug on the simulator: leave out `GPU_DEVICE=cuda`, or name a model such as `h100`; \
+                 to use the card, leave out `debug(true)` and `GPU_DEBUG`",
+            ));
+        }
         Settings { strict: Some(true), .. } => {
             Some(("check kernels strictly", "strict(true)", "GPU_STRICT"))
         }

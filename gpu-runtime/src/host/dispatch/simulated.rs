@@ -12,7 +12,6 @@ use super::divergence;
 use super::shipping::general;
 use super::slow_lines::{Explainer, SlowLines};
 use super::{Backend, Choice, Engine, Kind, Outcome, Request, Shipping, Storage, Touch, Work};
-use crate::Dim3;
 use crate::backend::cpu;
 use crate::backend::cpu::memory::{Memory, Writer, with_mirrors};
 use crate::backend::cpu::pool;
@@ -28,6 +27,7 @@ use crate::launch::{Geometry, Limit, Output, Scene, Window, is_in_this_crate};
 use crate::model::{Capability, Properties};
 use crate::sync::lock;
 use crate::tools::check::{self, Checks, Effort, Exploration, NanTracer, Touched, WorkCounter};
+use crate::tools::debug::{self, Tracing};
 use crate::tools::profile::{self, Subject};
 
 #[derive(Debug)]
@@ -59,7 +59,7 @@ enum Runner {
     /// The interpreter may have to complete its report of a divergence.
     Native(Arc<Compiled>, Schedule),
     Interpreted(Schedule),
-    Checked(Schedule, Checks),
+    Checked(Schedule, Checks, Tracing),
 }
 
 #[derive(Debug)]
@@ -139,6 +139,11 @@ impl Simulator {
         })
     }
 
+    fn tracing(&self) -> Tracing {
+        let Settings { debug, follow, .. } = self.settings;
+        Tracing { frontend: debug.flatten(), followed: follow }.at_present()
+    }
+
     /// Why each launch needs an observer beside the checker, if it does.
     fn watching(&self) -> Option<&'static str> {
         match self.settings {
@@ -159,10 +164,10 @@ impl Backend for Simulator {
     }
 
     fn instruction_set(&self) -> Option<InstructionSet> {
-        let Settings { engine, seed, follow, .. } = self.settings;
+        let Settings { engine, seed, .. } = self.settings;
         let is_interpreted = engine == Some(Engine::Interpreter)
             || seed.is_some()
-            || follow.is_some()
+            || self.tracing().is_on()
             || self.watching().is_some();
         self.instruction_set
             .filter(|_| !is_interpreted && !self.checks_transfers() && !self.shipping.is_used())
@@ -202,13 +207,13 @@ impl Backend for Simulator {
         self.compile_for_cards(request)?;
         let whole = !request.subject.as_ref().is_some_and(|subject| subject.may_sample);
         let checked = whole && self.checks(request.def.debug);
-        let follow = self.settings.follow.filter(|_| whole);
+        let tracing = if whole { self.tracing() } else { Tracing::default() };
         let work_limit = self.work_limit.clone().filter(|_| whole);
-        let flavor = match follow {
-            Some(_) => Flavor::Followed,
+        let flavor = match tracing.is_on() {
+            true => Flavor::Followed,
             // The flavors differ in their steps, and work must count the same without checks.
-            None if checked || work_limit.is_some() => Flavor::Checked,
-            None => Flavor::Plain,
+            false if checked || work_limit.is_some() => Flavor::Checked,
+            false => Flavor::Plain,
         };
         if checked {
             self.has_checked.store(true, Relaxed);
@@ -220,8 +225,10 @@ impl Backend for Simulator {
             written.clone()
         };
         let mut arguments = request.arguments.iter().map(|it| it.for_engine(memory)).collect();
-        let (program, mut choice) = self.choose(request, &kernel, &mut arguments, checked, follow);
-        let effort = checked.then(|| self.effort(request, &kernel)).flatten();
+        let (program, mut choice) = self.choose(request, &kernel, &mut arguments, checked, tracing);
+        // The debugger shows one schedule.
+        let explores = checked && tracing.frontend.is_none();
+        let effort = explores.then(|| self.effort(request, &kernel)).flatten();
         choice.coverage = effort.as_ref().map(|effort| effort.coverage.clone());
         let limit = match self.settings.timeout {
             Some(timeout) => Limit::WallClock(timeout),
@@ -234,7 +241,8 @@ impl Backend for Simulator {
             program,
             shape: request.shape,
             arguments,
-            workers: self.workers,
+            // Going back means running the same events again.
+            workers: if tracing.frontend.is_some() { 1 } else { self.workers },
             limit,
             work_limit,
             traces_nans: whole && self.settings.check_nans == Some(true),
@@ -273,7 +281,7 @@ impl Simulator {
         kernel: &Arc<Kernel>,
         arguments: &mut Vec<cpu::Argument>,
         checked: bool,
-        follow: Option<(Dim3, Dim3)>,
+        tracing: Tracing,
     ) -> (Runner, Choice) {
         let choice = |engine, reason, slow_lines| Choice {
             engine,
@@ -290,15 +298,16 @@ impl Simulator {
             resident_blocks: (request.resident_blocks)(),
             independent_threads: self.independent_threads,
         };
-        if checked || follow.is_some() {
+        if checked || tracing.is_on() {
             let reason = match self.settings.checks {
+                _ if tracing.frontend.is_some() => "the debugger is on",
                 _ if !checked => "a thread is being followed",
                 Some(_) => "checks are on",
                 None => "checks are on by default in a debug build",
             };
-            let checks = Checks { findings: checked, follow, shadow_budget, kept: 0 };
+            let checks = Checks { findings: checked, shadow_budget, kept: 0 };
             return (
-                Runner::Checked(schedule, checks),
+                Runner::Checked(schedule, checks, tracing),
                 choice(Engine::Interpreter, reason.into(), None),
             );
         }
@@ -410,12 +419,14 @@ impl Launch {
                 schedule,
                 observers,
             ),
-            Runner::Checked(schedule, checks) => {
+            Runner::Checked(schedule, checks, tracing) => {
                 let checks = Checks { kept, ..checks };
                 let mut own_run = |more: &[&dyn Observer]| {
-                    let touched = self.records_touches.then_some(&mut touched);
-                    let observers = [more, observers].concat();
-                    check::observe(&self.kernel, &launch, schedule, checks, touched, &observers)
+                    debug::trace(&self.kernel, (&launch, schedule), tracing, &mut |tracers| {
+                        let touched = self.records_touches.then_some(&mut touched);
+                        let observers = [more, observers, tracers].concat();
+                        check::observe(&self.kernel, &launch, schedule, checks, touched, &observers)
+                    })
                 };
                 let Some(effort) = &self.effort else { return own_run(&[]) };
                 let program = interpreter::Program::of(&self.kernel);
@@ -434,7 +445,7 @@ impl Launch {
         if let Some(explainer) = &self.explainer {
             explainer.explain(self.kernel.name, &self.choice);
         }
-        if matches!(self.program, Runner::Checked(_, Checks { findings: true, .. })) {
+        if matches!(self.program, Runner::Checked(_, Checks { findings: true, .. }, _)) {
             self.note_as_writer(result.is_err());
         } else {
             self.assume_written();

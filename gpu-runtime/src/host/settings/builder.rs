@@ -1,6 +1,7 @@
 //! Settings that a program makes.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use crate::host::dispatch::Engine;
 use crate::host::invalid;
 use crate::model::{Capability, Properties};
 use crate::tools::check::Exploration;
+use crate::tools::debug::{Followed, Frontend};
 use crate::tools::profile::Destination;
 
 /// Opens a [`Device`] with settings of your own. What it leaves unset comes from the environment
@@ -149,15 +151,38 @@ impl DeviceBuilder {
         self
     }
 
-    /// Prints each line that one thread executes, with the values it assigns (`GPU_FOLLOW`).
-    /// These are positions, so dimensions that are left out are 0.
+    /// Stops before the first kernel, and reads the debugger's commands from standard input
+    /// (`GPU_DEBUG`). `docs/debugging.md` has them. A real GPU cannot.
+    pub fn debug(mut self, on: bool) -> Self {
+        self.settings.debug = Some(on.then_some(Frontend::Terminal));
+        self
+    }
+
+    /// Prints each line that one thread executes, with what it reads, decides and assigns there
+    /// (`GPU_FOLLOW`). These are positions, but a single number is a linear one.
     pub fn follow<const B: usize, const T: usize>(
         mut self,
         block: [usize; B],
         thread: [usize; T],
     ) -> Self {
         const { assert!(B <= 3 && T <= 3, "a position has at most three dimensions") };
-        self.settings.follow = Some((position(&block), position(&thread)));
+        let (block, thread) = (position(&block), position(&thread));
+        self.settings.follow = Some(Followed { block, first: thread, last: thread });
+        self
+    }
+
+    /// As [`Self::follow`], for the threads of a block with these linear numbers. `0..32` is the
+    /// first warp, and an empty range follows none.
+    pub fn follow_threads<const B: usize>(
+        mut self,
+        block: [usize; B],
+        threads: Range<usize>,
+    ) -> Self {
+        const { assert!(B <= 3, "a position has at most three dimensions") };
+        let [first, last] =
+            [threads.start, threads.end.saturating_sub(1)].map(|it| position(&[it]));
+        let followed = Followed { block: position(&block), first, last };
+        self.settings.follow = (!threads.is_empty()).then_some(followed);
         self
     }
 

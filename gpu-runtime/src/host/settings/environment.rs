@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::builder::position;
 use super::{Kernels, MAX_WORKERS, Settings, Target};
-use crate::Dim3;
 use crate::backend::native::InstructionSet;
 use crate::error::Error;
 use crate::host::dispatch::Engine;
 use crate::host::invalid;
 use crate::model::Capability;
 use crate::tools::check::Exploration;
+use crate::tools::debug::{Followed, Frontend};
 use crate::tools::profile::Destination;
 
 /// Looks a variable up.
@@ -28,7 +28,8 @@ impl Environment<'_> {
         let workers = |text: &str| text.parse().ok().filter(|n| (1..=MAX_WORKERS).contains(n));
         let switches = "1, on or true; 0, off or false";
         let engines = "auto, interpreter, native, avx2, avx512 or neon";
-        let threads = "a block and a thread, such as `0:5` or `1,2:3,4`";
+        let threads =
+            "a block and a thread or a range of them, such as `0:5`, `1,2:3,4` or `0:0-31`";
         let (profile, profile_to) = self.profile();
         Ok(Settings {
             profile,
@@ -57,7 +58,8 @@ impl Environment<'_> {
                 time,
             )?,
             engine: self.get("GPU_ENGINE", engines, engine)?.flatten(),
-            follow: self.get("GPU_FOLLOW", threads, block_and_thread)?,
+            follow: self.get("GPU_FOLLOW", threads, followed)?,
+            debug: self.get("GPU_DEBUG", switches, frontend)?,
             shadow_budget: self.get("GPU_SHADOW_BUDGET", "a size such as `512M` or `8G`", size)?,
             compile_for: self.get(
                 "GPU_COMPILE",
@@ -177,14 +179,25 @@ fn count(text: &str) -> Option<u64> {
     digits.checked_mul(10_u64.checked_pow(zeros)?).filter(|&count| count > 0)
 }
 
-fn block_and_thread(text: &str) -> Option<(Dim3, Dim3)> {
+/// `adapter` is what an editor's adapter sets.
+fn frontend(text: &str) -> Option<Option<Frontend>> {
+    match text {
+        "adapter" => Some(Some(Frontend::Adapter)),
+        _ => switch(text).map(|on| on.then_some(Frontend::Terminal)),
+    }
+}
+
+fn followed(text: &str) -> Option<Followed> {
     let parse = |text: &str| {
         let numbers = text.trim().trim_matches(['(', ')']).split(',');
         let numbers: Vec<usize> = numbers.map(|n| n.trim().parse().ok()).collect::<Option<_>>()?;
         (numbers.len() <= 3).then(|| position(&numbers))
     };
-    let (block, thread) = text.split_once(':')?;
-    parse(block).zip(parse(thread))
+    let (block, threads) = text.split_once(':')?;
+    let (first, last) = threads.split_once('-').unwrap_or((threads, threads));
+    let (block, first, last) = (parse(block)?, parse(first)?, parse(last)?);
+    let is_in_order = (first.z, first.y, first.x) <= (last.z, last.y, last.x);
+    is_in_order.then_some(Followed { block, first, last })
 }
 
 #[cfg(test)]
@@ -215,14 +228,17 @@ mod tests {
         assert_eq!(read("GPU_EXPLORE", "0").explore, Some(Exploration::Off));
         let both = Some(vec![Capability::new(8, 0), Capability::new(9, 0)]);
         assert_eq!(read("GPU_COMPILE", "SM_80, sm_90;").compile_for, both);
-        let follow = Some(((1, 2, 0).into(), (3, 0, 0).into()));
-        assert_eq!(read("GPU_FOLLOW", "(1, 2):3").follow, follow);
+        let [block, first, last] = [(1, 2, 0), (3, 0, 0), (31, 0, 0)].map(Into::into);
+        let follow = |text| read("GPU_FOLLOW", text).follow;
+        assert_eq!(follow("(1, 2):3"), Some(Followed { block, first, last: first }));
+        assert_eq!(follow("1,2: 3 - 31"), Some(Followed { block, first, last }));
+        assert_eq!(read("GPU_DEBUG", "On").debug, Some(Some(Frontend::Terminal)));
     }
 
     #[test]
     fn nonsense_is_refused_with_the_variable_the_value_and_the_choices() {
         let names = "DEVICE CHECK EXPLAIN WORKERS SEED TIMEOUT ENGINE FOLLOW SHADOW_BUDGET COMPILE \
-                     EXPLORE STRICT CHECK_NANS ALLOW_INFINITIES WORK_LIMIT";
+                     DEBUG EXPLORE STRICT CHECK_NANS ALLOW_INFINITIES WORK_LIMIT";
         for name in names.split(' ').map(|name| format!("GPU_{name}")) {
             for value in ["maybe", "-1", "1e999", "nan", "é", "1,2,3,4:0", "cuda:x", "5 parsecs"] {
                 let text = with(&name, value).unwrap_err().to_string();

@@ -11,10 +11,10 @@ pub use builder::DeviceBuilder;
 
 use super::dispatch::Engine;
 use super::invalid;
-use crate::Dim3;
 use crate::error::Error;
 use crate::model::{Capability, Properties};
 use crate::tools::check::Exploration;
+use crate::tools::debug::{Followed, Frontend};
 use crate::tools::profile::Destination;
 
 /// More workers than this are a slip of the pen.
@@ -37,8 +37,9 @@ pub(super) struct Settings {
     pub explore: Option<Exploration>,
     pub timeout: Option<Duration>,
     pub engine: Option<Engine>,
-    /// The block and the thread.
-    pub follow: Option<(Dim3, Dim3)>,
+    pub follow: Option<Followed>,
+    /// The inner `None` turns the debugger off.
+    pub debug: Option<Option<Frontend>>,
     pub shadow_budget: Option<usize>,
     /// Every kernel that the simulator runs must also compile for these.
     pub compile_for: Option<Vec<Capability>>,
@@ -73,6 +74,7 @@ impl Settings {
             timeout: self.timeout.or(other.timeout),
             engine: self.engine.or(other.engine),
             follow: self.follow.or(other.follow),
+            debug: self.debug.or(other.debug),
             shadow_budget: self.shadow_budget.or(other.shadow_budget),
             compile_for: self.compile_for.or(other.compile_for),
             save_kernels: self.save_kernels.or(other.save_kernels),

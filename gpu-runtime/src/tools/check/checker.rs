@@ -18,7 +18,7 @@ use super::warpgroups::Warpgroups;
 use super::{Effect, masks, overflow};
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{
-    Action, Instruction, Meeting, Observer, Pc, Program, Transfer, Watcher,
+    Action, Inbox, Instruction, Meeting, Observer, Pc, Program, Transfer, Watcher,
 };
 use crate::error::Error;
 use crate::ir::{Pipeline, RANK_STRIDE, Reach, RegionId, Space, Stmt, UnitCall, UnitOp, WarpOp};
@@ -35,6 +35,7 @@ pub(super) struct Checker<'a> {
     /// `None` if the blocks of a cluster have nothing to do with each other.
     clusters: Option<Starting<'a>>,
     log: Mutex<Log>,
+    pub inbox: Option<Arc<Inbox>>,
 }
 
 struct BlockChecker<'c, 'a> {
@@ -71,6 +72,7 @@ impl<'a> Checker<'a> {
             remotes,
             clusters,
             log: Mutex::default(),
+            inbox: None,
         }
     }
 
@@ -93,7 +95,7 @@ impl Observer for Checker<'_> {
                 launch: self.launch,
                 scene: self.scene(),
                 block: 0,
-                log: Log::default(),
+                log: Log::telling(self.inbox.clone()),
             },
             races: Detector::new(&self.races, self.launch),
             uninit: Tracker::new(&self.program.kernel, self.launch),

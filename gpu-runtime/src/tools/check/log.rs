@@ -1,8 +1,10 @@
 //! Collects findings: one for each pair of places, with a count.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::race::Advices;
+use crate::backend::interpreter::Inbox;
 use crate::error::{Error, ErrorKind, Finding, Place};
 use crate::ir::SiteId;
 use crate::launch::Scene;
@@ -46,7 +48,7 @@ pub(super) enum Key {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Log(BTreeMap<Key, Entry>);
+pub(super) struct Log(BTreeMap<Key, Entry>, Option<Arc<Inbox>>);
 
 #[derive(Debug)]
 struct Entry {
@@ -58,6 +60,11 @@ struct Entry {
 }
 
 impl Log {
+    /// One that also puts each new finding in an inbox.
+    pub fn telling(inbox: Option<Arc<Inbox>>) -> Self {
+        Self(BTreeMap::new(), inbox)
+    }
+
     /// Keeps the first occasion in the lowest block, which does not depend on the workers.
     pub fn record(
         &mut self,
@@ -76,6 +83,11 @@ impl Log {
             None => {
                 let mut finding = describe();
                 finding.count = count;
+                if let Some(inbox) =
+                    self.1.as_ref().filter(|_| !matches!(key, Key::MissingBytes(_)))
+                {
+                    inbox.put(finding.clone());
+                }
                 self.0.insert(key, Entry { block, finding, advices: Advices::default() });
             }
         }

@@ -10,7 +10,6 @@ mod copies;
 mod effect;
 mod explore;
 mod finite;
-mod follow;
 mod footprint;
 mod leases;
 mod log;
@@ -36,7 +35,6 @@ pub(crate) use footprint::Touched;
 pub(crate) use strict::without_allowed_races;
 pub(crate) use work::WorkCounter;
 
-use crate::Dim3;
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{self, Observer, Program, Schedule};
 use crate::error::Error;
@@ -46,8 +44,6 @@ use crate::ir::Kernel;
 pub(crate) struct Checks {
     /// Races, uninitialised reads, warp masks and overflow.
     pub findings: bool,
-    /// The block and the thread to follow.
-    pub follow: Option<(Dim3, Dim3)>,
     /// The budget for shadow memory in bytes, if the user has set one.
     pub shadow_budget: Option<usize>,
     /// The bytes of it that the records of earlier jobs of the launch's stream take.
@@ -68,19 +64,19 @@ pub(crate) fn observe(
 ) -> Result<(), Error> {
     let program = Program::of(kernel);
     let account = budget::Account::open(&budget::PROCESS, checks.shadow_budget, checks.kept);
-    let checker = checks.findings.then(|| checker::Checker::new(&program, launch, &account));
-    let follower = checks.follow.map(|target| follow::Follower::new(kernel, launch, target));
+    let mut checker = checks.findings.then(|| checker::Checker::new(&program, launch, &account));
+    if let Some(checker) = &mut checker {
+        checker.inbox = others.iter().find_map(|observer| observer.inbox());
+    }
     let footprint = touched.is_some().then(|| footprint::Footprint::new(kernel, launch, &account));
 
-    let mut observers = others.to_vec();
+    let mut observers = Vec::new();
     observers.extend(checker.iter().map(|observer| observer as &dyn Observer));
-    observers.extend(follower.iter().map(|observer| observer as &dyn Observer));
     observers.extend(footprint.iter().map(|observer| observer as &dyn Observer));
+    // A debugger among them knows of a finding at the event that shows it.
+    observers.extend(others);
     let result = interpreter::observe(&program, launch, schedule, &observers);
 
-    if let Some(follower) = follower {
-        follower.finish();
-    }
     if let Some((touched, footprint)) = touched.zip(footprint) {
         touched.extend(footprint.finish());
     }

@@ -150,6 +150,8 @@ fn cost(stmt: &Stmt) -> u8 {
         Stmt::Atomic { .. } | Stmt::Print { .. } | Stmt::Unit(_) => 32,
         Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Warp { .. } | Stmt::Fence(_) => 8,
         Stmt::Barrier { .. } => 4,
+        // So a kernel pauses at the same places under a debugger.
+        Stmt::Step { .. } => 0,
         _ => 1,
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::flatten::Flat;
 use super::{Action, Pc};
-use crate::ir::{Kernel, Reg};
+use crate::ir::{Kernel, Reg, Stmt};
 
 #[derive(Debug)]
 pub(crate) struct Slots {
@@ -24,7 +24,9 @@ impl Slots {
     /// Also tells each step whether it is `exclusive`.
     pub(super) fn assign(kernel: &Kernel, flat: &mut Flat) -> Self {
         let mut read = vec![false; kernel.regs.len()];
-        flat.steps.iter().for_each(|step| step.reads(|reg| read[reg.index()] = true));
+        // What a debugger sees, the kernel has not used.
+        let steps = flat.steps.iter().filter(|it| !matches!(it.stmt(), Some(Stmt::Step { .. })));
+        steps.for_each(|step| step.reads(|reg| read[reg.index()] = true));
         let lives = lives(kernel, flat);
         let mut order: Vec<usize> =
             (0..lives.len()).filter(|&reg| !lives[reg].is_empty()).collect();
