@@ -51,9 +51,9 @@ fn a_forgotten_block_index_is_named() {
         }
     }
     let parts = ["not depend on `blockIdx.x`", "`blockIdx.x * blockDim.x + threadIdx.x`"];
-    advised((2, 64), |out| guarded(out), &parts, &["atomic", "`threadIdx.x`", "== 0"]);
-    advised((2, 64), |out| strided(out), &parts, &["grid_sync", "atomic"]);
-    advised((2, 64), |out| totals(out), &["put `blockIdx.x` in the index"], &["atomic"]);
+    advised((2, 64), guarded, &parts, &["atomic", "`threadIdx.x`", "== 0"]);
+    advised((2, 64), strided, &parts, &["grid_sync", "atomic"]);
+    advised((2, 64), totals, &["put `blockIdx.x` in the index"], &["atomic"]);
 }
 
 #[test]
@@ -70,9 +70,9 @@ fn only_the_axes_that_are_forgotten_are_named() {
     fn nothing(out: &mut [usize]) {
         out[3] = threadIdx.x;
     }
-    advised(((2, 2), (8, 8)), |out| no_block_y(out), &["on `blockIdx.y`,"], &["blockIdx.x"]);
-    advised((2, (8, 8, 2)), |out| no_thread_z(out), &["on `threadIdx.z`,"], &["blockIdx"]);
-    advised((2, 64), |out| nothing(out), &["on `blockIdx.x`", "on `threadIdx.x`"], &[]);
+    advised(((2, 2), (8, 8)), no_block_y, &["on `blockIdx.y`,"], &["blockIdx.x"]);
+    advised((2, (8, 8, 2)), no_thread_z, &["on `threadIdx.z`,"], &["blockIdx"]);
+    advised((2, 64), nothing, &["on `blockIdx.x`", "on `threadIdx.x`"], &[]);
 }
 
 #[test]
@@ -94,9 +94,9 @@ fn an_index_that_is_there_is_not_called_forgotten() {
         let bin = out[512 + blockIdx.x * 32 + threadIdx.x];
         out[bin] += 1;
     }
-    advised((2, 32), |out| overlapping(out), &["the same index"], &["not depend", "atomic"]);
-    advised((4, 32), |out| counted(out), &["the same index"], &["not depend"]);
-    advised((2, 32), |out| histogram(out), &["`atomic_add`"], &["not depend"]);
+    advised((2, 32), overlapping, &["the same index"], &["not depend", "atomic"]);
+    advised((4, 32), counted, &["the same index"], &["not depend"]);
+    advised((2, 32), histogram, &["`atomic_add`"], &["not depend"]);
 }
 
 #[test]
@@ -118,14 +118,9 @@ fn the_barrier_that_is_offered_spans_all_threads_that_race() {
         let i = blockIdx.x * blockDim.x + threadIdx.x;
         out[i] = out[i + 1];
     }
-    advised((1, 128), |out| spread(out), &["`syncthreads()` at the end"], &["syncwarp"]);
-    advised((1, 32), |out| spread(out), &["`syncwarp` is enough"], &[]);
-    advised(
-        (2, 32),
-        |out| shift(out),
-        &["another buffer"],
-        &["syncwarp", "call `syncth", "atomic"],
-    );
+    advised((1, 128), spread, &["`syncthreads()` at the end"], &["syncwarp"]);
+    advised((1, 32), spread, &["`syncwarp` is enough"], &[]);
+    advised((2, 32), shift, &["another buffer"], &["syncwarp", "call `syncth", "atomic"]);
 }
 
 #[test]
@@ -147,7 +142,7 @@ fn an_atomic_is_offered_for_a_flag_but_not_in_place_of_a_barrier() {
     fn visited(out: &mut [usize]) {
         out[out[512 + threadIdx.x]] = 1;
     }
-    advised((1, 64), |out| unset(out), &["`syncthreads()`"], &["atomic_store"]);
-    advised((1, 64), |out| peek(out), &["`atomic_load`"], &[]);
-    advised((1, 64), |out| visited(out), &["`atomic_store`"], &[]);
+    advised((1, 64), unset, &["`syncthreads()`"], &["atomic_store"]);
+    advised((1, 64), peek, &["`atomic_load`"], &[]);
+    advised((1, 64), visited, &["`atomic_store`"], &[]);
 }

@@ -36,7 +36,7 @@ fn findings_serialise_in_format_1() {
     let expected = json!([{
         "formatVersion": 1, "severity": "error", "kind": "DataRace", "title": finding.title(),
         "element": "out[0]", "ranges": [], "count": 1, "launches": 1, "seed": null,
-        "places": [place(0, 1), place(1, 0)],
+        "places": [place(0, 1), place(1, 0)], "steps": [],
         "help": Vec::from_iter(finding.helps()), "notes": Vec::from_iter(finding.notes()),
         "launchedAt": { "function": null, "file": file, "line": line + 1, "column": 21 },
         "text": error.to_string(),

@@ -15,11 +15,14 @@ use crate::ir;
 const MOST_RANGES: usize = 16;
 const MOST_IN_TITLE: usize = 3;
 
+/// Decodes an element and encodes it again.
+type Reencode = fn(&[u8], &mut [u8]);
+
 /// How the host sees a span.
 #[derive(Clone, Copy)]
 pub(super) struct Reading {
-    /// Decodes an element and encodes it again. `None` if all of its bytes count.
-    reencode: Option<fn(&[u8], &mut [u8])>,
+    /// `None` if all bytes of an element count.
+    reencode: Option<Reencode>,
     /// The width and the pitch, if it leaves out the padding of rows.
     rows: Option<(usize, usize)>,
     caller: &'static Location<'static>,
@@ -28,7 +31,7 @@ pub(super) struct Reading {
 impl Reading {
     #[track_caller]
     pub fn of<T: DeviceCopy>() -> Self {
-        let reencode: fn(&[u8], &mut [u8]) = |from, to| T::decode(from).encode(to);
+        let reencode: Reencode = |from, to| T::decode(from).encode(to);
         Self {
             reencode: (!T::IS_BYTES).then_some(reencode),
             rows: None,
@@ -207,7 +210,7 @@ const PART: &str = "if only a part is meant to be filled, read only that part, w
 
 /// Whether the value of an element depends on its unwritten bytes. Padding does not count, and nor
 /// do the fields of an enum's other variants.
-fn matters(memory: &Memory, bytes: Range<usize>, reencode: fn(&[u8], &mut [u8])) -> bool {
+fn matters(memory: &Memory, bytes: Range<usize>, reencode: Reencode) -> bool {
     let mut element = vec![0; bytes.len()];
     memory.read(bytes.start, &mut element);
     let unwritten: Vec<_> = bytes.map(|at| !memory.written().covers(at..at + 1)).collect();

@@ -434,7 +434,7 @@ impl Launch {
             }
         };
         let mut profile = None;
-        let result = self.watch(&launch, &mut |watching| match &self.subject {
+        let result = self.watch(&launch, |watching| match &self.subject {
             Some(subject) => {
                 let run = |profiler: &dyn Observer| run(&[watching, &[profiler]].concat());
                 profile::measure(&self.kernel, &launch, subject, run)
@@ -465,7 +465,7 @@ impl Launch {
     fn watch(
         &self,
         launch: &cpu::Launch<'_>,
-        run: &mut dyn FnMut(&[&dyn Observer]) -> Result<(), Error>,
+        run: impl FnOnce(&[&dyn Observer]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let scene = Scene { kernel: &self.kernel, grid: launch.grid, block: launch.block };
         let counter = self.work_limit.as_ref().map(|limit| WorkCounter::new(scene, limit.steps));

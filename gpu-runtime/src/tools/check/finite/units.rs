@@ -59,8 +59,8 @@ impl BlockTracer<'_, '_> {
 
         let mut marks = vec![Vec::new(); results.len()];
         for (element, old) in given[given.len() - 8..].iter().enumerate() {
-            for index in 0..32 {
-                let Some(class) = sum.class(results[element][index]) else { continue };
+            for (index, &result) in results[element].iter().enumerate() {
+                let Some(class) = sum.class(result) else { continue };
                 let lane = Lane::new(kernel, &mut self.visits, self.block, at, index);
                 let (row, column) = matrix::position_of(index, element);
                 let mut sources = lines[0][row].clone();
