@@ -150,3 +150,28 @@ fn time_spent_stopped_counts_against_no_timeout() {
     terminal.expect("finish", &["Kernel `long` has ended."]);
     terminal.passes();
 }
+
+#[test]
+fn the_seed_of_a_report_leads_the_debugger_to_that_finding() {
+    #[kernel]
+    fn ticket(data: &mut [u32]) {
+        let drawn = atomic_add(&mut data[0], 1);
+        let is_in_order = drawn as usize == blockIdx.x;
+        assert!(is_in_order); // order
+    }
+    let launch = |builder: gpu_runtime::DeviceBuilder| {
+        let gpu = builder.checks(true).build().unwrap();
+        gpu.launch(4, 1, ticket(&mut gpu.zeros(1).unwrap())).unwrap_err()
+    };
+    let error = launch(crate::support::simulator().debug(false));
+    let finding = &error.findings()[0];
+    let seed = finding.seed().map(|seed| seed.to_string()).unwrap_or_default();
+    let program = || _ = launch(Device::builder());
+    let Some(mut terminal) = Terminal::of_test(&[("GPU_SEED", &seed)], program) else { return };
+    terminal.expect("continue", &[finding.title(), "in `ticket` at", &at!("order")]);
+    let drawn = terminal.say("print drawn");
+    terminal.expect("reverse-next 2", &["let is_in_order"]);
+    assert_eq!(terminal.say("print drawn"), drawn);
+    terminal.shows("drawn as usize == blockIdx.x", "bool = false");
+    terminal.passes();
+}

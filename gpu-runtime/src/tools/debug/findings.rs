@@ -9,6 +9,14 @@ use super::view::{Time, View};
 use crate::backend::interpreter::{Pc, Transfer};
 use crate::error::{ErrorKind, Finding, Place};
 
+/// How much of a place an event is known to match.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Thread,
+    Line,
+    Element,
+}
+
 impl Debuggee<'_> {
     fn actor(&self, place: &Place) -> Option<Actor> {
         let block = self.launch.grid.linear(place.block()?);
@@ -126,25 +134,28 @@ impl Session<'_, '_, '_> {
         let place = finding.places().get(index).ok_or("the finding has no place")?;
         let actor = debuggee.actor(place).ok_or("no thread belongs to that place")?;
         let (element, place) = (finding.element().map(str::to_owned), place.clone());
-        let (is_fault, mut has_touched) = (self.timeline.is_last_of_block(time), false);
+        let is_fault = self.timeline.is_last_of_block(time);
+        // Some tools report only when the launch has ended.
+        let (is_late, mut best) = (!is_fault && self.timeline.is_end(time), Fit::Thread);
         let judge = move |view: &View<'_>, transfer: Option<&Transfer<'_>>| {
             if !view.involves(actor) {
                 return Verdict::Pass;
             }
-            let is_there = view.debuggee.is_at(view.now.pc, &place);
-            let access = transfer.zip(element.as_deref()).filter(|_| is_there);
-            let is_it =
-                access.is_some_and(|(it, element)| touches(view, actor.thread, it, element));
-            has_touched |= is_it;
+            let (debuggee, pc) = (view.debuggee, view.now.pc);
+            let (is_there, at) = (debuggee.is_at(pc, &place), debuggee.location(pc));
             // What is found between two events comes to light at the second.
-            let is_in_time = view.now.tick < time.tick
-                || is_fault
-                || (is_there && view.debuggee.event(view.now.pc).is_none());
-            if is_it || (!has_touched && is_in_time) {
-                Verdict::Note(actor.thread)
-            } else {
-                Verdict::Pass
-            }
+            let is_in_time =
+                view.now.tick < time.tick || is_fault || (is_there && debuggee.event(pc).is_none());
+            let fit = match transfer.zip(element.as_deref()) {
+                Some((it, name)) if is_there && touches(view, actor.thread, it, name) => {
+                    Fit::Element
+                }
+                _ if is_late && (at.file, at.line) == (place.file(), place.line()) => Fit::Line,
+                _ if is_in_time => Fit::Thread,
+                _ => return Verdict::Pass,
+            };
+            best = best.max(fit);
+            if fit == best { Verdict::Note(actor.thread) } else { Verdict::Pass }
         };
         let search = Search::new(debuggee, |_| true, judge);
         let (search, _) = self.replay(search, Some(actor.block), time.tick)?;

@@ -116,16 +116,6 @@ pub(super) struct Harness {
     reports: Sender<(Halt, Picture)>,
 }
 
-pub(super) fn is_same(one: &Finding, other: &Finding) -> bool {
-    fn places(finding: &Finding) -> Vec<(&str, u32, u32)> {
-        let places = finding.places().iter().map(|it| (it.file(), it.line(), it.column()));
-        let mut places = Vec::from_iter(places);
-        places.sort_unstable();
-        places
-    }
-    one.kind() == other.kind() && places(one) == places(other)
-}
-
 impl Control {
     pub fn time(&self) -> Time {
         Time { tick: self.clock.load(Relaxed), block: self.block.load(Relaxed) }
@@ -136,7 +126,7 @@ impl Control {
         let findings = &mut lock(&self.notes).findings;
         let known = findings.len();
         for finding in self.inbox.take() {
-            if !findings.iter().any(|(_, known)| is_same(known, &finding)) {
+            if !findings.iter().any(|(_, known)| known.is_same_bug(&finding)) {
                 findings.push((self.time(), finding));
             }
         }

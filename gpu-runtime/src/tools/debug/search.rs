@@ -135,6 +135,7 @@ impl Session<'_, '_, '_> {
         let limit = self.timeline.now().tick - 1;
         let Some(hit) = self.look_back(hunt, limit, |hunt| hunt.hit.is_some())?.hit else {
             self.timeline.go_to(self.entry)?;
+            self.is_before_line = true;
             let view = self.view()?;
             return self.here(
                 view.first_of(view.now.lanes),

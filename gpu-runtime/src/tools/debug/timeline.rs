@@ -12,7 +12,7 @@ use std::time::Duration;
 use super::Answer;
 use super::debuggee::Debuggee;
 use super::history::{Copies, History, Started};
-use super::run::{Control, Halt, Harness, Leash, Run, Seeker, is_same};
+use super::run::{Control, Halt, Harness, Leash, Run, Seeker};
 use super::view::{Picture, Tick, Time, View};
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{self, Pc, Transfer};
@@ -94,6 +94,10 @@ impl<'s, 'e> Timeline<'s, 'e> {
         lock(&self.control.notes).findings.clone()
     }
 
+    pub fn is_end(&self, time: Time) -> bool {
+        matches!(self.lead, Lead::Ended(_)) && time == self.frontier()
+    }
+
     /// Whether a block has failed right after this event.
     pub fn is_last_of_block(&self, time: Time) -> bool {
         lock(&self.control.notes).unfinished.get(&time.block) == Some(&time.tick)
@@ -139,7 +143,7 @@ impl<'s, 'e> Timeline<'s, 'e> {
         self.control.collect_findings();
         let notes = &mut *lock(&self.control.notes);
         for finding in result.as_ref().err().map_or(&[][..], Error::findings) {
-            if !notes.findings.iter().any(|(_, known)| is_same(known, finding)) {
+            if !notes.findings.iter().any(|(_, known)| known.is_same_bug(finding)) {
                 let block = finding.places().first().and_then(|place| place.block());
                 let block = block.map(|at| self.debuggee.launch.grid.linear(at));
                 let last = |block| Some(Time { tick: *notes.unfinished.get(&block)?, block });
