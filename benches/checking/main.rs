@@ -1,22 +1,29 @@
-//! The cost of checking: `cargo bench --bench checking -- [oclgrind] [scaling] [million]`.
+//! The cost of checking: `cargo bench --bench checking -- [PART...] [--held-out] [KERNEL...]`.
 //!
-//! `oclgrind` needs that program, and the Python that `benches/peers/setup.sh` installs for PoCL.
+//! The parts are `oclgrind`, `times`, `scaling` and `million`. `oclgrind` needs that program, and
+//! the Python that `benches/peers/setup.sh` installs for PoCL. `times` is our side of it alone.
 
 #[allow(dead_code)]
+#[macro_use]
 #[path = "../workloads/suite.rs"]
 mod suite;
 
+#[path = "../workloads/applications/mod.rs"]
+mod applications;
+#[path = "../workloads/export.rs"]
+mod export;
+mod oclgrind;
+#[path = "../workloads/sets.rs"]
+mod sets;
+
 use std::env;
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
 use gpu_runtime::prelude::*;
-use suite::{Math, TEN, Workload};
+use suite::{Math, TEN};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-const LAUNCHES: u32 = 50;
 
 fn checked() -> Result<Device> {
     Ok(Device::builder().name("h100").checks(true).build()?)
@@ -38,59 +45,6 @@ fn output(command: &mut Command) -> Result<String> {
         );
     }
     Ok(String::from_utf8(output.stdout)?)
-}
-
-/// The time of one launch after a warm-up, and the checksum.
-fn under_oclgrind(workload: &Workload, divisor: usize) -> Result<(f64, f64)> {
-    let cache = env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(env::home_dir()?.join(".cache")));
-    let json = output(
-        Command::new("oclgrind")
-            .args(["--data-races", "--uninitialized"])
-            .arg(cache.ok_or("no home directory")?.join("kernel-peers/pocl/bin/python"))
-            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/run.py"))
-            .args([
-                "--repeats",
-                "1",
-                "--kernels",
-                workload.name,
-                "--divisor",
-                &divisor.to_string(),
-            ]),
-    )?;
-    let json: serde_json::Value = serde_json::from_str(&json)?;
-    json["min_ms"]
-        .as_f64()
-        .zip(json["checksum"].as_f64())
-        .ok_or_else(|| format!("unexpected {json}").into())
-}
-
-fn against_oclgrind() -> Result<()> {
-    println!(
-        "| kernel | n | Oclgrind, ms | checked, ms | ratio |\n| --- | --: | --: | --: | --: |"
-    );
-    let (gpu, mut logs) = (checked()?, 0.0);
-    for workload in TEN {
-        // Sizes at which Oclgrind takes a second or two at most.
-        let divisor = match workload.name {
-            "matmul" | "transpose" | "mandelbrot" | "nbody" => 16,
-            _ => 256,
-        };
-        let n = workload.sizes.cpu / divisor;
-        let mut job = workload.prepare(&gpu, n)?;
-        let checksum = job.checksum(Math::Exact)?;
-        let (theirs, expected) = under_oclgrind(workload, divisor)?;
-        assert!((checksum / expected - 1.0).abs() < 1e-3, "{checksum} is not {expected}");
-        // A mean over many launches suffers from a busy machine as much as one long launch does.
-        let launches = || (0..LAUNCHES).try_for_each(|_| job.launch(Math::Exact).map(drop));
-        let ours = milliseconds(launches)? / f64::from(LAUNCHES);
-        let (name, ratio) = (workload.name, theirs / ours);
-        println!("| {name} | {n} | {theirs:.0} | {ours:.2} | {ratio:.0}× |");
-        logs += ratio.ln();
-    }
-    println!("geometric mean: {:.0}×\n", (logs / TEN.len() as f64).exp());
-    Ok(())
 }
 
 /// Gives each element a long history: a write, and then reads by two other warps.
@@ -143,16 +97,22 @@ fn million() -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let mut parts: Vec<String> =
-        env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> = env::args().skip(1).filter(|it| it != "--bench").collect();
+    if let Some(threads) = arguments.first().and_then(|it| it.strip_prefix("threads=")) {
+        return one_size(threads.parse()?);
+    }
+    let held_out = arguments.iter().any(|it| it == "--held-out");
+    let is_part = |it: &String| ["oclgrind", "times", "scaling", "million"].contains(&it.as_str());
+    let (mut parts, names): (Vec<_>, Vec<_>) =
+        arguments.into_iter().filter(|it| it != "--held-out").partition(is_part);
+    let workloads = sets::chosen(&names, held_out)?;
     if parts.is_empty() {
         parts = vec!["scaling".to_owned(), "million".to_owned()];
     }
-    parts.iter().try_for_each(|part| match (part.as_str(), part.strip_prefix("threads=")) {
-        ("oclgrind", _) => against_oclgrind(),
-        ("scaling", _) => scaling(),
-        ("million", _) => million(),
-        (_, Some(threads)) => one_size(threads.parse()?),
-        _ => Err(format!("`{part}` is none of `oclgrind`, `scaling` and `million`").into()),
+    parts.iter().try_for_each(|part| match part.as_str() {
+        "oclgrind" => oclgrind::compare(&workloads),
+        "times" => oclgrind::our_times(&workloads),
+        "scaling" => scaling(),
+        _ => million(),
     })
 }
