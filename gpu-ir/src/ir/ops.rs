@@ -9,7 +9,10 @@ use super::Scalar;
 /// over lanes is compiled once for each operation. A unary one ignores its second argument.
 pub trait Meaning {
     type Output;
-    fn with(self, function: impl Fn(u64, u64) -> u64) -> Self::Output;
+    fn with(
+        self,
+        function: impl Fn(u64, u64) -> u64 + Copy + Send + Sync + 'static,
+    ) -> Self::Output;
 }
 
 /// Applies a meaning to one pair of values.

@@ -4,42 +4,49 @@ use super::block::Common;
 use super::execute::Turn;
 use super::lanes::{Lanes, Value, lanes_of};
 use super::observer::{AtomicTrace, Instruction, Transfer};
-use super::program::Pc;
+use super::program::{Input, Load, Pc};
 use super::registers::{Registers, Write};
 use super::setup::Home;
+use super::simd::vectorised;
+use super::words::{Places, pair, pairs, scatter, width_mask};
 use crate::ir::{Access, Address, AtomicOp, Operand, RANK_STRIDE, Reg, Scalar};
 use crate::launch::from_bytes;
 
-/// The bits of a scalar as memory holds them. A `Bool` takes a whole byte there.
-fn width_mask(ty: Scalar) -> u64 {
-    ty.unsigned().mask()
-}
-
 /// Gives the byte offset if it is the same for all lanes, and otherwise leaves it in `offsets`.
-#[inline]
+#[inline(always)]
 fn locate(address: &Address, regs: &Registers<'_>, offsets: &mut Lanes) -> Option<u64> {
-    let mut base = address.offset;
+    let (mut base, mut is_same) = (address.offset, true);
     for term in &address.terms {
-        if let Value::Same(index) = regs.get(term.index) {
-            base = base.wrapping_add(index.wrapping_mul(term.stride));
+        match regs.get(term.index) {
+            Value::Same(index) => base = base.wrapping_add(index.wrapping_mul(term.stride)),
+            Value::Each(_) => is_same = false,
         }
     }
-    let mut same = Some(base);
+    if is_same {
+        return Some(base);
+    }
+    *offsets = [base; 32];
     for term in &address.terms {
         if let Value::Each(indices) = regs.get(term.index) {
-            if same.take().is_some() {
-                *offsets = [base; 32];
-            }
-            add_scaled(offsets, indices, term.stride);
+            add_term(offsets, indices, term.stride);
         }
     }
-    same
+    None
 }
 
-#[inline(never)]
-fn add_scaled(offsets: &mut Lanes, indices: &Lanes, stride: u64) {
+#[inline(always)]
+fn add_term(offsets: &mut Lanes, indices: &Lanes, stride: u64) {
+    if stride.is_power_of_two() {
+        add_scaled(offsets, indices, |index| index << stride.trailing_zeros());
+    } else {
+        add_scaled(offsets, indices, |index| index.wrapping_mul(stride));
+    }
+}
+
+#[inline(always)]
+fn add_scaled(offsets: &mut Lanes, indices: &Lanes, scale: impl Fn(u64) -> u64) {
     for lane in 0..32 {
-        offsets[lane] = offsets[lane].wrapping_add(indices[lane].wrapping_mul(stride));
+        offsets[lane] = offsets[lane].wrapping_add(scale(indices[lane]));
     }
 }
 
@@ -50,16 +57,6 @@ pub(super) fn update(words: &mut [u64], at: usize, mask: u64, new: impl Fn(u64) 
     let old = *word >> shift & mask;
     *word ^= (old ^ new(old) & mask) << shift;
     old
-}
-
-#[inline(always)]
-fn gather(lanes: u32, result: &mut Lanes, offsets: &Lanes, load: impl Fn(usize, usize) -> u64) {
-    if lanes == u32::MAX {
-        (0..32).for_each(|lane| result[lane] = load(lane, offsets[lane] as usize));
-    } else {
-        lanes_of(lanes)
-            .for_each(|lane| result[lane % 32] = load(lane, offsets[lane % 32] as usize));
-    }
 }
 
 /// The memory that holds an offset of a remote region, and the offset within that block's part.
@@ -115,72 +112,124 @@ impl Instruction<'_> {
 
 impl Turn<'_, '_> {
     /// Leaves the offset of each lane in the scratch space, and says whether all have the same.
-    #[inline]
+    #[inline(always)]
     pub(super) fn locate(&mut self, access: &Access) -> bool {
         let offsets = &mut self.block.scratch.operands[0];
         let same = locate(&access.address, &self.warp.regs, offsets);
         same.inspect(|&offset| *offsets = [offset; 32]).is_some()
     }
 
-    pub(super) fn load(&mut self, pc: Pc, dsts: &[Reg], access: &Access, ty: Scalar, write: Write) {
-        let home = self.setup.homes[access.address.region.index()];
-        let same = self.locate(access) && !matches!(home, Home::Own { stride: 1.., .. });
-        let lanes = if same { 1 } else { write.lanes };
-        let (mask, first_thread) = (width_mask(ty), self.warp.index * 32);
-        for (part, &dst) in dsts.iter().enumerate() {
-            let skip = part * ty.bytes();
-            let result = &mut *self.block.scratch.result;
-            let offsets = &self.block.scratch.operands[0];
-            match home {
-                Home::Global { cells, start } => {
-                    gather(lanes, result, offsets, |_, at| cells.load(start + skip + at, mask));
-                }
-                Home::Own { start, stride } => {
-                    let (words, start) =
-                        (&self.block.own[..], start + skip + first_thread * stride);
-                    gather(lanes, result, offsets, |lane, at| {
-                        let at = start + lane * stride + at;
-                        words[at / 8] >> (at % 8 * 8) & mask
-                    });
-                }
-                Home::Remote { start } => {
-                    let Common { own, others, rank, .. } = self.block;
-                    for lane in lanes_of(lanes) {
-                        let (words, at) = remote((own, others, *rank), offsets[lane] as usize);
-                        result[lane] = update(words, start + skip + at, mask, |old| old);
-                    }
-                }
-                Home::Table(bytes) => {
-                    gather(lanes, result, offsets, |_, at| from_bytes(&bytes[skip + at..], ty));
-                }
-            }
-            if ty == Scalar::Bool {
-                result.iter_mut().for_each(|byte| *byte = (*byte).min(1));
-            }
-            let same = same.then_some(result[0]);
-            self.set(dst, write, same);
-        }
-        self.transferred(pc, write.lanes, access, dsts.len() * ty.bytes(), 0);
+    /// Runs a load, and leaves its offsets in the scratch space.
+    #[inline]
+    pub(super) fn read(&mut self, dsts: &[Reg], access: &Access, ty: Scalar, write: Write) {
+        vectorised(
+            #[inline(always)]
+            move || self.read_lanes(dsts, access, ty, write),
+        );
     }
 
-    pub(super) fn store(
+    #[inline(always)]
+    fn read_lanes(&mut self, dsts: &[Reg], access: &Access, ty: Scalar, write: Write) {
+        let home = self.setup.homes[access.address.region.index()];
+        let is_same = self.locate(access);
+        for (part, &dst) in dsts.iter().enumerate() {
+            let Common { own, others, rank, scratch, .. } = self.block;
+            let (result, offsets) = (&mut *scratch.result, &scratch.operands[0]);
+            let (skip, lanes) = (part * ty.bytes(), write.lanes);
+            let mut same = None;
+            if is_same {
+                same = home.load_one(own, offsets[0] as usize + skip, ty);
+            }
+            if let Home::Remote { start } = home {
+                for lane in lanes_of(if is_same { 1 } else { lanes }) {
+                    let (words, at) = remote((own, others, *rank), offsets[lane] as usize);
+                    result[lane] = update(words, start + skip + at, width_mask(ty), |old| old);
+                }
+                same = is_same.then_some(result[0]);
+            } else if same.is_none() {
+                let places =
+                    Places { lanes, start: skip as u64, stride: 0, indices: offsets, scale: 1 };
+                home.load_each((own, self.warp.index), places, ty, result);
+            }
+            if ty == Scalar::Bool {
+                same = same.map(|byte| byte.min(1));
+                result.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+            }
+            self.set(dst, write, same);
+        }
+    }
+
+    /// Gives what a load reads if that is the same for all lanes, and else leaves it in the scratch
+    /// space. It assigns nothing.
+    #[inline(always)]
+    pub(super) fn read_decoded(
         &mut self,
-        pc: Pc,
-        values: &[Operand],
-        access: &Access,
-        ty: Scalar,
+        inputs: [Input; 2],
+        load: &Load,
         lanes: u32,
-    ) {
+    ) -> Option<u64> {
+        let (home, regs) = (self.setup.homes[load.region.index()], &self.warp.regs);
+        let Common { own, scratch, .. } = self.block;
+        let (&Load { ty, offset, strides, .. }, sums) = (load, &mut scratch.operands[0]);
+        let plus = |index: u64, term: usize| offset.wrapping_add(index.wrapping_mul(strides[term]));
+        let (start, indices, scale) = match (regs.read(inputs[0]), regs.read(inputs[1])) {
+            (Value::Same(a), Value::Same(b)) => {
+                let start = plus(a, 0).wrapping_add(b.wrapping_mul(strides[1]));
+                if let Some(bits) = home.load_one(own, start as usize, ty) {
+                    return Some(bits);
+                }
+                (start, &*sums, 0)
+            }
+            (Value::Each(a), Value::Same(b)) => (plus(b, 1), a, strides[0]),
+            (Value::Same(a), Value::Each(b)) => (plus(a, 0), b, strides[1]),
+            (Value::Each(a), Value::Each(b)) => {
+                let room = &mut *sums;
+                vectorised(
+                    #[inline(always)]
+                    move || {
+                        *room = [0; 32];
+                        add_term(room, a, strides[0]);
+                        add_term(room, b, strides[1]);
+                    },
+                );
+                (offset, &*sums, 1)
+            }
+        };
+        let places = Places { lanes, start, stride: 0, indices, scale };
+        home.load_each((own, self.warp.index), places, ty, &mut scratch.result);
+        None
+    }
+
+    /// Runs a store, and leaves its offsets in the scratch space.
+    #[inline]
+    pub(super) fn write(&mut self, values: &[Operand], access: &Access, ty: Scalar, lanes: u32) {
+        vectorised(
+            #[inline(always)]
+            move || self.write_lanes(values, access, ty, lanes),
+        );
+    }
+
+    #[inline(always)]
+    fn write_lanes(&mut self, values: &[Operand], access: &Access, ty: Scalar, lanes: u32) {
         self.locate(access);
         let (mask, first_thread) = (width_mask(ty), self.warp.index * 32);
-        let [offsets, scratch, _] = &mut self.block.scratch.operands;
+        let [offsets, scratch] = &mut self.block.scratch.operands;
         for (part, &value) in values.iter().enumerate() {
             let (skip, values) = (part * ty.bytes(), self.warp.regs.get(value).spread(scratch));
             let mut changed = false;
             match self.setup.homes[access.address.region.index()] {
                 Home::Global { cells, start } => {
+                    let mut left = lanes;
+                    if let Some(first) = pairs(start + skip, (offsets, lanes), mask) {
+                        for at in 0..16 {
+                            let (word, bits) = (8 * (first + at), pair(values, at));
+                            changed |= cells.load(word, u64::MAX) != bits;
+                            cells.store(word, u64::MAX, bits);
+                        }
+                        left = 0;
+                    }
                     // Lanes that fill a word between them need no compare-and-swap.
-                    let mut lanes = lanes_of(lanes)
+                    let mut lanes = lanes_of(left)
                         .map(|lane| {
                             let at = start + skip + offsets[lane] as usize;
                             (at & !7, mask << (at % 8 * 8), (values[lane] & mask) << (at % 8 * 8))
@@ -196,12 +245,9 @@ impl Turn<'_, '_> {
                     self.block.global_changes += u64::from(changed);
                 }
                 Home::Own { start, stride } => {
-                    for lane in lanes_of(lanes) {
-                        let at =
-                            start + skip + (first_thread + lane) * stride + offsets[lane] as usize;
-                        changed |=
-                            update(&mut self.block.own, at, mask, |_| values[lane]) != values[lane];
-                    }
+                    let (words, start) =
+                        (&mut self.block.own, start + skip + first_thread * stride);
+                    changed = scatter(words, (start, stride), (offsets, lanes), ty.bytes(), values);
                 }
                 Home::Remote { start } => {
                     let Common { own, others, rank, .. } = self.block;
@@ -215,7 +261,6 @@ impl Turn<'_, '_> {
             }
             self.block.changes += u64::from(changed);
         }
-        self.transferred(pc, lanes, access, values.len() * ty.bytes(), lanes);
     }
 
     /// The operands are the value and the expected value.

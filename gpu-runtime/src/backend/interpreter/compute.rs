@@ -1,129 +1,78 @@
 //! Pure operations, for a warp at a time.
 
 use super::execute::Turn;
-use super::lanes::{Lanes, Value, lanes_of};
-use super::registers::Write;
-use crate::ir::{self, Binary, Meaning, Op, Reg, Scalar, Unary};
+use super::lanes::{Lanes, Value};
+use super::program::{Decoded, Function, Kind, Pc, Rare};
+use super::registers::{Registers, Row, Write};
+use super::simd::vectorised;
+use crate::ir::{self, Reg, Scalar};
 
-/// Applies a meaning to the operands of a warp. It gives the result if that is the same for all
-/// lanes, and otherwise leaves it in `result`.
-struct Lanewise<'a> {
-    operands: [Value<'a>; 2],
-    scratch: &'a mut Lanes,
-    result: &'a mut Lanes,
-    /// Computes only these lanes, one by one. With all set, the compiler vectorises the loop.
-    lanes: u32,
-}
-
-impl Meaning for Lanewise<'_> {
-    type Output = Option<u64>;
-
-    #[inline]
-    fn with(self, function: impl Fn(u64, u64) -> u64) -> Option<u64> {
-        let (a, b) = match self.operands {
-            [Value::Same(a), Value::Same(b)] => return Some(function(a, b)),
-            [Value::Each(a), b] => (a, b.spread(self.scratch)),
-            [a, Value::Each(b)] => (a.spread(self.scratch), b),
-        };
-        if self.lanes == u32::MAX {
-            every_lane(self.result, a, b, function);
-        } else {
-            some_lanes(self.lanes, self.result, a, b, &function);
-        }
-        None
-    }
-}
-
-/// A function of its own, so that the compiler knows that the result overlaps no operand.
-#[inline(never)]
-fn every_lane(result: &mut Lanes, a: &Lanes, b: &Lanes, function: impl Fn(u64, u64) -> u64) {
-    // Without optimisation, an iterator would cost several calls for each lane.
-    let mut lane = 0;
-    while lane < 32 {
-        result[lane] = function(a[lane], b[lane]);
-        lane += 1;
-    }
-}
-
-#[inline(never)]
-fn some_lanes(
-    lanes: u32,
-    result: &mut Lanes,
-    a: &Lanes,
-    b: &Lanes,
-    function: &dyn Fn(u64, u64) -> u64,
+/// Runs a step that applies a function. `result` is room for the lanes.
+#[inline(always)]
+pub(super) fn apply(
+    regs: &mut Registers<'_>,
+    result: &mut Row,
+    (step, function): (&Decoded, &Function),
+    write: Write,
 ) {
-    lanes_of(lanes).for_each(|lane| result[lane] = function(a[lane], b[lane]));
+    match (regs.read(step.inputs[0]), regs.read(step.inputs[1])) {
+        (Value::Same(a), Value::Same(b)) => {
+            regs.set_same(step.output as usize, write, (function.one_lane)(a, b));
+        }
+        (a, b) => {
+            function.apply(result, a, b, write.lanes);
+            regs.set_each(step.output as usize, write, result);
+        }
+    }
 }
 
 impl Turn<'_, '_> {
-    /// `ty` is the type of the first operand.
-    #[inline]
-    pub(super) fn assign(&mut self, dst: Reg, op: &Op, ty: Scalar, write: Write) {
-        let regs = &self.warp.regs;
-        let result = &mut *self.block.scratch.result;
-        let [scratch, second, third] = &mut self.block.scratch.operands;
-        let lanes = if is_slow(op) { write.lanes } else { u32::MAX };
-        let same = match *op {
-            Op::Copy(a) | Op::Bitcast(a) => copy(regs.get(a), result),
-            Op::Builtin(builtin) => {
+    /// Runs the assignment at one step.
+    #[inline(never)]
+    pub(super) fn assign(&mut self, pc: Pc, lanes: u32) {
+        let step = &self.setup.program.decoded[pc];
+        let write = self.warp.write(lanes, step.exclusive);
+        let (regs, result) = (&mut self.warp.regs, &mut self.block.scratch.result);
+        let rare = match step.kind {
+            Kind::Apply(ref function) => return apply(regs, result, (step, function), write),
+            Kind::Rare(rare) => rare,
+            _ => unreachable!("the step is an assignment"),
+        };
+        let (a, b) = (regs.read(step.inputs[0]), regs.read(step.inputs[1]));
+        let same = match rare {
+            Rare::Builtin(builtin) => {
                 copy(self.setup.builtin(builtin, self.block.position, self.warp.index), result)
             }
-            Op::Unary(op, a) => {
-                let operands = [regs.get(a); 2];
-                well_typed(op.meaning(ty, Lanewise { operands, scratch, result, lanes }))
-            }
-            Op::Cast(a) => {
-                let (to, operands) = (self.setup.kernel.ty(dst), [regs.get(a); 2]);
-                well_typed(ir::cast(ty, to, Lanewise { operands, scratch, result, lanes }))
-            }
-            Op::Binary(op, a, b) | Op::Exact(op, a, b) => {
-                let operands = [regs.get(a), regs.get(b)];
-                well_typed(op.meaning(ty, Lanewise { operands, scratch, result, lanes }))
-            }
-            Op::Compare(op, a, b) => {
-                let operands = [regs.get(a), regs.get(b)];
-                well_typed(op.meaning(ty, Lanewise { operands, scratch, result, lanes }))
-            }
-            Op::MulAdd(a, b, c) => match [regs.get(a), regs.get(b), regs.get(c)] {
-                [Value::Same(a), Value::Same(b), Value::Same(c)] => Some(ir::mul_add(ty, a, b, c)),
-                [a, b, c] => {
-                    let (a, b, c) = (a.spread(scratch), b.spread(second), c.spread(third));
-                    for lane in lanes_of(write.lanes) {
-                        result[lane] = ir::mul_add(ty, a[lane], b[lane], c[lane]);
-                    }
-                    None
-                }
-            },
-            Op::Select(cond, a, b) => match regs.get(cond) {
-                Value::Same(cond) => copy(regs.get(if cond == 0 { b } else { a }), result),
-                Value::Each(cond) => {
-                    select(result, cond, regs.get(a).spread(second), regs.get(b).spread(third));
-                    None
-                }
-            },
-            Op::Call(..) => unreachable!("routines are inlined for the CPU"),
+            Rare::MulAdd(ty, c) => vectorised(
+                #[inline(always)]
+                || mul_add(result, ty, [a, b, regs.read(c)]),
+            ),
+            Rare::Select(cond) => vectorised(
+                #[inline(always)]
+                || select(result, regs.read(cond), a, b),
+            ),
         };
-        self.set(dst, write, same);
+        self.set_slot(step.output as usize, write, same);
     }
 
     /// Assigns one value to all lanes, or else the result that is in the scratch space.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&mut self, dst: Reg, write: Write, same: Option<u64>) {
-        let regs = &mut self.warp.regs;
+        self.set_slot(self.warp.regs.slot(dst), write, same);
+    }
+
+    #[inline(always)]
+    pub(super) fn set_slot(&mut self, slot: usize, write: Write, same: Option<u64>) {
         match same {
-            Some(bits) => regs.set_same(regs.slot(dst), write, bits),
-            None => regs.set_each(regs.slot(dst), write, &mut self.block.scratch.result),
+            Some(bits) => self.warp.regs.set_same(slot, write, bits),
+            None => self.warp.regs.set_each(slot, write, &mut self.block.scratch.result),
         }
     }
 }
 
-#[inline]
-fn well_typed<T>(result: Option<T>) -> T {
-    result.expect("the IR gives each operation the types that it takes")
-}
+// Each of these gives the result if it is the same for all lanes, and else leaves it in `result`.
 
-#[inline]
+#[inline(always)]
 fn copy(value: Value<'_>, result: &mut Lanes) -> Option<u64> {
     match value {
         Value::Same(bits) => return Some(bits),
@@ -132,21 +81,29 @@ fn copy(value: Value<'_>, result: &mut Lanes) -> Option<u64> {
     None
 }
 
-#[inline(never)]
-fn select(result: &mut Lanes, cond: &Lanes, a: &Lanes, b: &Lanes) {
+#[inline(always)]
+fn select(result: &mut Lanes, cond: Value<'_>, a: Value<'_>, b: Value<'_>) -> Option<u64> {
+    let cond = match cond {
+        Value::Same(cond) => return copy(if cond == 0 { b } else { a }, result),
+        Value::Each(cond) => cond,
+    };
+    let (mut first, mut second) = (None, None);
+    let (a, b) = (a.row(&mut first), b.row(&mut second));
     for lane in 0..32 {
         result[lane] = b[lane] ^ (a[lane] ^ b[lane]) & (cond[lane] & 1).wrapping_neg();
     }
+    None
 }
 
-/// Whether an operation may call a library function, which is too dear for inactive lanes.
-#[inline]
-fn is_slow(op: &Op) -> bool {
-    match op {
-        Op::Unary(op, _) => !matches!(op, Unary::Neg | Unary::Not | Unary::Abs | Unary::Sqrt),
-        Op::Binary(op, ..) => {
-            matches!(op, Binary::Rem | Binary::Pow | Binary::Atan2 | Binary::Hypot)
-        }
-        _ => false,
+#[inline(always)]
+fn mul_add(result: &mut Lanes, ty: Scalar, operands: [Value<'_>; 3]) -> Option<u64> {
+    if let [Value::Same(a), Value::Same(b), Value::Same(c)] = operands {
+        return Some(ir::mul_add(ty, a, b, c));
     }
+    let ([a, b, c], [first, second, third]) = (operands, &mut [None; 3]);
+    let (a, b, c) = (a.row(first), b.row(second), c.row(third));
+    for lane in 0..32 {
+        result[lane] = ir::mul_add(ty, a[lane], b[lane], c[lane]);
+    }
+    None
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{Ordering, fence};
 use smallvec::SmallVec;
 
 use super::block::{Common, Halt};
+use super::hurry::Cursor;
 use super::lanes::{Value, lanes_of};
+use super::limits::surely_inside;
 use super::program::{Action, Pc, Step};
 use super::setup::Setup;
 use super::stall;
@@ -44,6 +46,11 @@ impl Turn<'_, '_> {
     fn follow(&mut self, mut pc: Pc, mut lanes: u32, mut limit: Pc) -> Result<(), Halt> {
         let program = self.setup.program;
         loop {
+            // This comes first: it stops before any step at which another thread may get a turn.
+            if self.may_hurry() {
+                let Some(left) = self.hurry(Cursor { pc, lanes, limit }) else { return Ok(()) };
+                Cursor { pc, lanes, limit } = left;
+            }
             if self.setup.is_directed() {
                 lanes = self.direct(pc, lanes);
                 if lanes == 0 {
@@ -70,8 +77,8 @@ impl Turn<'_, '_> {
                 self.block.watchers.iter_mut().for_each(|watcher| watcher.stretch(first, &last));
             }
             pc = match step.action {
-                Action::Do(Stmt::Assign { dst, ref op }) => {
-                    self.assign(dst, op, step.ty, self.warp.write(lanes, step.exclusive));
+                Action::Do(Stmt::Assign { .. }) => {
+                    self.assign(pc, lanes);
                     pc + 1
                 }
                 Action::Do(Stmt::CheckOverflow { .. } | Stmt::Step { .. }) => pc + 1,
@@ -152,9 +159,13 @@ impl Turn<'_, '_> {
     fn effect(&mut self, pc: Pc, step: &Step, stmt: &Stmt, lanes: u32) -> Result<(), Halt> {
         let write = self.warp.write(lanes, step.exclusive);
         match *stmt {
-            Stmt::Load { ref dsts, ref access } => self.load(pc, dsts, access, step.ty, write),
+            Stmt::Load { ref dsts, ref access } => {
+                self.read(dsts, access, step.ty, write);
+                self.transferred(pc, lanes, access, dsts.len() * step.ty.bytes(), 0);
+            }
             Stmt::Store { ref values, ref access } => {
-                self.store(pc, values, access, step.ty, lanes)
+                self.write(values, access, step.ty, lanes);
+                self.transferred(pc, lanes, access, values.len() * step.ty.bytes(), lanes);
             }
             Stmt::Atomic { dst, op, value, expected, ref access, .. }
                 if self.setup.is_directed() =>
@@ -222,12 +233,23 @@ impl Turn<'_, '_> {
         self.hold_meetings();
     }
 
+    #[inline]
+    pub(super) fn end_iteration(&mut self, index: usize, lanes: u32, time: u64) {
+        self.count_iteration(index, lanes, false);
+        self.warp.repeated_at[self.setup.program.loops[index].depth] = time;
+    }
+
+    /// Whether a loop's last step, if it ran now, would do nothing but end the iteration.
+    #[inline]
+    pub(super) fn repeats_at_once(&self, index: usize) -> bool {
+        self.block.time + 1 - self.block.paused_at < SLICE
+            && !self.setup.yielding[index].load(Ordering::Relaxed)
+    }
+
     /// Ends an iteration. Says whether the lanes should let others run.
     #[inline]
     fn repeat(&mut self, index: usize, lanes: u32) -> Result<bool, Halt> {
-        let repeat = &self.setup.program.loops[index];
-        self.count_iteration(index, lanes, false);
-        self.warp.repeated_at[repeat.depth] = self.block.time;
+        self.end_iteration(index, lanes, self.block.time);
         let yielding = &self.setup.yielding[index];
         if self.block.time - self.block.paused_at >= SLICE && self.pause(index, lanes)? {
             yielding.store(true, Ordering::Relaxed);
@@ -266,15 +288,8 @@ impl Turn<'_, '_> {
 
 #[inline]
 fn first_out_of_bounds(index: Value<'_>, len: Value<'_>, lanes: u32) -> Option<usize> {
-    let surely_inside = match (index, len) {
-        (Value::Same(index), Value::Same(len)) => index < len,
-        // A test of sign bits, which even SSE2 can make for several lanes at once.
-        (Value::Each(indices), Value::Same(len)) => {
-            let last = len.wrapping_sub(1);
-            indices.iter().fold(last, |all, &index| all | index | last.wrapping_sub(index)) >> 63
-                == 0
-        }
-        _ => false,
-    };
-    if surely_inside { None } else { lanes_of(lanes).find(|&lane| index.at(lane) >= len.at(lane)) }
+    if surely_inside(index, len, lanes) {
+        return None;
+    }
+    lanes_of(lanes).find(|&lane| index.at(lane) >= len.at(lane))
 }

@@ -10,10 +10,13 @@ mod block;
 mod cluster;
 mod compute;
 mod director;
+mod division;
 mod execute;
 mod grid;
+mod hurry;
 mod inspect;
 mod lanes;
+mod limits;
 mod meeting;
 mod observer;
 mod permutation;
@@ -21,9 +24,11 @@ mod position;
 mod program;
 mod registers;
 mod setup;
+mod simd;
 mod stall;
 mod unit;
 mod warp;
+mod words;
 
 use std::sync::Arc;
 
@@ -31,8 +36,10 @@ pub(crate) use analysis::Obstacle;
 pub(crate) use director::{Choices, Directions, Plan, Points, WINDOW};
 pub(crate) use inspect::{Inbox, OwnPlace, own_places};
 pub(crate) use lanes::{Lanes, Value, lanes_of, lanes_where};
-pub(crate) use observer::{Instruction, Meeting, Observer, Transfer, Watcher};
+pub(crate) use limits::surely_fits;
+pub(crate) use observer::{Instruction, Interest, Meeting, Observer, Transfer, Watcher};
 pub(crate) use program::{Action, Pc, Program, Step};
+pub(crate) use simd::vectorised;
 pub(crate) use unit::Source;
 
 use crate::Dim3;

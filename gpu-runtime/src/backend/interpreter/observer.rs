@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use super::director::Rotation;
 use super::inspect::Inbox;
-use super::lanes::{Lanes, Value, lanes_of};
+use super::lanes::{Lanes, Value, consecutive, lanes_of};
 use super::program::{Pc, Step};
+use super::simd::vectorised;
 use super::warp::Warp;
 use crate::error::Error;
 use crate::ir::{Operand, Reach, RegionId};
@@ -38,6 +39,19 @@ pub(crate) trait Watcher: Send {
 
     /// Some lanes are about to run a step, of any kind. Its operands can still be read.
     fn execute(&mut self, instruction: &Instruction<'_>) {}
+
+    /// With `false`, [`Self::execute`] may leave out this warp's assignments, loads, stores,
+    /// branches and jumps, and its checks that pass. It is asked again after each event.
+    fn needs_every_step(&self, warp: usize) -> bool {
+        true
+    }
+
+    /// The loads and stores of a region that [`Self::access`] must get from a warp that does not need
+    /// every step. The answer holds until that warp's next store to the region, or its next
+    /// `execute`.
+    fn interest(&self, region: RegionId) -> Interest {
+        Interest::Everything
+    }
 
     /// Whether [`Self::stretch`] would do in place of [`Self::execute`].
     fn skims(&self) -> bool {
@@ -74,6 +88,15 @@ pub(crate) trait Watcher: Send {
     fn pause(&mut self, finished: bool) -> Result<(), Error> {
         Ok(())
     }
+}
+
+/// Which loads and stores of a region a watcher needs. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Interest {
+    Nothing,
+    /// The stores, and the loads that give some lane a 0.
+    ZerosAndStores,
+    Everything,
 }
 
 /// One step, for some lanes of one warp.
@@ -135,11 +158,29 @@ pub(crate) struct AtomicTrace {
 }
 
 impl Transfer<'_> {
+    /// The bytes that some lanes move, if they are neighbours and each carries on where the last one
+    /// stopped.
+    #[inline]
+    pub fn one_range(&self, lanes: u32) -> Option<Range<usize>> {
+        vectorised(
+            #[inline(always)]
+            move || {
+                let start = consecutive(self.offsets, lanes, self.width as u64)? as usize;
+                Some(start..start + lanes.count_ones() as usize * self.width)
+            },
+        )
+    }
+
     /// The bytes that some lanes move. Lanes that carry on where the last one stopped, or repeat
     /// it, share a range.
     pub fn ranges(&self, lanes: u32) -> impl Iterator<Item = Range<usize>> {
-        let mut starts = lanes_of(lanes).map(|lane| self.offsets[lane] as usize).peekable();
+        let mut whole = if lanes == 0 { None } else { self.one_range(lanes) };
+        let left = if whole.is_some() { 0 } else { lanes };
+        let mut starts = lanes_of(left).map(|lane| self.offsets[lane] as usize).peekable();
         std::iter::from_fn(move || {
+            if whole.is_some() {
+                return whole.take();
+            }
             let first = starts.next()?;
             let mut last = first;
             while let Some(next) = starts.next_if(|&next| next == last || next == last + self.width)

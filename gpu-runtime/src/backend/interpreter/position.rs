@@ -74,16 +74,19 @@ impl Warp<'_> {
 impl Turn<'_, '_> {
     #[inline]
     pub(super) fn count_iteration(&mut self, index: usize, lanes: u32, first: bool) {
-        let program = self.setup.program;
-        if program.loops[index].counted {
-            let (slot, write) = (counter(program, index), self.warp.write(lanes, false));
-            match self.warp.regs.in_slot(slot) {
-                _ if first => self.warp.regs.set_same(slot, write, 0),
-                Value::Same(count) => self.warp.regs.set_same(slot, write, count + 1),
-                Value::Each(counts) => {
-                    *self.block.scratch.result = counts.map(|count| count.wrapping_add(1));
-                    self.warp.regs.set_each(slot, write, &mut self.block.scratch.result);
-                }
+        if self.setup.program.loops[index].counted {
+            self.advance_counter(index, lanes, first);
+        }
+    }
+
+    fn advance_counter(&mut self, index: usize, lanes: u32, first: bool) {
+        let (slot, write) = (counter(self.setup.program, index), self.warp.write(lanes, false));
+        match self.warp.regs.in_slot(slot) {
+            _ if first => self.warp.regs.set_same(slot, write, 0),
+            Value::Same(count) => self.warp.regs.set_same(slot, write, count + 1),
+            Value::Each(counts) => {
+                *self.block.scratch.result = counts.map(|count| count.wrapping_add(1));
+                self.warp.regs.set_each(slot, write, &mut self.block.scratch.result);
             }
         }
     }

@@ -105,6 +105,11 @@ impl<'a> Warp<'a> {
     /// Takes the path that runs next, and gives the step at which it has to let another run.
     #[inline]
     pub fn next_path(&mut self) -> Option<(Path, Pc)> {
+        if let [path @ Path { state: State::Ready, .. }] = self.paths[..] {
+            self.paths.clear();
+            self.scattered = false;
+            return Some((path, Pc::MAX));
+        }
         let ranks = self.paths.iter().enumerate().filter_map(|(at, path)| Some((path.rank()?, at)));
         let path = self.paths.swap_remove(ranks.min()?.1);
         self.scattered = !self.paths.is_empty()

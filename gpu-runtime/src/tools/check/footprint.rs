@@ -117,6 +117,10 @@ impl Watcher for Part<'_> {
         true
     }
 
+    fn needs_every_step(&self, _warp: usize) -> bool {
+        false
+    }
+
     fn access(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {
         if let Space::Global { param, .. } = self.whole.kernel.region(transfer.region).space
             && let Argument::Buffer(Some(window)) = &self.whole.launch.arguments[param]

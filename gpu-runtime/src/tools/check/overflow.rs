@@ -2,7 +2,7 @@
 
 use super::case::Case;
 use super::log::Key;
-use crate::backend::interpreter::{Instruction, Value, lanes_where};
+use crate::backend::interpreter::{Instruction, Value, lanes_where, surely_fits};
 use crate::error::ErrorKind;
 use crate::ir::{Operand, Overflow, Scalar};
 use crate::launch::Scene;
@@ -15,9 +15,9 @@ pub(super) fn check(
     op: Overflow,
     operands: [Operand; 2],
 ) {
-    let (ty, a, b) =
-        (instruction.step.ty, instruction.value(operands[0]), instruction.value(operands[1]));
-    if surely_fits(op, ty, a, b) {
+    let ty = instruction.step.ty;
+    let [a, b]: [Value<'_>; 2] = operands.map(|operand| instruction.value(operand));
+    if surely_fits(op, ty, a, b, lanes) {
         return;
     }
     let other_ty = case.scene.kernel.ty(operands[1]);
@@ -65,24 +65,6 @@ pub(super) fn check(
     });
 }
 
-/// A test of all lanes at once, which passes for the small numbers that most kernels compute.
-#[inline]
-fn surely_fits(op: Overflow, ty: Scalar, a: Value<'_>, b: Value<'_>) -> bool {
-    let bits = |value: Value<'_>| u64::BITS - value.union().leading_zeros();
-    let room = ty.bits() - u32::from(ty.is_signed());
-    match op {
-        Overflow::Add => bits(a).max(bits(b)) < room,
-        Overflow::Mul => bits(a) + bits(b) <= room,
-        Overflow::Shift => b.union() < ty.bits().into(),
-        Overflow::Sub | Overflow::Neg => match (a, b) {
-            (Value::Same(a), Value::Same(b)) => {
-                op == Overflow::Sub && fits(op, ty, (ty.integer(a), ty.integer(b)))
-            }
-            _ => ty.is_signed() && bits(a).max(bits(b)) <= room,
-        },
-    }
-}
-
 fn fits(op: Overflow, ty: Scalar, (a, b): (i128, i128)) -> bool {
     let exact = match op {
         Overflow::Add => a + b,
@@ -93,28 +75,4 @@ fn fits(op: Overflow, ty: Scalar, (a, b): (i128, i128)) -> bool {
     };
     let (least, greatest) = ty.range();
     (least..=greatest).contains(&exact)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_quick_test_passes_nothing_that_overflows() {
-        use Overflow::{Add, Mul, Neg, Shift, Sub};
-        for (op, ty) in [Add, Sub, Mul, Neg, Shift]
-            .into_iter()
-            .flat_map(|op| [(op, Scalar::I8), (op, Scalar::U8)])
-        {
-            for (a, b) in (0..256).flat_map(|a| (0..256).map(move |b| (a, b))) {
-                let exact = fits(op, ty, (ty.integer(a), ty.integer(b)));
-                for first in [Value::Same(a), Value::Each(&[a; 32])] {
-                    assert!(
-                        exact || !surely_fits(op, ty, first, Value::Same(b)),
-                        "{op:?} {ty} {a} {b}"
-                    );
-                }
-            }
-        }
-    }
 }

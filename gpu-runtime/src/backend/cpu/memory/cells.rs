@@ -15,6 +15,12 @@ impl Cells<'_> {
         self.0[offset / 8].load(Relaxed) >> (offset % 8 * 8) & mask
     }
 
+    /// The words from the one with this index on.
+    #[inline]
+    pub fn words(self, first: usize) -> impl Iterator<Item = u64> {
+        self.0[first..].iter().map(|word| word.load(Relaxed))
+    }
+
     #[inline]
     pub fn store(self, offset: usize, mask: u64, value: u64) {
         let shift = offset % 8 * 8;

@@ -4,6 +4,7 @@
 //! if the lanes with the lowest position always run first, `then` runs before `else`, and lanes
 //! meet again at the end of each construct.
 
+mod decode;
 mod flatten;
 mod slots;
 
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+pub(super) use decode::{Decoded, Function, Input, Kind, Load, Rare};
 pub(super) use slots::Slots;
 
 use super::analysis::{self, LoopState, Steering};
@@ -27,6 +29,8 @@ pub(crate) type Pc = usize;
 pub(crate) struct Program {
     pub kernel: Arc<Kernel>,
     pub steps: Vec<Step>,
+    /// For each step.
+    pub(super) decoded: Vec<Decoded>,
     pub(super) loops: Vec<Loop>,
     pub(super) polls: Polls,
     pub(super) slots: Slots,
@@ -107,6 +111,7 @@ impl Program {
             kernel: kernel.clone(),
             has_barrier: flat.steps.iter().any(Step::is_barrier),
             has_grid_barrier: kernel.grid_barrier().is_some(),
+            decoded: flat.steps.iter().map(|step| decode::decode(kernel, &slots, step)).collect(),
             steps: flat.steps,
             loops: flat.loops,
             polls: Polls::of(kernel),
@@ -219,7 +224,7 @@ impl Program {
     }
 
     /// The steps that a thread can run next.
-    pub(super) fn successors(&self, pc: Pc) -> impl Iterator<Item = Pc> {
+    pub fn successors(&self, pc: Pc) -> impl Iterator<Item = Pc> {
         let next = match self.steps[pc].action {
             Action::Do(_) | Action::Enter(_) => [Some(pc + 1), None],
             Action::Branch { otherwise, .. } => [Some(pc + 1), Some(otherwise)],

@@ -15,6 +15,8 @@ pub(crate) struct Slots {
     /// The first slots belong to one register each, which a thread may read before it writes it.
     pub private: usize,
     pub count: usize,
+    /// A private slot that is always 0.
+    pub zero: u32,
     /// The steps during which each register may hold a value that matters.
     lives: Vec<Range<Pc>>,
     read: Vec<bool>,
@@ -33,7 +35,8 @@ impl Slots {
         order.sort_by_key(|&reg| (lives[reg].end != Pc::MAX, lives[reg].start));
 
         // Slot 0 takes the parameters that nothing reads.
-        let mut slots = Self { of: vec![0; lives.len()], private: 1, count: 1, lives, read };
+        let of = vec![0; lives.len()];
+        let mut slots = Self { of, private: 2, count: 2, zero: 1, lives, read };
         let mut taken = BinaryHeap::new();
         let mut free = Vec::new();
         for reg in order {
