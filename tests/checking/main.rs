@@ -2,6 +2,7 @@
 
 mod advice;
 mod arithmetic;
+mod bits;
 mod budget;
 mod fences;
 mod grading;

@@ -1,48 +1,67 @@
-//! Which lanes of which registers hold undefined values.
+//! Which lanes of which registers hold undefined bits.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::bits::{Origin, Undefined};
 use crate::backend::interpreter::{Action, Instruction, Pc, Program, Step, lanes_of};
 use crate::ir::{Operand, Reg};
 use crate::tools::check::budget::{table_bytes, vec_bytes};
-
-/// The load or shuffle that an undefined value came from.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Origin {
-    pub pc: Pc,
-    pub thread: usize,
-    /// The byte offset that it loaded, or the lane that it read.
-    pub at: usize,
-}
 
 /// The undefined lanes of one value.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Marks {
     pub lanes: u32,
-    origins: [Origin; 32],
+    /// For each of those lanes.
+    parts: Vec<Undefined>,
 }
 
 impl Marks {
+    /// Those that `part` gives for some lanes.
+    pub fn of(lanes: u32, mut part: impl FnMut(usize) -> Undefined) -> Self {
+        let mut marks = Self::default();
+        for lane in lanes_of(lanes) {
+            let part = part(lane);
+            if part.bits != 0 {
+                marks.parts.reserve_exact((lanes >> lane).count_ones() as usize);
+                marks.parts.push(part);
+                marks.lanes |= 1 << lane;
+            }
+        }
+        marks
+    }
+
+    pub fn at(&self, lane: usize) -> Undefined {
+        if self.lanes >> lane & 1 == 0 {
+            return Undefined::default();
+        }
+        self.parts[(self.lanes & ((1 << lane) - 1)).count_ones() as usize]
+    }
+
     pub fn origin(&self, lane: usize) -> Option<Origin> {
-        (self.lanes >> lane & 1 == 1).then(|| self.origins[lane])
+        (self.lanes >> lane & 1 == 1).then(|| self.at(lane).origin())
     }
 
-    pub fn mark(&mut self, lane: usize, origin: Origin) {
-        self.lanes |= 1 << lane;
-        self.origins[lane] = origin;
+    /// Gives some lanes the marks that they have in `new`.
+    pub fn replace(&mut self, lanes: u32, new: Self) {
+        if self.lanes & !lanes == 0 && new.lanes & !lanes == 0 {
+            *self = new;
+        } else if (self.lanes | new.lanes) & lanes != 0 {
+            let part = |lane| if lanes >> lane & 1 == 1 { new.at(lane) } else { self.at(lane) };
+            *self = Self::of(self.lanes & !lanes | new.lanes & lanes, part);
+        }
     }
 
-    pub fn take_from(&mut self, other: &Self, lanes: u32) {
-        lanes_of(other.lanes & lanes).for_each(|lane| self.mark(lane, other.origins[lane]));
+    fn bytes(&self) -> usize {
+        vec_bytes(&self.parts)
     }
 }
 
 /// It holds only registers with an undefined lane, so it is empty for most kernels.
 #[derive(Clone, Debug, Default)]
 pub(super) struct WarpMarks {
-    regs: FxHashMap<Reg, Box<Marks>>,
+    regs: FxHashMap<Reg, Marks>,
     /// Branches that only compute values, with the lanes in them whose condition was undefined.
     choices: Vec<(Range<Pc>, Marks)>,
 }
@@ -54,7 +73,8 @@ impl WarpMarks {
     }
 
     pub fn bytes(&self) -> usize {
-        table_bytes(&self.regs) + self.regs.len() * size_of::<Marks>() + vec_bytes(&self.choices)
+        let marks = self.regs.values().chain(self.choices.iter().map(|(_, marks)| marks));
+        table_bytes(&self.regs) + vec_bytes(&self.choices) + marks.map(Marks::bytes).sum::<usize>()
     }
 
     pub fn clear(&mut self) {
@@ -64,24 +84,28 @@ impl WarpMarks {
 
     #[inline]
     pub fn get(&self, operand: Operand) -> Option<&Marks> {
-        if self.regs.is_empty() {
-            None
-        } else {
-            self.regs.get(&operand.as_reg()?).map(|marks| &**marks)
+        if self.regs.is_empty() { None } else { self.regs.get(&operand.as_reg()?) }
+    }
+
+    /// The undefined part of an operand in one lane.
+    pub fn at(&self, operand: Operand, lane: usize) -> Undefined {
+        self.get(operand).map(|marks| marks.at(lane)).unwrap_or_default()
+    }
+
+    /// Assigns defined values to some lanes of a register.
+    #[inline]
+    pub fn define(&mut self, reg: Reg, lanes: u32) {
+        if !self.regs.is_empty() {
+            self.set(reg, lanes, Marks::default());
         }
     }
 
-    /// Assigns some lanes of a register; with `None`, defined values.
-    #[inline]
-    pub fn set(&mut self, reg: Reg, lanes: u32, new: Option<&Marks>) {
-        if let Some(new) = new.filter(|new| new.lanes & lanes != 0) {
-            let marks = self.regs.entry(reg).or_default();
-            marks.lanes &= !lanes;
-            marks.take_from(new, lanes);
-        } else if !self.regs.is_empty()
-            && let Some(marks) = self.regs.get_mut(&reg)
-        {
-            marks.lanes &= !lanes;
+    /// Assigns some lanes of a register.
+    pub fn set(&mut self, reg: Reg, lanes: u32, new: Marks) {
+        if new.lanes & lanes != 0 {
+            self.regs.entry(reg).or_default().replace(lanes, new);
+        } else if let Some(marks) = self.regs.get_mut(&reg) {
+            marks.replace(lanes, new);
             if marks.lanes == 0 {
                 self.regs.remove(&reg);
             }
@@ -98,9 +122,11 @@ impl WarpMarks {
         for (steps, marks) in choices.iter_mut().filter(|(steps, _)| !steps.contains(&pc)) {
             let left = marks.lanes & lanes;
             if left != 0 {
-                let assigned = program.steps[steps.clone()].iter().flat_map(Step::writes);
-                assigned.for_each(|reg| self.set(reg, left, Some(marks)));
-                marks.lanes &= !left;
+                for reg in program.steps[steps.clone()].iter().flat_map(Step::writes) {
+                    let ty = program.kernel.ty(reg);
+                    self.set(reg, left, Marks::of(left, |lane| marks.at(lane).spoil(ty)));
+                }
+                marks.replace(left, Marks::default());
             }
         }
         choices.retain(|(_, marks)| marks.lanes != 0);
@@ -111,7 +137,7 @@ impl WarpMarks {
         let Some(undefined) = self.get(cond).filter(|marks| marks.lanes & lanes != 0) else {
             return true;
         };
-        let marks = Marks { lanes: undefined.lanes & lanes, ..*undefined };
+        let marks = Marks::of(lanes, |lane| undefined.at(lane));
         program.pure_choice(pc).map(|steps| self.choices.push((steps, marks))).is_some()
     }
 }

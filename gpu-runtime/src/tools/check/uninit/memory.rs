@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::marks::{Marks, Origin};
+use super::bits::{Origin, Undefined};
+use super::marks::Marks;
 use crate::backend::cpu::memory::{Written, spans};
 use crate::backend::cpu::{Argument, Launch};
-use crate::backend::interpreter::{Instruction, Pc, Transfer, lanes_of};
-use crate::ir::{Region, Space};
+use crate::backend::interpreter::{Instruction, Pc, Transfer, lanes_of, vectorised};
+use crate::ir::{Region, Scalar, Space};
 use crate::tools::check::budget::{table_bytes, vec_bytes};
 
 pub(super) enum Contents<'a> {
@@ -24,15 +25,15 @@ pub(super) enum Contents<'a> {
         /// The bytes that are not defined: most kernels soon bring it to 0.
         undefined: usize,
         len: usize,
-        /// For undefined bytes that something did write, where their value came from.
-        origins: FxHashMap<usize, Origin>,
+        /// For undefined bytes that something did write, their undefined bits and the origin.
+        origins: FxHashMap<usize, (u8, Origin)>,
     },
     /// The undefined bytes of each thread. Rust sees to it that locals start defined.
-    Local(FxHashMap<(usize, usize), Origin>),
+    Local(FxHashMap<(usize, usize), (u8, Origin)>),
 }
 
 /// The bytes of one of the scalars that a lane moves.
-fn bytes(
+pub(super) fn bytes(
     instruction: &Instruction<'_>,
     transfer: &Transfer<'_>,
     lane: usize,
@@ -45,6 +46,20 @@ fn bytes(
 
 fn covers(defined: &[u64], range: Range<usize>) -> bool {
     spans(range).all(|(at, mask)| defined[at] & mask == mask)
+}
+
+/// Whether all that some lanes move is defined. It may say no for an access that is not aligned.
+#[inline(always)]
+fn covers_lanes(defined: &[u64], lanes: u32, transfer: &Transfer<'_>) -> bool {
+    if let Some(range) = transfer.one_range(lanes) {
+        return covers(defined, range);
+    }
+    let (bytes, mut missing) = ((1 << transfer.width) - 1, 0);
+    for lane in lanes_of(lanes) {
+        let at = transfer.offsets[lane % 32] as usize;
+        missing |= bytes & !(defined[at / 64] >> (at % 64));
+    }
+    missing == 0
 }
 
 impl<'a> Contents<'a> {
@@ -90,6 +105,15 @@ impl<'a> Contents<'a> {
         }
     }
 
+    #[inline]
+    pub fn is_all_defined(&self) -> bool {
+        match self {
+            Self::Defined | Self::Shared { undefined: 0, .. } => true,
+            Self::Local(origins) => origins.is_empty(),
+            Self::Global { .. } | Self::Shared { .. } => false,
+        }
+    }
+
     /// With `false`, [`Self::load`] has the details.
     #[inline]
     pub fn is_defined(&self, lanes: u32, transfer: &Transfer<'_>) -> bool {
@@ -98,6 +122,10 @@ impl<'a> Contents<'a> {
             Self::Global { written, start } => transfer
                 .ranges(lanes)
                 .all(|range| written.covers(start + range.start..start + range.end)),
+            Self::Shared { defined, .. } if transfer.width <= 16 => vectorised(
+                #[inline(always)]
+                || covers_lanes(defined, lanes, transfer),
+            ),
             Self::Shared { defined, .. } => {
                 transfer.ranges(lanes).all(|range| covers(defined, range))
             }
@@ -111,36 +139,45 @@ impl<'a> Contents<'a> {
         transfer: &Transfer<'_>,
         part: usize,
     ) -> Marks {
-        let mut marks = Marks::default();
-        for lane in lanes_of(instruction.lanes) {
+        Marks::of(instruction.lanes, |lane| {
             let range = bytes(instruction, transfer, lane, part);
-            let origin = self.origin(instruction.pc, instruction.thread(lane), range);
-            origin.into_iter().for_each(|origin| marks.mark(lane, origin));
-        }
-        marks
+            let undefined = self.read(instruction.pc, instruction.thread(lane), range);
+            // Any bit of its byte makes a `Bool` true.
+            let ty = instruction.step.ty;
+            if ty == Scalar::Bool { undefined.spoil(ty) } else { undefined }
+        })
     }
 
-    /// Where the value comes from that a thread reads at a step, if it is undefined.
-    pub fn origin(&self, pc: Pc, thread: usize, mut range: Range<usize>) -> Option<Origin> {
-        let here = Origin { pc, thread, at: range.start };
-        match self {
-            Self::Defined => None,
-            Self::Global { written, start } => {
-                (!written.covers(start + range.start..start + range.end)).then_some(here)
+    /// The undefined part of up to 8 bytes that a thread reads at a step.
+    pub fn read(&self, pc: Pc, thread: usize, range: Range<usize>) -> Undefined {
+        let mut undefined = Undefined::default();
+        for at in range.clone() {
+            let unwritten = (u8::MAX, Origin { pc, thread, at });
+            let byte = match self {
+                Self::Defined => None,
+                Self::Global { written, start } => {
+                    (!written.covers(start + at..start + at + 1)).then_some(unwritten)
+                }
+                Self::Shared { defined, origins, .. } => (defined[at / 64] >> (at % 64) & 1 == 0)
+                    .then(|| origins.get(&at).copied().unwrap_or(unwritten)),
+                Self::Local(origins) => origins.get(&(thread, at)).copied(),
+            };
+            if let Some((bits, origin)) = byte {
+                undefined.add(u64::from(bits) << (8 * (at - range.start)), origin);
             }
-            Self::Shared { defined, origins, .. } => {
-                let byte = range.find(|&byte| defined[byte / 64] >> (byte % 64) & 1 == 0);
-                byte.map(|byte| origins.get(&byte).copied().unwrap_or(here))
-            }
-            Self::Local(origins) => range.find_map(|byte| origins.get(&(thread, byte)).copied()),
         }
+        undefined
     }
 
     /// Notes a write of defined values.
+    #[inline]
     pub fn define(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {
+        if self.is_all_defined() {
+            return;
+        }
         let ranges = transfer.ranges(instruction.lanes);
         match self {
-            Self::Defined | Self::Shared { undefined: 0, .. } => {}
+            Self::Defined => {}
             Self::Global { written, start } => {
                 ranges.for_each(|range| written.mark(*start + range.start..*start + range.end));
             }
@@ -150,7 +187,6 @@ impl<'a> Contents<'a> {
                     defined[at] |= mask;
                 }
             }
-            Self::Local(origins) if origins.is_empty() => {}
             Self::Local(origins) => {
                 for lane in lanes_of(instruction.lanes) {
                     let start = transfer.offsets[lane] as usize;
@@ -169,26 +205,34 @@ impl<'a> Contents<'a> {
         part: usize,
         marks: &Marks,
     ) {
-        for (lane, origin) in
-            lanes_of(instruction.lanes).filter_map(|lane| Some((lane, marks.origin(lane)?)))
-        {
-            for byte in bytes(instruction, transfer, lane, part) {
-                self.mark_byte(instruction.thread(lane), byte, origin);
+        for lane in lanes_of(instruction.lanes & marks.lanes) {
+            let start = bytes(instruction, transfer, lane, part).start;
+            self.mark_scalar(instruction.thread(lane), start, &marks.at(lane));
+        }
+    }
+
+    /// As [`Self::mark`], for what one thread wrote from a byte on.
+    pub fn mark_scalar(&mut self, thread: usize, start: usize, undefined: &Undefined) {
+        for at in 0..8 {
+            if let part @ (1.., _) = undefined.byte(at) {
+                self.mark_byte(thread, start + at, part);
             }
         }
     }
 
-    pub fn mark_byte(&mut self, thread: usize, byte: usize, origin: Origin) {
+    fn mark_byte(&mut self, thread: usize, byte: usize, part: (u8, Origin)) {
         match self {
             Self::Shared { defined, undefined, origins, .. } => {
-                // Of several lanes with one address, the first is the origin.
                 if covers(defined, byte..byte + 1) {
                     *undefined += 1;
                     defined[byte / 64] &= !(1 << (byte % 64));
-                    origins.insert(byte, origin);
+                    origins.insert(byte, part);
+                } else if let Some((bits, _)) = origins.get_mut(&byte) {
+                    // Of several lanes with one address, the first is the origin.
+                    *bits |= part.0;
                 }
             }
-            Self::Local(origins) => _ = origins.insert((thread, byte), origin),
+            Self::Local(origins) => _ = origins.insert((thread, byte), part),
             Self::Defined | Self::Global { .. } => {}
         }
     }

@@ -1,22 +1,27 @@
 //! Values that nothing wrote.
 //!
-//! Loading one is harmless: kernels often load a whole tile and use a part. So the value is
-//! marked, the mark follows it through arithmetic, shuffles and the block's own memory, and the
-//! finding comes when it decides what a thread does, or reaches global memory.
+//! Loading one is harmless: kernels often load a whole tile and use a part. So its bits are
+//! marked, the marks follow them through arithmetic, shuffles and the block's own memory, and the
+//! finding comes when one decides what a thread does, or reaches global memory.
 
+mod atomics;
+mod bits;
 mod marks;
 mod memory;
 mod report;
 mod units;
 
-use marks::{Marks, Origin, WarpMarks};
+use bits::{Origin, Partial, Undefined};
+use marks::{Marks, WarpMarks};
 use memory::Contents;
 use report::report;
 
 use super::case::Case;
 use crate::backend::cpu::Launch;
-use crate::backend::interpreter::{Action, Instruction, Meeting, Transfer, lanes_of, lanes_where};
-use crate::ir::{AtomicOp, Binary, Kernel, Op, Operand, RANK_STRIDE, Reg, Space, Stmt, WarpOp};
+use crate::backend::interpreter::{Action, Instruction, Interest, Meeting, Transfer, lanes_of};
+use crate::ir::{
+    Binary, Kernel, Op, Operand, RANK_STRIDE, Reg, RegionId, Scalar, Space, Stmt, WarpOp,
+};
 
 pub(super) struct Tracker<'a> {
     warps: Vec<WarpMarks>,
@@ -68,9 +73,29 @@ impl<'a> Tracker<'a> {
         self.warps[warp].get(operand).map_or(0, |marks| marks.lanes)
     }
 
+    /// Whether a warp holds an undefined value. Only an access or a shuffle can give it its first.
+    #[inline]
+    pub fn is_following(&self, warp: usize) -> bool {
+        !self.warps[warp].is_empty()
+    }
+
+    /// The accesses of a warp without undefined values that could change or find anything.
+    #[inline]
+    pub fn interest(&self, region: RegionId, has_one_size: bool) -> Interest {
+        match &self.contents[region.index()] {
+            contents if contents.is_all_defined() => Interest::Nothing,
+            // Shared memory starts as zeros, and each of these scalars is written whole or not at
+            // all. So one that is not 0 has been written, and with a defined value.
+            Contents::Shared { origins, .. } if has_one_size && origins.is_empty() => {
+                Interest::ZerosAndStores
+            }
+            _ => Interest::Everything,
+        }
+    }
+
     #[inline]
     pub fn execute(&mut self, case: &mut Case<'_>, instruction: &Instruction<'_>) {
-        if !self.warps[instruction.warp].is_empty() {
+        if self.is_following(instruction.warp) {
             self.follow(case, instruction);
         }
     }
@@ -89,16 +114,16 @@ impl<'a> Tracker<'a> {
             used(term.index, "uses it as an index");
         }
         match *stmt {
-            Stmt::Assign { dst, ref op } => self.assign(instruction, dst, op),
+            Stmt::Assign { dst, ref op } => self.assign(case.scene.kernel, instruction, dst, op),
             Stmt::Bounds { .. } => stmt.operands(|&operand| used(operand, "uses it as an index")),
             Stmt::Print { .. } => stmt.operands(|&operand| used(operand, "prints it")),
             Stmt::Barrier { vote: Some((dst, _, predicate)), .. } => {
                 used(predicate, "votes with it");
-                self.warps[instruction.warp].set(dst, instruction.lanes, None);
+                self.warps[instruction.warp].define(dst, instruction.lanes);
             }
             Stmt::Unit(ref call) => self.unit(case, instruction, call),
             Stmt::Warp { dst, op: WarpOp::ActiveMask, .. } => {
-                self.warps[instruction.warp].set(dst, instruction.lanes, None);
+                self.warps[instruction.warp].define(dst, instruction.lanes);
             }
             Stmt::Warp { op, mask, .. } => {
                 used(mask, "uses it as a mask");
@@ -112,32 +137,17 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    fn assign(&mut self, instruction: &Instruction<'_>, dst: Reg, op: &Op) {
-        let (warp, lanes) = (&mut self.warps[instruction.warp], instruction.lanes);
-        let mut result: Option<Marks> = None;
-        let mut take = |operand, matters: &dyn Fn() -> u32| {
-            if let Some(marks) = warp.get(operand) {
-                result.get_or_insert_default().take_from(marks, lanes & matters());
-            }
-        };
-        match *op {
-            Op::Select(cond, a, b) => {
-                take(a, &|| instruction.value(cond).truth());
-                take(b, &|| !instruction.value(cond).truth());
-                take(cond, &|| lanes);
-            }
-            // A defined operand can settle the result by itself.
-            Op::Binary(op @ (Binary::And | Binary::Or), a, b) => {
-                let settling = if op == Binary::And { 0 } else { instruction.step.ty.mask() };
-                for (one, other) in [(a, b), (b, a)] {
-                    let open =
-                        || lanes_where(lanes, |lane| instruction.value(other).at(lane) != settling);
-                    take(one, &|| open() | warp.get(other).map_or(0, |marks| marks.lanes));
-                }
-            }
-            _ => op.operands(|&operand| take(operand, &|| lanes)),
-        }
-        warp.set(dst, lanes, result.as_ref());
+    fn assign(&mut self, kernel: &Kernel, instruction: &Instruction<'_>, dst: Reg, op: &Op) {
+        let (warp, mut marked) = (&mut self.warps[instruction.warp], 0);
+        op.operands(|&operand| marked |= warp.get(operand).map_or(0, |marks| marks.lanes));
+        let result = Marks::of(instruction.lanes & marked, |lane| {
+            let read = |operand| Partial {
+                value: instruction.value(operand).at(lane),
+                undefined: warp.at(operand, lane),
+            };
+            bits::of_result(op, (instruction.step.ty, kernel.ty(dst)), read)
+        });
+        warp.set(dst, instruction.lanes, result);
     }
 
     /// Reports the undefined lanes of an operand, once.
@@ -151,7 +161,7 @@ impl<'a> Tracker<'a> {
         let warp = &mut self.warps[instruction.warp];
         if let Some((marks, reg)) = warp.get(operand).zip(operand.as_reg()) {
             report(case, instruction, marks, how);
-            warp.set(reg, instruction.lanes, None);
+            warp.define(reg, instruction.lanes);
         }
     }
 
@@ -181,9 +191,12 @@ impl<'a> Tracker<'a> {
             Some(Stmt::Load { dsts, .. }) => {
                 let defined = self.contents[region].is_defined(lanes, transfer);
                 for (part, &dst) in dsts.iter().enumerate() {
-                    let marks =
-                        (!defined).then(|| self.contents[region].load(instruction, transfer, part));
-                    self.warps[warp].set(dst, lanes, marks.as_ref());
+                    if defined {
+                        self.warps[warp].define(dst, lanes);
+                    } else {
+                        let marks = self.contents[region].load(instruction, transfer, part);
+                        self.warps[warp].set(dst, lanes, marks);
+                    }
                 }
             }
             Some(Stmt::Store { values, .. }) => {
@@ -198,28 +211,7 @@ impl<'a> Tracker<'a> {
                 }
             }
             Some(&Stmt::Atomic { dst, op, value, expected, .. }) => {
-                let contents = &mut self.contents[region];
-                let old = (!contents.is_defined(lanes, transfer))
-                    .then(|| contents.load(instruction, transfer, 0));
-                let mut new =
-                    old.clone().filter(|_| !matches!(op, AtomicOp::Store | AtomicOp::Exchange));
-                for marks in [value, expected]
-                    .into_iter()
-                    .filter_map(|operand| self.warps[warp].get(operand))
-                {
-                    new.get_or_insert_default().take_from(marks, lanes);
-                }
-                if op != AtomicOp::Load {
-                    contents.define(instruction, transfer);
-                    match new {
-                        Some(new) if is_global() => {
-                            report(case, instruction, &new, "updates global memory with it")
-                        }
-                        Some(new) => contents.mark(instruction, transfer, 0, &new),
-                        None => {}
-                    }
-                }
-                self.warps[warp].set(dst, lanes, old.as_ref());
+                self.atomic(case, instruction, transfer, (dst, op, [value, expected]));
             }
             Some(Stmt::Unit(call)) => self.unit_access(case.program, instruction, transfer, call),
             _ => {}
@@ -239,23 +231,36 @@ impl<'a> Tracker<'a> {
         });
         let mut given = Marks::default();
         for (_, lanes, _, _, value) in calls.clone() {
-            warp.get(value).into_iter().for_each(|marks| given.take_from(marks, lanes & present));
+            let marks = Marks::of(lanes & present, |lane| warp.at(value, lane));
+            given.replace(lanes, marks);
         }
         for (pc, lanes, dst, op, _) in calls {
-            let mut result = Marks::default();
+            let ty = case.scene.kernel.ty(dst);
+            let combined = combine(op, ty, &given);
             // A caller that its mask omits is a finding already.
-            for lane in lanes_of(lanes & present) {
-                let source = match op {
-                    WarpOp::Shuffle { .. } => usize::from(meeting.sources[lane]),
-                    _ => lanes_of(given.lanes).next().unwrap_or(lane),
-                };
-                if present >> source & 1 == 0 {
-                    result.mark(lane, Origin { pc, thread: meeting.warp * 32 + lane, at: source });
-                } else if let Some(origin) = given.origin(source) {
-                    result.mark(lane, origin);
+            let result = Marks::of(lanes & present, |lane| {
+                let (source, thread) = (meeting.sources[lane].into(), meeting.warp * 32 + lane);
+                match op {
+                    WarpOp::Shuffle { .. } if present >> source & 1 == 0 => {
+                        Undefined::new(ty.mask(), Origin { pc, thread, at: source })
+                    }
+                    WarpOp::Shuffle { .. } => given.at(source).within(ty.mask()),
+                    _ => combined,
                 }
-            }
-            warp.set(dst, lanes, Some(&result));
+            });
+            warp.set(dst, lanes, result);
         }
     }
+}
+
+/// The undefined part of what a vote or a reduction gives to all lanes.
+fn combine(op: WarpOp, ty: Scalar, given: &Marks) -> Undefined {
+    lanes_of(given.lanes).fold(Undefined::default(), |all, lane| {
+        let own = given.at(lane);
+        all.or(&match op {
+            WarpOp::Ballot => Undefined::new(1 << lane, own.origin()),
+            WarpOp::Reduce(Binary::And | Binary::Or | Binary::Xor) => own,
+            _ => own.spoil(ty),
+        })
+    })
 }

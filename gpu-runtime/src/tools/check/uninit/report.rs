@@ -1,6 +1,7 @@
 //! The use of an undefined value in words.
 
-use super::marks::{Marks, Origin};
+use super::bits::Origin;
+use super::marks::Marks;
 use crate::backend::interpreter::{Instruction, lanes_of};
 use crate::error::ErrorKind;
 use crate::tools::check::case::Case;

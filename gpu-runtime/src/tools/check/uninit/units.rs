@@ -2,7 +2,8 @@
 //! the sums that its undefined part goes into.
 
 use super::Tracker;
-use super::marks::{Marks, Origin};
+use super::bits::{Origin, Undefined};
+use super::marks::Marks;
 use crate::backend::interpreter::{Instruction, Program, Source, Transfer, lanes_of};
 use crate::ir::{Operand, Stmt, UnitCall, UnitOp, matrix};
 use crate::tools::check::case::Case;
@@ -16,7 +17,7 @@ impl Tracker<'_> {
             UnitOp::Multiply { sparse, .. } => self.multiply(at.warp, call, sparse),
             _ => {
                 call.values.iter().for_each(|&value| self.used(case, at, value, "depends on it"));
-                call.dsts.iter().for_each(|&dst| self.warps[at.warp].set(dst, at.lanes, None));
+                call.dsts.iter().for_each(|&dst| self.warps[at.warp].define(dst, at.lanes));
             }
         }
     }
@@ -38,15 +39,15 @@ impl Tracker<'_> {
             (lines(&call.values[..4]), lines(&call.values[4..if sparse { 12 } else { 8 }]));
         let sums =
             call.values[call.values.len() - 8..].iter().enumerate().map(|(element, &sum)| {
-                let mut marks = warp.get(sum).cloned().unwrap_or_default();
-                for lane in 0..32 {
+                Marks::of(u32::MAX, |lane| {
                     let (row, column) = matrix::position_of(lane, element);
-                    rows[row].or(columns[column]).into_iter().for_each(|it| marks.mark(lane, it));
-                }
-                marks
+                    let origin = rows[row].or(columns[column]);
+                    let origin = origin.or_else(|| warp.get(sum)?.origin(lane));
+                    origin.map(|it| Undefined::new(u32::MAX.into(), it)).unwrap_or_default()
+                })
             });
         for (&dst, marks) in call.dsts.iter().zip(sums.collect::<Vec<_>>()) {
-            warp.set(dst, u32::MAX, Some(&marks));
+            warp.set(dst, u32::MAX, marks);
         }
     }
 
@@ -63,18 +64,17 @@ impl Tracker<'_> {
                 if !self.contents[region].is_defined(at.lanes, transfer) =>
             {
                 for (word, &dst) in call.dsts.iter().enumerate() {
-                    let mut marks = Marks::default();
-                    for (lane, half) in (0..32).flat_map(|lane| [(lane, 0), (lane, 1)]) {
+                    let half = |lane, half| {
                         let (reader, offset) = matrix::tile_source(transposed, lane, word, half);
                         let start = transfer.offsets[reader] as usize + offset;
-                        let origin = self.contents[region].origin(
-                            at.pc,
-                            at.thread(reader),
-                            start..start + 2,
-                        );
-                        origin.into_iter().for_each(|origin| marks.mark(lane, origin));
-                    }
-                    self.warps[at.warp].set(dst, at.lanes, Some(&marks));
+                        self.contents[region].read(at.pc, at.thread(reader), start..start + 2)
+                    };
+                    let marks = Marks::of(u32::MAX, |lane| {
+                        let (mut word, high) = (half(lane, 0), half(lane, 1));
+                        word.add(high.bits << 16, high.origin());
+                        word
+                    });
+                    self.warps[at.warp].set(dst, at.lanes, marks);
                 }
             }
             UnitOp::Copy { .. } => {
@@ -96,19 +96,11 @@ impl Tracker<'_> {
         let Source { pc, offset } = Source::of(call, |operand| at.value(operand).at(lane));
         let Some(read) = program.steps[pc].stmt().and_then(Stmt::access) else { return };
         let (from, thread) = (read.address.region.index(), at.thread(lane));
-        if self.contents[from].origin(pc, thread, offset..offset + to.width).is_none() {
-            return;
-        }
-        for byte in 0..to.width {
-            if let Some(origin) =
-                self.contents[from].origin(pc, thread, offset + byte..offset + byte + 1)
-            {
-                self.contents[to.region.index()].mark_byte(
-                    thread,
-                    to.offsets[lane] as usize + byte,
-                    origin,
-                );
-            }
+        for byte in (0..to.width).step_by(8) {
+            let range = offset + byte..offset + to.width.min(byte + 8);
+            let undefined = self.contents[from].read(pc, thread, range);
+            let start = to.offsets[lane] as usize + byte;
+            self.contents[to.region.index()].mark_scalar(thread, start, &undefined);
         }
     }
 }
