@@ -18,7 +18,7 @@ use super::warpgroups::Warpgroups;
 use super::{Effect, masks, overflow};
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{
-    Action, Inbox, Instruction, Meeting, Observer, Pc, Program, Transfer, Watcher,
+    Action, Inbox, Instruction, Interest, Meeting, Observer, Pc, Program, Transfer, Watcher,
 };
 use crate::error::Error;
 use crate::ir::{Pipeline, RANK_STRIDE, Reach, RegionId, Space, Stmt, UnitCall, UnitOp, WarpOp};
@@ -62,8 +62,9 @@ impl<'a> Checker<'a> {
         let (kernel, races) = (&program.kernel, Races::new(program, launch, account));
         let remotes =
             (0..kernel.regions.len() as u32).map(|at| kernel.remote(RegionId(at))).collect();
-        let meets = program.steps.iter().any(|step| step.reach() == Some(Reach::Cluster));
-        let clusters = (meets || kernel.has_remote()).then(Starting::default);
+        let meets = || program.steps.iter().any(|step| step.reach() == Some(Reach::Cluster));
+        let has_clusters = !races.is_plain() && (meets() || kernel.has_remote());
+        let clusters = has_clusters.then(Starting::default);
         Self {
             program,
             launch,
@@ -97,12 +98,16 @@ impl Observer for Checker<'_> {
                 block: 0,
                 log: Log::telling(self.inbox.clone()),
             },
-            races: Detector::new(&self.races, self.launch),
+            races: Detector::new(&self.races, &self.program.kernel, self.launch),
             uninit: Tracker::new(&self.program.kernel, self.launch),
             copies: InFlight::default(),
             groups: Groups::default(),
             leases: Leases::default(),
-            unfenced: Unfenced::new(&self.program.kernel, false),
+            unfenced: if self.races.is_plain() {
+                Unfenced::default()
+            } else {
+                Unfenced::new(&self.program.kernel, false)
+            },
             barriers: Barriers::default(),
             named: NamedBarriers::default(),
             warpgroups: Warpgroups::default(),
@@ -216,6 +221,17 @@ impl Watcher for BlockChecker<'_, '_> {
         true
     }
 
+    fn needs_every_step(&self, warp: usize) -> bool {
+        self.uninit.is_following(warp)
+    }
+
+    fn interest(&self, region: RegionId) -> Interest {
+        if !self.checker.races.is_plain() || !self.races.ignores(region) {
+            return Interest::Everything;
+        }
+        self.uninit.interest(region, self.checker.races.has_one_size(region))
+    }
+
     fn execute(&mut self, instruction: &Instruction<'_>) {
         match instruction.step.action {
             Action::Do(Stmt::CheckOverflow { op, a, b }) => {
@@ -236,6 +252,11 @@ impl Watcher for BlockChecker<'_, '_> {
     }
 
     fn access(&mut self, instruction: &Instruction<'_>, transfer: &Transfer<'_>) {
+        // Without units and clusters, an access can only race or be undefined.
+        if self.checker.races.is_plain() {
+            self.races.access(&mut self.case, None, instruction, transfer);
+            return self.uninit.access(&mut self.case, instruction, transfer);
+        }
         let remote = self.checker.remotes[transfer.region.index()];
         let is_bulk =
             matches!(instruction.step.stmt(), Some(Stmt::Unit(call)) if call.op.is_bulk());
@@ -265,7 +286,9 @@ impl Watcher for BlockChecker<'_, '_> {
     fn meet(&mut self, meeting: &Meeting<'_>) {
         masks::check(&mut self.case, meeting);
         match self.case.program.steps[meeting.calls[0].0].stmt() {
-            Some(Stmt::Warp { op: WarpOp::Sync, .. }) => self.races.sync_warp(meeting),
+            Some(Stmt::Warp { op: WarpOp::Sync, .. }) => {
+                self.races.sync_warp(&mut self.case, meeting)
+            }
             _ => self.uninit.meet(&self.case, meeting),
         }
     }
@@ -278,6 +301,7 @@ impl Watcher for BlockChecker<'_, '_> {
 
     fn barrier(&mut self, pc: Pc) {
         self.races.barrier();
+        self.races.begin_interval(pc + 1);
         self.leases.barrier();
         self.unfenced.barrier();
         let reach = self.case.program.steps[pc].reach();
@@ -341,3 +365,6 @@ impl Drop for BlockChecker<'_, '_> {
         log.absorb(std::mem::take(&mut self.case.log));
     }
 }
+
+#[cfg(test)]
+mod tests;

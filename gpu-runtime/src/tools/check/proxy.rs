@@ -31,6 +31,7 @@ struct Write {
 type Writes = FxHashMap<(RegionId, Pc, [usize; 2], u32, u64), Write>;
 
 /// A cluster has one for its remote regions, and each block one for the others.
+#[derive(Default)]
 pub(super) struct Unfenced {
     /// For each region, whether those units use it.
     is_watched: Vec<bool>,

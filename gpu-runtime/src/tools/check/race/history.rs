@@ -32,6 +32,7 @@ pub(super) struct Visit<'a> {
 }
 
 impl<'a> Visit<'a> {
+    #[inline]
     pub fn new(plan: &'a Plan, order: &'a Order, point: u32, warp: usize, global: bool) -> Self {
         let new = plan.layout.pack(order.block, order.now, point, warp);
         let interval_start = plan.layout.pack(order.block, order.floor, 1, 0);
@@ -56,9 +57,21 @@ impl<'a> Visit<'a> {
         }
     }
 
+    /// The access as a cell without a history would keep it, if it is of one lane.
+    #[inline]
+    pub fn record(&self) -> Record {
+        self.new
+    }
+
+    /// Whether a record and the access are of one and the same thread.
+    #[inline]
+    pub fn is_own(&self, old: Record) -> bool {
+        self.plan.distance(old, self.new) == Distance::Same
+    }
+
     /// Compares the access with some records, and empties the places of those that it makes
     /// useless. Gives the record that the cell has to add, if any.
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, records: &mut [Record]) -> Option<Record> {
         let (new, Point { kind, observes, .. }) = (self.new, self.point);
         // The first record of this kind that stays, and how far the others are from it.
@@ -71,7 +84,7 @@ impl<'a> Visit<'a> {
             }
             let old_kind = self.plan.point(old).kind;
             let past_barrier = (self.block_start..self.interval_start).contains(&old);
-            let own = self.plan.distance(old, new) == Distance::Same;
+            let own = self.is_own(old);
             if !past_barrier && !own && kind.conflicts(old_kind, self.in_block(old)) {
                 self.compare(old);
             }
@@ -169,6 +182,7 @@ struct List {
 }
 
 impl Lists {
+    #[inline(never)]
     pub fn admit(&mut self, visit: &mut Visit<'_>, grown: &mut usize) {
         let (kind, mut wanted) = (visit.point.kind, true);
         for list in &mut self.0 {

@@ -11,16 +11,22 @@
 //!
 //! The history is kept short by dropping only what cannot change the verdict, so if a launch has a
 //! race, one is reported; after fixing it, the next launch may show another at the same cell.
+//!
+//! Three shortcuts keep most accesses out of the histories, and change no finding: [`intervals`]
+//! and [`screen`] for shared memory, and [`runs`] for buffers.
 
 mod advice;
 mod clock;
 mod dependence;
 mod flags;
 mod history;
+mod intervals;
 mod order;
 mod plan;
 mod record;
 mod report;
+mod runs;
+mod screen;
 mod shadow;
 
 use std::sync::{Arc, Mutex};
@@ -29,19 +35,22 @@ pub(super) use advice::Advices;
 use clock::Clock;
 use flags::{Flag, Released};
 use history::Visit;
+use intervals::Regions;
 pub(super) use order::Knowledge;
 use order::Order;
 use plan::Plan;
 use record::{Record, Time};
+use runs::Share;
 use rustc_hash::FxHashMap;
+use screen::Screen;
 use shadow::{GlobalShadow, PAGE_CELLS, Page};
 
 use super::budget::{Account, Charge, table_bytes, vec_bytes};
 use super::case::Case;
 use crate::backend::cpu::{Argument, Launch};
-use crate::backend::interpreter::{Instruction, Meeting, Pc, Program, Transfer};
+use crate::backend::interpreter::{Instruction, Meeting, Pc, Program, Transfer, vectorised};
 use crate::error::{Error, ErrorKind};
-use crate::ir::{AtomicOp, Kernel, RANK_STRIDE, Scope, Space, Stmt};
+use crate::ir::{AtomicOp, Kernel, RANK_STRIDE, RegionId, Scope, Space, Stmt};
 
 /// A time of some lanes.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +63,9 @@ pub(super) struct Moment {
 
 /// What the blocks of a launch share.
 pub(super) struct Races {
-    plan: Plan,
+    plan: Arc<Plan>,
+    /// Only tests turn them off.
+    pub takes_shortcuts: bool,
     /// For each region.
     global: Vec<Option<GlobalShadow>>,
     released: Mutex<Released>,
@@ -64,7 +75,7 @@ pub(super) struct Races {
 impl Races {
     pub fn new(program: &Program, launch: &Launch<'_>, account: &Arc<Account>) -> Self {
         let charge = Charge::new(account, 0);
-        let plan = Plan::new(program, launch.grid.count());
+        let plan = Plan::of(program, launch.grid.count());
         let global = program.kernel.regions.iter().zip(&plan.regions).map(|(region, facts)| {
             let Space::Global { param, .. } = region.space else { return None };
             let Argument::Buffer(Some(window)) = &launch.arguments[param] else { return None };
@@ -73,7 +84,20 @@ impl Races {
                 &charge,
             ))
         });
-        Self { global: global.collect(), plan, released: Released::new(account).into(), charge }
+        let released = Released::new(account).into();
+        Self { global: global.collect(), plan, takes_shortcuts: true, released, charge }
+    }
+
+    /// Whether the kernel uses neither units nor clusters.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.plan.is_plain
+    }
+
+    /// Whether all accesses to a writable region move scalars of one size.
+    #[inline]
+    pub fn has_one_size(&self, region: RegionId) -> bool {
+        self.plan.regions[region.index()].sizes.is_power_of_two()
     }
 
     pub fn account(&self) -> &Arc<Account> {
@@ -111,6 +135,10 @@ pub(super) struct Detector<'a> {
     epoch: u32,
     /// For each region, its pages if it is shared memory.
     shared: Vec<Vec<Page>>,
+    /// For each region, if it is shared memory that can do without its pages at times.
+    screens: Vec<Option<Screen>>,
+    /// The regions in which two accesses may conflict before the next barrier.
+    contested: Regions,
     /// What an atomic hands to a thread of this block, for each scope of fence.
     released: FxHashMap<Flag, [Clock; 2]>,
     /// Bytes of shadow that are not yet charged.
@@ -118,8 +146,19 @@ pub(super) struct Detector<'a> {
 }
 
 impl<'a> Detector<'a> {
-    pub fn new(races: &'a Races, launch: &'a Launch<'a>) -> Self {
+    pub fn new(races: &'a Races, kernel: &Kernel, launch: &'a Launch<'a>) -> Self {
+        let screens = kernel.regions.iter().zip(&races.plan.regions).map(|(region, facts)| {
+            let bytes = match region.space {
+                Space::Shared => region.element.size(),
+                Space::DynamicShared => launch.dynamic_shared,
+                _ => return None,
+            };
+            let shift = facts.cell_shift.filter(|_| races.takes_shortcuts && races.is_plain())?;
+            Some(Screen::new(bytes.div_ceil(1 << shift)))
+        });
         Self {
+            screens: screens.collect(),
+            contested: Regions::default(),
             races,
             launch,
             epoch: 0,
@@ -135,6 +174,13 @@ impl<'a> Detector<'a> {
         self.epoch = 0;
         self.shared.iter_mut().flatten().for_each(Page::clear);
         self.released.clear();
+        self.begin_interval(0);
+    }
+
+    /// All threads of the block go on from this step, at its start or after a barrier.
+    pub fn begin_interval(&mut self, pc: Pc) {
+        self.contested = self.races.plan.contested[pc];
+        self.screens.iter_mut().flatten().for_each(Screen::reset);
     }
 
     pub fn barrier(&mut self) {
@@ -229,7 +275,11 @@ impl<'a> Detector<'a> {
         self.order.unknown_to_block((block, warp, lanes), time) == 0
     }
 
-    pub fn sync_warp(&mut self, meeting: &Meeting<'_>) {
+    pub fn sync_warp(&mut self, case: &mut Case<'_>, meeting: &Meeting<'_>) {
+        // A deferred access must meet the histories under the order of its own time.
+        for region in (0..self.screens.len() as u32).map(RegionId) {
+            self.lift_screen(case, region);
+        }
         // As at a barrier, lanes that have returned count as present.
         self.order.sync_warp(meeting.warp, meeting.lanes | meeting.mask & !meeting.missing);
     }
@@ -247,7 +297,8 @@ impl<'a> Detector<'a> {
     /// What it keeps beside the histories and the clocks, which are charged as they grow.
     pub fn bytes(&self) -> usize {
         let pages: usize = self.shared.iter().map(vec_bytes).sum();
-        pages + self.order.bytes() + table_bytes(&self.released)
+        let screens: usize = self.screens.iter().flatten().map(Screen::bytes).sum();
+        pages + screens + self.order.bytes() + table_bytes(&self.released)
     }
 
     pub fn pause(&mut self, kernel: &str) -> Result<(), Error> {
@@ -261,7 +312,16 @@ impl<'a> Detector<'a> {
             .help("check a smaller input, or turn checks off (`checks(false)`, or `GPU_CHECK=0`)"))
     }
 
+    /// Whether a plain access to a region would change nothing now.
+    #[inline]
+    pub fn ignores(&self, region: RegionId) -> bool {
+        let plan = &self.races.plan;
+        let is_quiet = self.screens[region.index()].is_some() && !self.contested.contains(region);
+        plan.regions[region.index()].cell_shift.is_none() || (is_quiet && !plan.hands_over)
+    }
+
     /// An access to a remote region needs its `cluster`.
+    #[inline]
     pub fn access(
         &mut self,
         case: &mut Case<'_>,
@@ -272,7 +332,7 @@ impl<'a> Detector<'a> {
         let plan = &self.races.plan;
         let (facts, point) = (plan.regions[transfer.region.index()], plan.point_at[instruction.pc]);
         let recorded = point != 0 && self.fits_records();
-        if recorded {
+        if recorded && !self.is_spared(case, instruction, transfer) {
             self.record(
                 case,
                 cluster,
@@ -294,6 +354,38 @@ impl<'a> Detector<'a> {
         }
     }
 
+    /// Whether an access can stay out of the histories. If not, it brings them up to date.
+    #[inline]
+    fn is_spared(
+        &mut self,
+        case: &mut Case<'_>,
+        &Instruction { pc, warp, lanes, .. }: &Instruction<'_>,
+        transfer: &Transfer<'_>,
+    ) -> bool {
+        let (plan, region) = (&self.races.plan, transfer.region);
+        let Some(screen) = &mut self.screens[region.index()] else { return false };
+        if !self.contested.contains(region) {
+            return true;
+        }
+        // Fences and atomics change the order as they go, so no access can wait for later.
+        let shift = plan.regions[region.index()].cell_shift.filter(|_| !plan.hands_over);
+        let effect = plan.effect(plan.point_at[pc]);
+        if shift.is_some_and(|shift| screen.defers((pc, warp, lanes), transfer, effect, shift)) {
+            return true;
+        }
+        self.lift_screen(case, region);
+        false
+    }
+
+    fn lift_screen(&mut self, case: &mut Case<'_>, region: RegionId) {
+        let Some(screen) = &mut self.screens[region.index()] else { return };
+        for access in screen.lift() {
+            let (offsets, width) = (&access.offsets(), access.width);
+            let transfer = Transfer { region, offsets, width, stored: 0, trace: None };
+            self.record(case, None, (access.pc, access.warp, access.lanes), &transfer);
+        }
+    }
+
     /// Half of a copy, which some lanes started at a step, may be happening as late as now.
     pub fn still_copying(
         &mut self,
@@ -311,6 +403,20 @@ impl<'a> Detector<'a> {
         &mut self,
         case: &mut Case<'_>,
         cluster: Option<&ClusterRaces>,
+        lanes: (Pc, usize, u32),
+        transfer: &Transfer<'_>,
+    ) {
+        vectorised(
+            #[inline(always)]
+            move || self.record_lanes(case, cluster, lanes, transfer),
+        );
+    }
+
+    #[inline(always)]
+    fn record_lanes(
+        &mut self,
+        case: &mut Case<'_>,
+        cluster: Option<&ClusterRaces>,
         (pc, warp, mut left): (Pc, usize, u32),
         transfer: &Transfer<'_>,
     ) {
@@ -321,7 +427,20 @@ impl<'a> Detector<'a> {
         let global = self.races.global[region].as_ref().or(remote);
         let mut visit = Visit::new(plan, &self.order, point, warp, global.is_some());
         let (mut locked, mut grown) = (None, 0);
+        // The lanes that may yet start a run.
+        let mut untried = if self.races.takes_shortcuts { left } else { 0 };
         while left != 0 {
+            if let Some(shadow) = global.filter(|_| untried & left == left) {
+                let (index, share) = Share::first(transfer, left, shift);
+                untried &= !share.lanes;
+                if share.is_worth_a_run() {
+                    let page = shadow.page(index, self.epoch, &mut locked, &mut grown);
+                    if page.admits_run(share, &mut visit, &mut grown) {
+                        left &= !share.lanes;
+                        continue;
+                    }
+                }
+            }
             // Neighbouring lanes with one address share a record.
             let first = left.trailing_zeros() as usize % 32;
             let (offset, mut last) = (transfer.offsets[first], first);

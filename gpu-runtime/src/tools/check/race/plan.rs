@@ -1,8 +1,12 @@
 //! What the kernel's text already says about its races.
 
+use std::sync::Arc;
+
+use super::intervals::{self, Regions};
 use super::record::{Layout, Record};
 use crate::backend::interpreter::{Pc, Program, Step};
 use crate::ir::{AtomicOp, Reach, Scope, SiteId, Space, Stmt, UnitOp, WarpOp};
+use crate::launch::cache;
 use crate::tools::check::Effect;
 
 pub(super) struct Plan {
@@ -18,6 +22,16 @@ pub(super) struct Plan {
     pub has_block_scope: bool,
     /// The least distance at which only a barrier orders threads, if there is one.
     pub sealed: Option<Distance>,
+    /// The kernel uses neither units nor clusters.
+    pub is_plain: bool,
+    /// For each step, the regions in which two accesses may conflict before the next barrier.
+    pub contested: Vec<Regions>,
+}
+
+/// All that a plan depends on, beside its kernel.
+#[derive(PartialEq)]
+struct Key {
+    most_blocks: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +70,8 @@ pub(super) struct RegionFacts {
     pub is_flag: bool,
     /// Several blocks can write it.
     pub is_global: bool,
+    /// The sizes of the scalars that its accesses move, which are powers of two, as a set of bits.
+    pub sizes: usize,
 }
 
 /// The smallest group that does not hold two threads together.
@@ -72,7 +88,14 @@ fn is_arrival(op: UnitOp) -> bool {
 }
 
 impl Plan {
-    pub fn new(program: &Program, blocks: usize) -> Self {
+    pub fn of(program: &Program, blocks: usize) -> Arc<Self> {
+        // A record's layout is the same for all numbers with as many bits.
+        let most_blocks = usize::MAX >> blocks.max(1).leading_zeros();
+        let plan = || Arc::new(Self::new(program, most_blocks));
+        cache::get(&program.kernel, Key { most_blocks }, plan)
+    }
+
+    fn new(program: &Program, blocks: usize) -> Self {
         let kernel = &program.kernel;
         let any = |test: fn(&Stmt) -> bool| program.steps.iter().filter_map(Step::stmt).any(test);
         let mut regions = vec![RegionFacts::default(); kernel.regions.len()];
@@ -104,6 +127,7 @@ impl Plan {
                 _ => continue,
             };
             regions[index].is_global = is_global;
+            regions[index].sizes |= size;
             regions[index].is_flag |= reads;
             if let Some((effect, _)) = Effect::of(stmt) {
                 let (kind, (kinds, width)) = (Kind { effect, narrow }, &mut uses[index]);
@@ -156,7 +180,23 @@ impl Plan {
             matches!(stmt, Stmt::Fence(Scope::Block) | Stmt::Atomic { scope: Scope::Block, .. })
         });
         let layout = Layout::new(points.len(), blocks);
-        Self { layout, points, point_at, regions, hands_over, has_block_scope, sealed }
+        Self {
+            layout,
+            contested: intervals::contested(program, &points),
+            points,
+            point_at,
+            regions,
+            hands_over,
+            has_block_scope,
+            sealed,
+            is_plain: !meets && !kernel.has_remote() && !any(|stmt| matches!(stmt, Stmt::Unit(_))),
+        }
+    }
+
+    /// The effect of the access with this number among the points.
+    #[inline]
+    pub fn effect(&self, point: u32) -> Effect {
+        self.points[point as usize - 1].kind.effect
     }
 
     #[inline]

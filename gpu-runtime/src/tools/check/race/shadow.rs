@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::history::{Lists, Visit};
 use super::record::Record;
+use super::runs::{Run, Share};
 use crate::sync::lock;
 use crate::tools::check::budget::{Charge, vec_bytes};
 
@@ -25,22 +26,78 @@ pub(super) struct Page {
     extra: usize,
     records: Vec<Record>,
     lists: Vec<Lists>,
+    /// No two have a cell in common, and none has one that is `present`.
+    runs: Vec<Run>,
     /// The barriers that the grid had passed when the records were made.
     epoch: u32,
 }
 
 impl Page {
-    #[inline]
-    pub fn admit(&mut self, cell: usize, visit: &mut Visit<'_>, grown: &mut usize) {
-        let (below, width) = ((1 << cell) - 1, self.extra + 1);
-        let rank = if self.present & below == below {
-            cell
-        } else {
-            (self.present & below).count_ones() as usize
-        };
-        if self.present >> cell & 1 == 0 {
-            self.insert(cell, rank, grown);
+    /// Takes an access whole, if its cells are new or its own threads were the last to use them.
+    #[inline(always)]
+    pub fn admits_run(&mut self, share: Share, visit: &mut Visit<'_>, grown: &mut usize) -> bool {
+        if self.present & share.cells != 0 {
+            return false;
         }
+        let lane = share.lanes.trailing_zeros() as usize;
+        visit.begin(lane, lane);
+        let Some(run) = self.runs.iter_mut().find(|run| run.share.cells & share.cells != 0) else {
+            let before = vec_bytes(&self.runs);
+            if self.runs.len() == self.runs.capacity() {
+                self.runs.reserve_exact(self.runs.len().max(2));
+            }
+            self.runs.push(Run { share, record: visit.record() });
+            *grown += vec_bytes(&self.runs) - before;
+            return true;
+        };
+        if run.share != share || !visit.is_own(run.record) {
+            return false;
+        }
+        // Each lane meets its own record, so all have the outcome of the first.
+        let mut place = [run.record];
+        match visit.check(&mut place) {
+            None => true,
+            Some(new) if place == [Record::NONE] => {
+                run.record = new;
+                true
+            }
+            Some(_) => false,
+        }
+    }
+
+    /// Gives the cells of all runs their records.
+    #[cold]
+    fn expand_runs(&mut self, grown: &mut usize) {
+        let mut runs = std::mem::take(&mut self.runs);
+        for (cell, record) in runs.drain(..).flat_map(Run::records) {
+            let rank = self.rank(cell);
+            self.insert(cell, rank, grown);
+            self.records[rank * (self.extra + 1)] = record;
+        }
+        self.runs = runs;
+    }
+
+    /// The number of cells below this one that have places.
+    #[inline(always)]
+    fn rank(&self, cell: usize) -> usize {
+        (self.present & ((1 << cell) - 1)).count_ones() as usize
+    }
+
+    /// Gives places to a cell that has none.
+    fn make_room(&mut self, cell: usize, grown: &mut usize) {
+        if self.runs.iter().any(|run| run.share.cells >> cell & 1 == 1) {
+            self.expand_runs(grown);
+        } else {
+            self.insert(cell, self.rank(cell), grown);
+        }
+    }
+
+    #[inline(always)]
+    pub fn admit(&mut self, cell: usize, visit: &mut Visit<'_>, grown: &mut usize) {
+        if self.present >> cell & 1 == 0 {
+            self.make_room(cell, grown);
+        }
+        let (rank, width) = (self.rank(cell), self.extra + 1);
         let places = &mut self.records[rank * width..][..width];
         if places[0] == LISTED {
             return self.lists[places[1].0 as usize].admit(visit, grown);
@@ -61,9 +118,8 @@ impl Page {
             *grown += more * size_of::<Record>();
         }
         self.present |= 1 << cell;
-        self.records.resize(len + width, Record::NONE);
-        if rank * width < len {
-            self.records[rank * width..].rotate_right(width);
+        for _ in 0..width {
+            self.records.insert(rank * width, Record::NONE);
         }
     }
 
@@ -92,6 +148,7 @@ impl Page {
 
     /// Forgets the records and keeps the room, which the next block is likely to need as well.
     pub fn clear(&mut self) {
+        self.runs.clear();
         self.lists.iter_mut().for_each(Lists::clear);
         if self.lists.is_empty() {
             return self.records.fill(Record::NONE);
@@ -126,7 +183,7 @@ impl GlobalShadow {
         Self((0..chunks).map(|_| OnceLock::new()).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn page<'a, 'l>(
         &'a self,
         index: usize,
