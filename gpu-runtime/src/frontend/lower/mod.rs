@@ -60,6 +60,8 @@ pub(crate) enum Flavor {
     /// With `CheckOverflow` statements. Loads whose value nothing uses are kept.
     Checked,
     /// As `Checked`, and with `Step` statements.
+    Debugged,
+    /// As `Debugged`, and those also show what is assigned and how each condition comes out.
     Followed,
     /// As `Plain`, with mathematical functions kept as routines.
     Cuda,
@@ -73,7 +75,11 @@ impl Flavor {
     }
 
     fn is_checked(self) -> bool {
-        matches!(self, Self::Checked | Self::Followed)
+        matches!(self, Self::Checked) || self.has_steps()
+    }
+
+    fn has_steps(self) -> bool {
+        matches!(self, Self::Debugged | Self::Followed)
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) struct Scope {
 impl Lowerer {
     /// Whether the code at hand gets steps.
     pub(super) fn is_followed(&self) -> bool {
-        self.flavor == Flavor::Followed && is_users(&self.frame.function)
+        self.flavor.has_steps() && is_users(&self.frame.function)
     }
 
     pub(super) fn step(&mut self, event: Event, values: Vec<Operand>) {
@@ -70,7 +70,7 @@ impl Lowerer {
     }
 
     pub(super) fn step_condition(&mut self, cond: Node, holds: Operand) {
-        if self.is_followed() {
+        if self.is_followed() && self.flavor == Flavor::Followed {
             let (site, _) = self.frame.function.expr(cond);
             let outcome = Val::scalar(Scalar::Bool, holds);
             self.at(site, |this| this.show(&this.source_text(), &outcome, Role::Condition));
@@ -79,7 +79,7 @@ impl Lowerer {
 
     /// The current site is the place that was assigned.
     pub(super) fn step_assigned(&mut self, value: &Val) {
-        if self.is_followed() {
+        if self.is_followed() && self.flavor == Flavor::Followed {
             self.show(&self.source_text(), value, Role::Assigned);
         }
     }
@@ -87,7 +87,7 @@ impl Lowerer {
     /// In the caller of a function or a closure.
     pub(super) fn step_returned(&mut self, function: usize, is_closure: bool, result: &Val) {
         let callee = &self.functions.all[function];
-        if self.flavor == Flavor::Followed && is_users(callee) {
+        if self.flavor.has_steps() && is_users(callee) {
             self.show(if is_closure { "{closure}" } else { callee.name }, result, Role::Returned);
         }
     }
@@ -97,7 +97,7 @@ impl Lowerer {
         let is_callee = |frame: &&Frame| frame.index == function && !frame.is_closure;
         let first_call =
             self.callers.iter().chain([&self.frame]).find(is_callee).and_then(|it| it.caller);
-        let Some(first_call) = first_call.filter(|_| self.flavor == Flavor::Followed) else {
+        let Some(first_call) = first_call.filter(|_| self.flavor.has_steps()) else {
             return self.ir.push(call);
         };
         self.step(Event::Recurses { first_call }, Vec::new());

@@ -210,7 +210,8 @@ impl Backend for Simulator {
         let tracing = if whole { self.tracing() } else { Tracing::default() };
         let work_limit = self.work_limit.clone().filter(|_| whole);
         let flavor = match tracing.is_on() {
-            true => Flavor::Followed,
+            true if tracing.followed.is_some() => Flavor::Followed,
+            true => Flavor::Debugged,
             // The flavors differ in their steps, and work must count the same without checks.
             false if checked || work_limit.is_some() => Flavor::Checked,
             false => Flavor::Plain,

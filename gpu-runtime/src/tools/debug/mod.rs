@@ -117,7 +117,7 @@ impl Tracing {
 /// Interprets the launch, with these observers among others.
 pub(crate) type Interpret<'a> = dyn FnMut(&[&dyn Observer]) -> Result<(), Error> + Send + 'a;
 
-/// Runs a kernel of the `Followed` flavor. Under a debugger, the launch must have one worker.
+/// Runs a kernel that has `Step` statements. Under a debugger, the launch must have one worker.
 pub(crate) fn trace(
     kernel: &Arc<Kernel>,
     (launch, schedule): (&Launch<'_>, Schedule),

@@ -87,6 +87,8 @@ pub(super) struct Control {
     is_alert: AtomicBool,
     /// For each step, whether the seeker wants it.
     armed: Vec<AtomicBool>,
+    /// Whether some of those are loads or stores, which the interpreter may otherwise run unannounced.
+    announces_accesses: AtomicBool,
     seeker: Mutex<Option<Box<dyn Seeker>>>,
     inbox: Arc<Inbox>,
 
@@ -148,6 +150,7 @@ impl<'s> Run<'s> {
             limit: Tick::MAX.into(),
             is_alert: false.into(),
             armed: (0..steps).map(|_| false.into()).collect(),
+            announces_accesses: false.into(),
             seeker: Mutex::default(),
             inbox: Arc::default(),
 
@@ -184,6 +187,10 @@ impl<'s> Run<'s> {
         for (pc, armed) in control.armed.iter().enumerate() {
             armed.store(seeker.wants(debuggee, pc), Relaxed);
         }
+        let accesses = |pc: Pc| debuggee.program.region_at(pc).is_some();
+        let announces =
+            (0..control.armed.len()).any(|pc| accesses(pc) && seeker.wants(debuggee, pc));
+        control.announces_accesses.store(announces, Relaxed);
         control.limit.store(leash.limit, Relaxed);
         control.is_alert.store(leash.is_alert, Relaxed);
         *lock(&control.seeker) = Some(seeker);
@@ -331,6 +338,10 @@ impl Watcher for BlockRunner<'_> {
         control.usher.admit(block, control.time().tick, is_quiet);
         self.block.start(debuggee, block);
         true
+    }
+
+    fn needs_every_step(&self, _: usize) -> bool {
+        self.runner.control.announces_accesses.load(Relaxed)
     }
 
     fn execute(&mut self, instruction: &Instruction<'_>) {
