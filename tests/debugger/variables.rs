@@ -165,3 +165,22 @@ fn expressions_mean_what_they_mean_in_rust() {
     }
     terminal.passes();
 }
+
+#[test]
+fn pitched_buffers_are_indexed_as_in_the_kernel() {
+    #[kernel]
+    fn paint(volume: &mut Slice3D<usize>) {
+        let (x, y, z) = (threadIdx.x, threadIdx.y, threadIdx.z);
+        let plane = &mut volume[z];
+        plane[y][x] = 100 * z + 10 * y + x;
+    }
+    let program = || {
+        let gpu = gpu();
+        gpu.launch(1, (3, 2, 2), paint(&mut gpu.zeros_pitched([3, 2, 2]).unwrap())).unwrap();
+    };
+    let Some(mut terminal) = Terminal::of_test(&[], program) else { return };
+    terminal.expect("writer volume[1][0][2]", &["makes it 102", "thread (2, 0, 1)"]);
+    terminal.shows("plane[1]", "[usize] = [110, 111, 112]");
+    terminal.expect("print volume[0][2]", &["error: index 2 is out of bounds: the height is 2"]);
+    terminal.passes();
+}

@@ -4,7 +4,7 @@ use super::evaluate::{Position, Term};
 use super::operators::scalar_type;
 use super::parse::Syntax;
 use crate::ir::{
-    Axis, Binary, Compare, Home, Record, Scalar, Space, Spelling, Type, VariableId, Variant,
+    Axis, Binary, Compare, Field, Home, Record, Scalar, Space, Spelling, Type, VariableId, Variant,
 };
 use crate::tools::debug::debuggee::{Debuggee, Store};
 use crate::tools::debug::value::{Object, Outcome};
@@ -98,6 +98,29 @@ impl Place {
         let bytes = Term::binary(Binary::Mul, Scalar::U64, index, size(item.size()));
         let offset = add(self.offset.clone(), bytes);
         Self { ty, store: self.store.clone(), offset, len: size(0) }
+    }
+
+    /// A plane or a row of a pitched buffer. As in the kernel, a plane has its number for a length.
+    fn pitched(&self, record: &Record, index: Term) -> Answer<Self> {
+        let (elements, shape) =
+            (self.field(record, "elements")?.peeled(), self.field(record, "shape")?);
+        let [width, height, depth, pitch] = [0, 8, 16, 24].map(|at| shape.load(at, Scalar::U64));
+        let times = |a, b| Term::binary(Binary::Mul, Scalar::U64, a, b);
+        let (part, count, side) = if record.name == "std::Slice3D" {
+            let field = |it: &Field| Field { name: it.name.clone(), ty: it.ty.clone(), ..*it };
+            let fields = record.variants[0].fields.iter().map(field).collect();
+            let variants = vec![Variant { name: "", fields }];
+            let ty = Type::Record(Record { name: "std::Slice2D", variants, ..*record }.into());
+            (Self { ty, len: index.clone(), ..self.clone() }, depth, "depth")
+        } else {
+            let row = add(times(self.len.clone(), height.clone()), index.clone());
+            let start =
+                elements.advanced(elements.ty.clone(), elements.items()?.0, times(row, pitch));
+            (Self { len: width, ..start }, height, "height")
+        };
+        let is_inside = Term::compare(Compare::Lt, Scalar::U64, index.clone(), count.clone());
+        let message = format!("index {{}} is out of bounds: the {side} is {{}}");
+        Ok(part.provided(is_inside, message, vec![index, count]))
     }
 
     /// The variant of an enum that a path ends with, and whether the value is that.
@@ -263,6 +286,11 @@ impl Names<'_> {
     }
 
     fn index(&self, base: Place, index: &Syntax) -> Answer<Place> {
+        if let Type::Record(record) = &base.ty
+            && let "std::Slice2D" | "std::Slice3D" = record.name
+        {
+            return base.pitched(record, self.position(index)?);
+        }
         let (item, len) = base.items()?;
         let less = |op, a: &Term, b: &Term| Term::compare(op, Scalar::U64, a.clone(), b.clone());
         let Syntax::Range { start, end, is_inclusive } = index else {
