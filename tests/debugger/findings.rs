@@ -31,7 +31,7 @@ fn a_race_stops_at_its_second_access_and_either_can_be_visited() {
         }
         tile[t] = 2; // overwrite
     }
-    let program = || fails(ErrorKind::DataRace, 1, 64, |data| mirror(data));
+    let program = || fails(ErrorKind::DataRace, 1, 64, mirror);
     let Some(mut terminal) = Terminal::of_test(&[], program) else { return };
     terminal.expect("access", &["error: there has been no fault or finding"]);
     terminal.expect("continue", &["data race on shared `tile[", "`access` goes to the other"]);
@@ -58,7 +58,7 @@ fn a_race_between_blocks_leads_to_both_blocks() {
             data[7] = blockIdx.x as u32;
         }
     }
-    let program = || fails(ErrorKind::DataRace, 300, 32, |data| collide(data));
+    let program = || fails(ErrorKind::DataRace, 300, 32, collide);
     let Some(mut terminal) = Terminal::of_test(&[], program) else { return };
     terminal.expect(
         "continue",
@@ -88,7 +88,7 @@ fn a_finding_and_then_a_fault_stop_in_the_iteration_that_has_them() {
         }
         data[blockIdx.x * 40 + threadIdx.x] = small.into();
     }
-    let program = || fails(ErrorKind::OutOfBounds, 200, 40, |data| faulty(data));
+    let program = || fails(ErrorKind::OutOfBounds, 200, 40, faulty);
     let Some(mut terminal) = Terminal::of_test(&[], program) else { return };
     terminal.expect(
         "continue",
@@ -119,8 +119,8 @@ fn a_divergent_barrier_and_a_deadlock_show_where_threads_wait() {
         while atomic_load(&data[0]) == 0 {} // spin
     }
     let program = || {
-        fails(ErrorKind::BarrierDivergence, 1, 64, |data| divergent(data));
-        fails(ErrorKind::Deadlock, 2, 32, |data| waiting(data));
+        fails(ErrorKind::BarrierDivergence, 1, 64, divergent);
+        fails(ErrorKind::Deadlock, 2, 32, waiting);
     };
     let Some(mut terminal) = Terminal::of_test(&[], program) else { return };
     terminal.expect("continue", &["barrier"]);

@@ -1,5 +1,8 @@
 //! Variables with their Rust types, and expressions over them.
 
+// A variable that has no value yet is one of the cases.
+#![allow(clippy::needless_late_init)]
+
 use gpu_runtime::prelude::*;
 
 use crate::gpu;
