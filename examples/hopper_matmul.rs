@@ -10,7 +10,7 @@ use gpu_runtime::prelude::*;
 const STAGES: usize = 4;
 
 /// Its rows are 128 bytes, in the order that tensor cores read fastest.
-type Square = SwizzledTile<f16, 64, 64>;
+pub type Square = SwizzledTile<f16, 64, 64>;
 
 #[derive(Clone, Copy, DeviceCopy)]
 struct Stage {
@@ -18,10 +18,12 @@ struct Stage {
     b: [Square; 4],
 }
 
+pub const SHARED_BYTES: usize = STAGES * size_of::<Stage>();
+
 /// `c = a × b`, for rows that are multiples of 16 bytes. The copy engine reads zeros past an edge, and
 /// writes nothing there.
 #[kernel(max_threads = 3 * WARPGROUP_SIZE)]
-fn matmul(a: TensorMap<Square>, b: TensorMap<Square>, mut c: TensorMapMut<Square>) {
+pub fn matmul(a: TensorMap<Square>, b: TensorMap<Square>, mut c: TensorMapMut<Square>) {
     #[shared]
     let mut stages: [Stage];
     #[shared]
@@ -101,7 +103,7 @@ fn main() -> Result<(), gpu_runtime::Error> {
     let gpu = Device::new()?;
     let (a, b, mut c) = (gpu.upload(&a)?, gpu.upload(&b)?, gpu.uninit(m * n)?);
     let call = matmul(a.tensor_map([k, m])?, b.tensor_map([n, k])?, c.tensor_map_mut([n, m])?);
-    let call = call.shared_bytes(STAGES * size_of::<Stage>()).large_shared();
+    let call = call.shared_bytes(SHARED_BYTES).large_shared();
     gpu.launch((n.div_ceil(256), m.div_ceil(128)), 3 * WARPGROUP_SIZE, call)?;
     assert!(c.to_vec()? == expected, "the product is wrong");
     println!("the product of {m} × {k} and {k} × {n} is right");

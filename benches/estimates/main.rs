@@ -2,52 +2,75 @@
 //!
 //! `cargo bench --bench estimates [-- MODE] [FILTER]`, where the mode is one of:
 //!
-//! - `times`, the default: each kernel of `tests/data/timings.csv` above 50 µs, from a sample.
-//! - `all-times`: the shorter ones too.
-//! - `varied`: Rust kernels of many other kinds, against `tests/data/varied.csv`.
-//! - `record`: measures those on a real GPU, and prints that file.
+//! - `calibration`, the default: the launches that shaped the model, against
+//!   `tests/data/calibration.csv`.
+//! - `held-out`: those that did not, against `tests/data/held_out.csv`.
+//! - `record`, with either of those: measures the set on a real GPU, and prints its file.
+//! - `textbook`: the ports of the CUDA C++ kernels of `tests/data/timings.csv`.
 //! - `counters`: every row of `tests/data/counters.csv`, with all of its blocks.
 //! - `speed`: the time to profile a launch, over the time to check it.
 
+#[macro_use]
+mod case;
+#[allow(dead_code)]
+#[macro_use]
+#[path = "../workloads/suite.rs"]
+mod suite;
+
+#[path = "../workloads/applications/mod.rs"]
+mod applications;
+mod calibration;
+mod held_out;
 #[path = "../../tests/profile/kernels/mod.rs"]
 mod kernels;
+#[path = "../shared/queued.rs"]
+mod queued;
 #[path = "../shared/mod.rs"]
 mod shared;
 #[path = "../../tests/support/mod.rs"]
 mod support;
-mod varied;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
+use case::{Case, Tour};
 use gpu_runtime::{Device, Error, Profile};
 use kernels::{Bench, parameter};
 use shared::median;
 use support::{Row, rows, simulator};
 
-const MODES: [&str; 6] = ["times", "all-times", "varied", "record", "counters", "speed"];
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+/// Goes through the launches of a set.
+type Set = fn(&mut Tour<'_>) -> Result<(), Error>;
+
+const MODES: [&str; 6] = ["calibration", "held-out", "record", "textbook", "counters", "speed"];
 
 /// The elements of the largest input.
 const LARGEST: usize = 1 << 26;
 
-fn main() -> ExitCode {
+fn main() -> Result<ExitCode> {
     let words: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
     let (modes, filters): (Vec<_>, Vec<_>) =
         words.iter().map(String::as_str).partition(|word| MODES.contains(word));
-    let is_chosen = |name: &str| filters.iter().all(|filter| name.contains(filter));
+    let is_chosen =
+        |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     let chosen = |file| {
         let is_kernel = |row: &Row| !row.text("registers").is_empty();
         rows(file).into_iter().filter(is_kernel).filter(|row| is_chosen(&name(row)))
     };
-    let passed = match modes.first().copied().unwrap_or("times") {
-        "counters" => counters(chosen("counters.csv")),
-        "varied" => varied_times(is_chosen),
-        "record" => record(is_chosen).inspect_err(|error| eprintln!("{error}")).is_ok(),
-        "speed" => speed(chosen("counters.csv")),
-        "all-times" => times(chosen("timings.csv")),
-        _ => times(chosen("timings.csv").filter(|row| measured(row) > 50.0)),
+    let (set, file): (Set, _) = match modes.contains(&"held-out") {
+        true => (held_out::each, "held_out.csv"),
+        false => (calibration::each, "calibration.csv"),
     };
-    if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let passed = match modes.first().copied() {
+        _ if modes.contains(&"record") => record(set, &is_chosen).map(|()| true)?,
+        Some("counters") => counters(chosen("counters.csv")),
+        Some("speed") => speed(chosen("counters.csv")),
+        Some("textbook") => textbook(chosen("timings.csv").filter(|row| measured(row) > 10.0)),
+        _ => times(set, file, &is_chosen)?,
+    };
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn name(row: &Row) -> String {
@@ -65,7 +88,7 @@ const HEADING: &str =
 fn compare(name: &str, measured: f64, profile: &Profile) -> f64 {
     let estimated = profile.estimated_time.as_secs_f64() * 1e6;
     let (error, bound) = ((estimated / measured - 1.0) * 100.0, profile.estimate.bound);
-    println!("| {name} | {measured:.0} | {estimated:.0} | {error:+.0}% | {bound} |");
+    println!("| {name} | {measured:.1} | {estimated:.1} | {error:+.0}% | {bound} |");
     estimated
 }
 
@@ -74,45 +97,55 @@ fn judge(ratios: &[f64]) -> bool {
     let error = median(ratios.iter().map(|ratio| (ratio - 1.0).abs()).collect());
     let worst = ratios.iter().map(|ratio| ratio.max(ratio.recip())).fold(1.0, f64::max);
     println!("\nmedian error {:.1}%, worst {worst:.2}×", error * 100.0);
-    error <= 0.2 && worst <= 2.0
+    error <= 0.12 && worst <= 1.5
 }
 
-fn varied_times(is_chosen: impl Fn(&str) -> bool) -> bool {
-    let (rows, mut ratios) = (rows("varied.csv"), Vec::new());
-    let gpu = simulator().build().unwrap();
+/// Says whether the estimates of a set meet their targets.
+fn times(set: Set, file: &str, chosen: &dyn Fn(&str) -> bool) -> Result<bool> {
+    let (rows, mut ratios) = (rows(file), Vec::new());
+    let gpu = &simulator().checks(false).build()?;
     println!("{HEADING}");
     let row = |name: &str| rows.iter().find(|row| row.text("kernel") == name);
-    let visit = |case: varied::Case<'_>| {
+    let chosen = &|name: &str| {
+        if chosen(name) && row(name).is_none() {
+            eprintln!("`{name}` has no recorded time");
+        }
+        chosen(name) && row(name).is_some()
+    };
+    let visit = &mut |case: Case<'_>| {
         let measured = row(case.name).map_or(f64::NAN, measured);
         let profile = gpu.estimate(case.grid, case.block, case.call.call())?;
         ratios.push(compare(case.name, measured, &profile) / measured);
         Ok(())
     };
-    varied::each(&gpu, is_chosen, visit).unwrap();
-    judge(&ratios)
+    set(&mut Tour { gpu, chosen, visit })?;
+    Ok(judge(&ratios))
 }
 
-/// Each time is the median of nine rounds of ten launches, which follow one that is not timed.
-fn record(is_chosen: impl Fn(&str) -> bool) -> Result<(), Error> {
-    let gpu = Device::open("cuda")?;
+/// Each time is the median of nine rounds of ten launches, once the code has settled.
+fn record(set: Set, chosen: &dyn Fn(&str) -> bool) -> Result<()> {
+    const SETTLING: usize = 140;
+    let gpu = &Device::open("cuda")?;
     let stream = gpu.stream()?;
     println!("kernel,registers,median_us");
-    varied::each(&gpu, is_chosen, |varied::Case { name, grid, block, call }| {
-        let registers = gpu.launch(grid, block, call.call())?.resources().registers;
-        let round = |_| {
+    let visit = &mut |Case { name, grid, block, call }: Case<'_>| {
+        for _ in 0..SETTLING {
             stream.launch(grid, block, call.call())?;
-            let start = stream.record()?;
-            (0..10).try_for_each(|_| stream.launch(grid, block, call.call()))?;
-            Ok(stream.record()?.elapsed_since(&start)?.as_secs_f64() * 1e6 / 10.0)
-        };
-        let times = (0..9).map(round).collect::<Result<_, Error>>()?;
-        println!("{name},{registers},{:.1}", median(times));
+        }
+        let registers = gpu.launch(grid, block, call.call())?.resources().registers;
+        let round = |_| queued::time(&stream, || Ok(stream.launch(grid, block, call.call())?));
+        match (0..9).map(round).collect() {
+            Ok(times) => println!("{name},{registers},{:.2}", median(times)),
+            Err(error) => eprintln!("{name}: {error}"),
+        }
         Ok(())
-    })
+    };
+    Ok(set(&mut Tour { gpu, chosen, visit })?)
 }
 
-/// Says whether the estimates meet their targets.
-fn times(rows: impl Iterator<Item = Row>) -> bool {
+/// Says whether the variants of each algorithm are in the right order. The times are those of C++ that
+/// does not know the size of its blocks, so they say less of single estimates.
+fn textbook(rows: impl Iterator<Item = Row>) -> bool {
     let gpu = simulator().build().unwrap();
     let bench = Bench::new(&gpu, LARGEST);
     println!("{HEADING}");
@@ -125,7 +158,7 @@ fn times(rows: impl Iterator<Item = Row>) -> bool {
         results.push((row, measured, estimated));
     }
 
-    let are_near = judge(&Vec::from_iter(results.iter().map(|it| it.2 / it.1)));
+    judge(&Vec::from_iter(results.iter().map(|it| it.2 / it.1)));
     let algorithm =
         |row: &Row| (row.text("kernel").split('_').next().map(str::to_owned), parameter(row, "n"));
     let (mut pairs, mut wrong) = (0, 0);
@@ -140,7 +173,7 @@ fn times(rows: impl Iterator<Item = Row>) -> bool {
         }
     }
     println!("{} of {pairs} pairs of variants that differ by over 25% are in order", pairs - wrong);
-    are_near && wrong == 0
+    wrong == 0
 }
 
 /// Says whether all exact counters agree. The others are shown as a ratio to the card's.

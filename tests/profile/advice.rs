@@ -33,10 +33,23 @@ fn each_step_of_a_reduction_gets_the_advice_for_the_next() {
     let (input, mut out) = (gpu.zeros(512).unwrap(), gpu.zeros(2).unwrap());
     let divergent = profile(&gpu, 2, 256, reduce_divergent(&input, &mut out));
     assert_advice(&divergent, "t % (2 * d)", "let whole warps go the same way");
-    assert_advice(&divergent, "t % (2 * d)", "dividing by a variable");
+    // The card's code is unrolled, and so has no division.
+    assert!(!divergent.to_string().contains("dividing"), "{divergent}");
     let strided = profile(&gpu, 2, 256, reduce_strided(&input, &mut out));
     assert_advice(&strided, "s[i] +=", "8-way bank conflict on `s`: let neighbouring lanes");
     assert_eq!(profile(&gpu, 2, 256, reduce_sequential(&input, &mut out)).advice, []);
+}
+
+#[test]
+fn a_division_by_a_loaded_value_is_pointed_out() {
+    #[kernel]
+    fn divide(values: &mut [u32]) {
+        let value = &mut values[threadIdx.x];
+        *value = u32::MAX / (*value | 1);
+    }
+    let gpu = profiling();
+    let profile = profile(&gpu, 1, 32, divide(&mut gpu.zeros(32).unwrap()));
+    assert_advice(&profile, "u32::MAX /", "dividing by a variable");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Estimated times. The `estimates` benchmark has the whole table.
 
+use gpu_runtime::intrinsics::packed;
 use gpu_runtime::prelude::*;
 use gpu_runtime::profiling::Bound;
 use gpu_runtime::{Profile, Properties};
@@ -17,7 +18,7 @@ fn estimates_are_near_the_measured_times_and_name_the_bound() {
         ("empty", "", Bound::Launch),
         ("transpose_naive", "n=2048", Bound::L2),
         ("transpose_tiled", "n=2048", Bound::L1AndShared),
-        ("reduce_divergent", "n=4194304", Bound::Issue),
+        ("mandelbrot", "n=256", Bound::Latency),
         ("nbody_naive", "n=1024", Bound::Latency),
     ] {
         let is_it = |row: &&crate::support::Row| {
@@ -36,7 +37,7 @@ fn estimates_are_near_the_measured_times_and_name_the_bound() {
 
 #[test]
 fn a_sample_says_so_and_stands_for_a_grid_far_too_large_to_run() {
-    let (gpu, n) = (simulator().build().unwrap(), 1 << 13);
+    let (gpu, n) = (simulator().build().unwrap(), 1 << 12);
     let (input, mut out) = (gpu.zeros(n * n).unwrap(), gpu.zeros(n * n).unwrap());
     let call = stencil_naive(&input, &mut out, n);
     let profile = gpu.estimate((n / 16, n / 16), (16, 16), call).unwrap();
@@ -129,8 +130,8 @@ fn stores_to_structs_are_cheap_where_their_sectors_were_just_loaded() {
         to[i] = if in_place { to[i] } else { from[i] }.map(|part| part + 1.0);
     }
     let [copying, in_place] = both_ways(|gpu, in_place| {
-        let (from, mut to) = (gpu.zeros(1 << 21).unwrap(), gpu.zeros(1 << 21).unwrap());
-        gpu.estimate(1 << 13, 256, shift(&from, &mut to, in_place)).unwrap()
+        let (from, mut to) = (gpu.zeros(1 << 20).unwrap(), gpu.zeros(1 << 20).unwrap());
+        gpu.estimate(1 << 12, 256, shift(&from, &mut to, in_place)).unwrap()
     });
     assert!(in_place < 0.8 * copying, "{in_place} and {copying}");
 }
@@ -163,14 +164,115 @@ fn local_arrays_that_overflow_the_caches_reach_dram() {
 #[test]
 fn a_division_is_cheaper_by_a_divisor_that_stays() {
     #[kernel]
-    fn divide<const STAYS: bool>(values: &mut [u32], by: u32) {
+    fn divide<const STAYS: bool>(values: &mut [u32]) {
         let value = &mut values[blockIdx.x * blockDim.x + threadIdx.x];
-        *value = (0..by).fold(*value, |x, round| !x % if STAYS { by } else { round + 1 });
+        let by = *value | 1;
+        *value = (0..1000).fold(*value, |x, round| !x % if STAYS { by } else { by + round });
     }
     let [changing, staying] = both_ways(|gpu, stays| {
-        let values = &mut gpu.zeros(1 << 18).unwrap();
-        let call = if stays { divide::<true>(values, 40) } else { divide::<false>(values, 40) };
-        gpu.estimate(1 << 10, 256, call).unwrap()
+        let values = &mut gpu.zeros(256).unwrap();
+        let call = if stays { divide::<true>(values) } else { divide::<false>(values) };
+        gpu.estimate(1, 256, call).unwrap()
     });
     assert!(staying < 0.7 * changing, "{staying} and {changing}");
+}
+
+#[test]
+fn a_launch_finds_in_l2_what_the_last_ones_have_left_there() {
+    // A T4 has 4 MiB of L2.
+    let gpu = Device::builder().name("t4").build().unwrap();
+    let mut buffers = [1 << 15, 1 << 19].map(|n| [(); 2].map(|()| gpu.zeros(n).unwrap()));
+    let mut copy = |which: usize| {
+        let [input, out] = &mut buffers[which];
+        gpu.estimate(input.len() / 256, 256, micro::copy::<Float4>(input, out)).unwrap()
+    };
+    let [first, again, large, evicted] = [0, 0, 1, 0].map(&mut copy);
+    assert_eq!(first, again);
+    assert_eq!(again.caches.reused_bytes, again.caches.dram_read_bytes);
+    assert_eq!((large.caches.reused_bytes, evicted.caches.reused_bytes), (0, 0));
+    assert!(evicted.estimated_time > again.estimated_time, "{evicted}\n{again}");
+    assert_eq!(evicted.counters, again.counters);
+}
+
+#[test]
+fn a_scattered_load_gets_more_of_the_time_than_a_coalesced_one_beside_it() {
+    #[kernel]
+    fn add(rows: &[f32], columns: &[f32], out: &mut [f32], n: usize) {
+        let (x, y) = (blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y);
+        let along = rows[y * n + x];
+        let down = columns[x * n + y];
+        out[y * n + x] = along + down;
+    }
+    let gpu = simulator().build().unwrap();
+    for n in [32, 1024] {
+        let (input, mut out) = (gpu.zeros(n * n).unwrap(), gpu.zeros(n * n).unwrap());
+        let profile = gpu.estimate((n / 32, n / 4), (32, 4), add(&input, &input, &mut out, n));
+        let lines = profile.unwrap().lines;
+        let [along, down] = ["let along", "let down"]
+            .map(|text| lines.iter().find(|line| line.text.contains(text)).unwrap().time_share);
+        assert!(down > 3.0 * along, "{down} and {along} for {n}");
+    }
+}
+
+#[test]
+fn operations_that_the_card_fuses_are_one_instruction() {
+    #[kernel]
+    fn mixtures(words: &mut [[u32; 8]]) {
+        let [a, b, c, ..] = words[threadIdx.x];
+        let product = a.wrapping_mul(b).wrapping_add(c);
+        let sum = product.wrapping_add(a).wrapping_add(b);
+        let choice = (sum & a) | (!sum & b);
+        let shifted = (choice << 3).wrapping_add(product);
+        let halves = packed::min::<u16>(shifted, sum);
+        let bytes = packed::saturating_add::<u8>(halves, choice);
+        words[threadIdx.x] = [bytes, 0, 0, product, sum, choice, shifted, halves];
+    }
+    let gpu = profiling();
+    let profile = profile(&gpu, 1, 32, mixtures(&mut gpu.zeros(32).unwrap()));
+    let counts = ["product", "sum", "choice", "shifted", "halves", "bytes"].map(|name| {
+        let line = profile.lines.iter().find(|line| line.text.contains(&format!("let {name}")));
+        line.unwrap().counters.instructions.total()
+    });
+    assert_eq!(counts, [1, 1, 1, 1, 1, 7]);
+}
+
+#[test]
+fn only_the_range_checks_that_the_card_s_code_keeps_cost_instructions() {
+    #[kernel]
+    fn look_up(places: &[u32], table: &[f32], out: &mut [f32]) {
+        let place = places[threadIdx.x] as usize;
+        let proved = table[place % 64];
+        let checked = table[place];
+        out[threadIdx.x] = proved + checked;
+    }
+    let gpu = profiling();
+    let (places, table) = (gpu.zeros(32).unwrap(), gpu.zeros(64).unwrap());
+    let profile = profile(&gpu, 1, 32, look_up(&places, &table, &mut gpu.zeros(32).unwrap()));
+    let branches = ["let proved", "let checked"].map(|text| {
+        let line = profile.lines.iter().find(|line| line.text.contains(text));
+        line.unwrap().counters.instructions.control
+    });
+    assert_eq!(branches, [0, 1]);
+}
+
+#[test]
+fn instructions_follow_values_that_come_from_other_threads() {
+    #[kernel]
+    fn squares(out: &mut [f32], counts: &mut [u32]) {
+        #[shared]
+        let mut passed: [u32; 64];
+        let t = threadIdx.x;
+        passed[t] = counts[t];
+        counts[t] = 0;
+        let voters = syncthreads_count(t < 5);
+        let mut x = out[t];
+        for _ in 0..shfl_sync(FULL_MASK, passed[63 - t], 0) + voters {
+            x *= x;
+        }
+        out[t] = x;
+    }
+    let gpu = profiling();
+    let mut counts = gpu.upload(&Vec::from_iter(0..64)).unwrap();
+    let profile = profile(&gpu, 1, 64, squares(&mut gpu.zeros(64).unwrap(), &mut counts));
+    assert_eq!(profile.instructions.float32, (63 + 5) + (31 + 5));
 }

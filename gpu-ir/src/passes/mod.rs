@@ -63,7 +63,7 @@ pub use simplify::{Branches, simplify};
 pub use sink::sink_stores;
 pub use small_arrays::mark_loops_over_small_arrays;
 pub use specialise::specialise;
-pub use unroll::{MOST_STATEMENTS, TooLong, unroll};
+pub use unroll::{MOST_STATEMENTS, TooLong, trip_count, unroll};
 pub use widen::widen;
 
 use crate::ir::{Inst, Stmt};

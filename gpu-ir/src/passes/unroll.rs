@@ -32,6 +32,46 @@ pub fn unroll(kernel: &mut Kernel, most: usize) -> Result<usize, TooLong> {
     outcome
 }
 
+/// How often a loop in SSA form goes round, if constants say so and it is short enough to unroll.
+pub fn trip_count(kernel: &Kernel, head: &Head, body: &[Inst]) -> Option<usize> {
+    course(kernel, head, body).map(|(whole, _)| whole)
+}
+
+/// The number of whole iterations, and the position of the guard that ends the next one.
+fn course(kernel: &Kernel, head: &Head, body: &[Inst]) -> Option<(usize, usize)> {
+    let mut values: Vec<_> =
+        head.carried.iter().map(|it| it.first.as_bits().and(Some(it.first))).collect();
+    for iteration in 0..=LONGEST {
+        let carried = head.carried.iter().zip(&values);
+        let mut known: FxHashMap<Reg, Operand> =
+            carried.filter_map(|(it, value)| Some((it.reg, (*value)?))).collect();
+        let constant = |known: &FxHashMap<Reg, Operand>, value: Operand| {
+            value.as_reg().map_or(Some(value), |reg| known.get(&reg).copied())
+        };
+        let mut is_decided = false;
+        for (position, inst) in body.iter().enumerate() {
+            if let Stmt::Assign { dst, op } = &inst.stmt {
+                let mut op = op.clone();
+                op.operands_mut(|it| *it = constant(&known, *it).unwrap_or(*it));
+                let value = fold(&kernel.regs, kernel.ty(*dst), &op);
+                known.extend(value.filter(|it| it.as_bits().is_some()).map(|it| (*dst, it)));
+            } else if let Some(guard) = Guard::of(&inst.stmt)
+                && let Some(cond) = constant(&known, guard.cond)
+            {
+                if cond == Operand::bool(guard.leaves_if) {
+                    return Some((iteration, position));
+                }
+                is_decided = true;
+            }
+        }
+        if !is_decided {
+            break;
+        }
+        values = head.carried.iter().map(|it| constant(&known, it.next)).collect();
+    }
+    None
+}
+
 struct Unroller<'a> {
     kernel: &'a mut Kernel,
     size: usize,
@@ -50,7 +90,7 @@ impl Unroller<'_> {
             }
             if let Stmt::Loop { head: head @ Head { unroll: true, .. }, body: inner, .. } = stmt
                 && self.count == count
-                && let Some(course) = self.course(head, inner)
+                && let Some(course) = course(self.kernel, head, inner)
             {
                 self.size += course.0 * size(inner);
                 if self.size > self.most {
@@ -74,41 +114,6 @@ impl Unroller<'_> {
         let brings_values = |stmt: &Stmt| matches!(stmt, Stmt::Break(_, it) if !it.is_empty());
         Effects::of(body, &self.kernel.regs).at_most(Effects::BRANCHES | Effects::REPEATS)
             && !contains(body, &brings_values)
-    }
-
-    /// The number of whole iterations, and the position of the guard that ends the next one.
-    fn course(&self, head: &Head, body: &[Inst]) -> Option<(usize, usize)> {
-        let mut values: Vec<_> =
-            head.carried.iter().map(|it| it.first.as_bits().and(Some(it.first))).collect();
-        for iteration in 0..=LONGEST {
-            let carried = head.carried.iter().zip(&values);
-            let mut known: FxHashMap<Reg, Operand> =
-                carried.filter_map(|(it, value)| Some((it.reg, (*value)?))).collect();
-            let constant = |known: &FxHashMap<Reg, Operand>, value: Operand| {
-                value.as_reg().map_or(Some(value), |reg| known.get(&reg).copied())
-            };
-            let mut is_decided = false;
-            for (position, inst) in body.iter().enumerate() {
-                if let Stmt::Assign { dst, op } = &inst.stmt {
-                    let mut op = op.clone();
-                    op.operands_mut(|it| *it = constant(&known, *it).unwrap_or(*it));
-                    let value = fold(&self.kernel.regs, self.kernel.ty(*dst), &op);
-                    known.extend(value.filter(|it| it.as_bits().is_some()).map(|it| (*dst, it)));
-                } else if let Some(guard) = Guard::of(&inst.stmt)
-                    && let Some(cond) = constant(&known, guard.cond)
-                {
-                    if cond == Operand::bool(guard.leaves_if) {
-                        return Some((iteration, position));
-                    }
-                    is_decided = true;
-                }
-            }
-            if !is_decided {
-                break;
-            }
-            values = head.carried.iter().map(|it| constant(&known, it.next)).collect();
-        }
-        None
     }
 
     fn copies(&mut self, head: &Head, body: &[Inst], (whole, last): (usize, usize)) -> Body {

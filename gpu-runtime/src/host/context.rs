@@ -14,6 +14,7 @@ use crate::error::{Error, ErrorKind, Finding};
 use crate::frontend::lower::Flavor;
 use crate::model::Properties;
 use crate::sync::lock;
+use crate::tools::profile::Leftovers;
 
 /// A card hands memory out in multiples of this.
 const GRANULE: usize = 512;
@@ -26,6 +27,8 @@ pub(super) struct Context {
     pub backend: Box<dyn Backend>,
     /// `None` unless profiling is on.
     pub recorder: Option<Recorder>,
+    /// What profiled launches have left in a simulated card's L2.
+    pub leftovers: Arc<Mutex<Leftovers>>,
     /// How its kernels are lowered for a card.
     pub card_flavor: Flavor,
     pub meter: Arc<Meter>,
@@ -51,6 +54,7 @@ impl Context {
             properties,
             backend,
             recorder,
+            leftovers: Arc::default(),
             card_flavor,
             meter: Arc::default(),
             used: AtomicUsize::new(0),

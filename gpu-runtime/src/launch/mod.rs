@@ -18,7 +18,7 @@ pub(crate) use fault::{Fault, Scene, is_in_this_crate};
 pub(crate) use output::Output;
 pub use textures::Addressing;
 pub(crate) use textures::{Channel, TextureShape};
-pub(crate) use variants::{Inputs, Variant, general, variant};
+pub(crate) use variants::{Inputs, Variant, general, settled, variant};
 
 /// Prints a kernel if `GPU_DUMP_IR=1`, after a comment that says which form of it this is.
 pub(crate) fn dump(form: &impl std::fmt::Debug, kernel: &crate::ir::Kernel) {

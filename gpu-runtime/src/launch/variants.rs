@@ -70,6 +70,39 @@ pub(crate) fn variant<M>(
     Ok(variant)
 }
 
+/// The variant that a launch comes to if it is repeated: its values are constants.
+///
+/// That takes a run of the optimiser for each set of values. So after many of them, a kernel gets
+/// the variants of launches whose values never settle.
+pub(crate) fn settled<M>(
+    kernel: &Arc<Kernel>,
+    target: Target,
+    inputs: Inputs<'_, M>,
+) -> Result<Arc<Variant>, Error> {
+    const MOST_SETS: usize = 64;
+    #[derive(PartialEq)]
+    struct Sets;
+    let general = Assumptions::none(kernel).0;
+    let values: Vec<_> = general.iter().map(|it| inputs.value(kernel, it.input)).collect();
+    let sets = cache::get(kernel, Sets, Arc::<Mutex<Vec<Vec<i128>>>>::default);
+    let mut sets = lock(&sets);
+    if !sets.contains(&values) {
+        if sets.len() == MOST_SETS {
+            return variant(kernel, target, Inputs { may_fold: false, ..inputs });
+        }
+        sets.push(values.clone());
+    }
+    drop(sets);
+    let variant = cache::get(kernel, (target, values.clone()), || {
+        let folded = |(it, &value)| Assumption { is_folded: true, ..exactly(it, value) };
+        let assumptions = Assumptions(general.into_iter().zip(&values).map(folded).collect());
+        Variant::new(kernel, &assumptions, target).map(Arc::new)
+    })?;
+    let added = variant.divisors.iter().map(|divisor| Argument::Value(divisor.argument(&values)));
+    inputs.arguments.extend(added);
+    Ok(variant)
+}
+
 /// The variant that is right for any launch. It has the parameters that the user wrote.
 pub(crate) fn general(kernel: &Arc<Kernel>, target: Target) -> Result<Arc<Kernel>, Error> {
     let make = || Variant::new(kernel, &Assumptions::none(kernel), target).map(|it| it.kernel);

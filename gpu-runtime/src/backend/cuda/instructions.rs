@@ -23,6 +23,25 @@ pub(crate) struct Ptx {
 /// In the order of `intrinsics::Round`.
 pub(super) const ROUNDING_MODES: [char; 4] = ['n', 'z', 'u', 'd'];
 
+/// The routines that `fast_math` replaces.
+const FAST: [(&str, &str); 10] = [
+    ("exp_f32", "__expf"),
+    ("exp2_f32", "exp2f"),
+    ("ln_f32", "__logf"),
+    ("log2_f32", "__log2f"),
+    ("log10_f32", "__log10f"),
+    ("sin_f32", "__sinf"),
+    ("cos_f32", "__cosf"),
+    ("tan_f32", "__tanf"),
+    ("powf_f32", "__powf"),
+    ("rsqrt_f32", "rsqrtf"),
+];
+
+/// The function of CUDA that `fast_math` puts in the place of a routine.
+pub(crate) fn approximation(routine: &str) -> Option<&'static str> {
+    FAST.iter().find(|row| row.0 == routine).map(|row| row.1)
+}
+
 impl Instruction {
     /// A generic routine's name ends with the type that it is for.
     pub fn of(routine: &str) -> Option<Self> {

@@ -30,7 +30,7 @@ pub(crate) use absent::{
 pub(crate) use card::{Allocation, Batch, Event, Function, Gpu, Graph, Stream, cards};
 #[cfg(feature = "cuda")]
 pub(crate) use compiler::{Saved, Saver, compile_check, ptx, registers};
-pub(crate) use instructions::Instruction;
+pub(crate) use instructions::{Instruction, approximation};
 pub(crate) use interface::{Command, Finished, Launch, Node, Place};
 
 use self::maps::Map;

@@ -166,6 +166,7 @@ pub(super) fn prepare(
         local_bytes: resources.local,
         occupancy: *occupancy,
         may_sample,
+        leftovers: context.leftovers.clone(),
     });
     let (work, choice) = context.backend.prepare(&Request {
         def: call.def,

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::compiler::{Class, Role};
-use super::counters::ratio;
+use super::counters::{Counters, ratio};
 use super::data::{Advice, Bound, Profile, Stall};
 use super::hardware::SLICE_STRETCH;
 use super::observe::{Access, Effect, Example, Route, Tally, banks};
@@ -11,7 +10,7 @@ use super::summary::{describe, location};
 use super::timing::{Timing, Work};
 use crate::backend::interpreter::{Action, Pc, lanes_of};
 use crate::ir::TEMPORARY;
-use crate::ir::{Binary, Element, Op, Region, Space, Stmt};
+use crate::ir::{Binary, Element, Op, Operand, Region, Space, Stmt};
 use crate::model::{Limiter, WARP};
 
 /// An access is worth a word if it takes this many times the sectors or wavefronts that it needs.
@@ -24,6 +23,7 @@ pub(super) struct Evidence<'a> {
     pub work: &'a Work<'a>,
     pub timing: &'a Timing,
     pub profile: &'a Profile,
+    pub by_step: &'a [Counters],
 }
 
 /// A problem and its fix.
@@ -61,12 +61,11 @@ pub(super) fn advise(evidence: &Evidence<'_>) -> Vec<Advice> {
 
 impl Evidence<'_> {
     fn access(&self, pc: Pc, access: Access) -> Option<Tip> {
-        let Work { program, record, code, .. } = *self.work;
+        let Work { program, record, .. } = *self.work;
         let (region, example) = (program.region_at(pc)?, record.examples.get(&pc)?);
         let (tally, name) = (&record.tallies[pc], &region.name);
         let wasteful = ratio(tally.cost, tally.ideal, 1.0) >= WASTEFUL;
         match access.route {
-            _ if code[pc].role == Role::InRegisters => None,
             _ if access.effect == Effect::Atomic => self.contention(pc, access.route, name),
             Route::Shared if wasteful => {
                 let ways = example.cost.0.div_ceil(example.cost.1);
@@ -170,10 +169,10 @@ impl Evidence<'_> {
 
     /// A branch that splits warps often, and leaves much of the kernel's work to few lanes.
     fn divergence(&self, pc: Pc) -> Option<Tip> {
-        let Work { program, record, code, .. } = *self.work;
+        let Work { program, record, .. } = *self.work;
         let Action::Branch { join, .. } = program.steps[pc].action else { return None };
         let (tally, all) = (&record.tallies[pc], self.profile.instructions.total() as f64);
-        if !code[pc].is_branch || tally.divergent() == 0 {
+        if self.by_step[pc].branches.divergent == 0 {
             return None;
         }
         // The test of a loop holds lanes back until its last step.
@@ -185,7 +184,7 @@ impl Evidence<'_> {
         let most = if leaves.is_some() { WARP as f64 } else { arrive };
         let idle = (pc + 1..leaves.unwrap_or(join)).map(|at| {
             let Tally { runs, lanes, .. } = record.tallies[at];
-            let each = f64::from(code[at].cost.total()) / f64::from(code[at].every.max(1));
+            let each = ratio(self.by_step[at].instructions.total(), runs, 0.0);
             each * (runs as f64 - lanes as f64 / most)
         });
         let idle = idle.sum::<f64>() / all;
@@ -197,26 +196,30 @@ impl Evidence<'_> {
             }
             None => "let whole warps go the same way, for example the lowest threads",
         };
-        (idle >= 0.08 && (leaves.is_some() || tally.divergent() * 4 >= tally.runs))
+        (idle >= 0.08 && (leaves.is_some() || tally.divergent * 4 >= tally.runs))
             .then(|| (problem, fix.to_owned()))
     }
 
     fn division(&self, pc: Pc) -> Option<Tip> {
-        let Work { program, record, code, .. } = *self.work;
-        let (step, cost) = (&program.steps[pc], code[pc].cost);
-        let Stmt::Assign { op: Op::Binary(Binary::Div | Binary::Rem, ..), .. } = step.stmt()?
+        let (program, steps) = (self.work.program, &self.work.program.steps);
+        let step = &steps[pc];
+        let Stmt::Assign { op: Op::Binary(Binary::Div | Binary::Rem, _, Operand::Reg(_)), .. } =
+            step.stmt()?
         else {
             return None;
         };
-        let issued = u64::from(cost.total()) * record.tallies[pc].runs;
+        if !step.ty.is_integer() {
+            return None;
+        }
+        let same_place = |at: &Pc| location(program, *at) == location(program, pc);
+        let own = (0..steps.len()).filter(same_place).map(|at| self.by_step[at].instructions);
+        let (issued, special) =
+            own.fold((0, 0), |sum, it| (sum.0 + it.total(), sum.1 + it.special));
         let share = ratio(issued, self.profile.instructions.total(), 0.0) * 100.0;
-        (step.ty.is_integer() && cost.counts[Class::Special as usize] > 0 && share >= 20.0).then(
-            || {
-                let problem =
-                    format!("dividing by a variable takes {share:.0}% of the instructions");
-                (problem, "divide by a constant, or use a mask or a shift".to_owned())
-            },
-        )
+        (special > 0 && share >= 20.0).then(|| {
+            let problem = format!("dividing by a variable takes {share:.0}% of the instructions");
+            (problem, "divide by a constant, or use a mask or a shift".to_owned())
+        })
     }
 
     /// What is wrong with the launch or the kernel as a whole.

@@ -53,7 +53,7 @@ counters! {
         transactions: u64,
     }
 
-    /// Warp instructions, as a GPU's compiler would likely emit them. An estimate.
+    /// Warp instructions, of the code that a card would get for the launch. An estimate.
     Instructions {
         /// `f32` arithmetic.
         float32: u64,
@@ -70,7 +70,7 @@ counters! {
         memory: u64,
         /// Shuffles, votes and other warp operations.
         warp: u64,
-        /// Branches, barriers, and the instructions of short arms that no lane took.
+        /// Branches, barriers and waits.
         control: u64,
     }
 

@@ -24,7 +24,7 @@ pub struct Profile {
     pub block: [usize; 3],
     /// If only this many blocks ran, and every count is scaled up from them.
     pub sampled_blocks: Option<usize>,
-    /// The time that the card would take, launch included, with nothing in its caches.
+    /// The time that the card would take, launch included, with what earlier work has left in L2.
     /// The model is validated only for the H100.
     #[serde(rename = "estimated_time_us", serialize_with = "microseconds")]
     pub estimated_time: Duration,
@@ -161,6 +161,8 @@ pub struct Caches {
     pub dram_read_bytes: u64,
     /// The bytes written to it. What stays in L2 at the end does not count.
     pub dram_write_bytes: u64,
+    /// Those of `dram_read_bytes` that earlier work has left in L2, so that they take no time of DRAM.
+    pub reused_bytes: u64,
     /// The bytes of each SM that serve as L1 cache.
     pub l1_bytes: usize,
     /// Those that serve as shared memory.

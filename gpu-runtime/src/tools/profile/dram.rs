@@ -13,7 +13,11 @@ use super::observe::{Footprint, Visit, allocation_of};
 pub(super) struct Dram {
     /// For each allocation.
     pub reads: Vec<Reads>,
-    pub written: Moved,
+    /// What is made dirty, of each allocation.
+    pub dirtied: Vec<Moved>,
+    /// The bytes of each that are touched at all.
+    pub touched: Vec<f64>,
+    l2_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -155,14 +159,32 @@ pub(super) fn replay(
         }
     }
 
-    // At the end, dirty sectors still hold their share of the cache.
-    let all = Moved::total(reads.iter().map(|it| it.fetched).chain(written.iter().copied()), 1.0);
-    let kept = (l2_bytes as f64 / SECTOR as f64 / all.sectors.max(1.0)).min(1.0);
-    Dram { reads, written: Moved::total(written.into_iter(), 1.0 - kept) }
+    let touched = (0..sizes.len()).map(|allocation| {
+        let sectors = reads[allocation].fetched.sectors.max(written[allocation].sectors);
+        (sectors * SECTOR as f64).min(sizes[allocation] as f64)
+    });
+    Dram { touched: touched.collect(), reads, dirtied: written, l2_bytes }
 }
 
 impl Dram {
     pub fn fetched(&self) -> Moved {
         Moved::total(self.reads.iter().map(|reads| reads.fetched), 1.0)
+    }
+
+    /// What reaches DRAM before the end of a launch that starts with an empty L2.
+    pub fn written(&self) -> Moved {
+        let dirtied = Moved::total(self.dirtied.iter().copied(), 1.0);
+        // At the end, dirty sectors still hold their share of the cache.
+        let all = (self.fetched().sectors + dirtied.sectors).max(1.0);
+        let kept = (self.l2_bytes as f64 / SECTOR as f64 / all).min(1.0);
+        Moved::total([dirtied].into_iter(), 1.0 - kept)
+    }
+
+    /// The [effort](Moved::effort) of each allocation's reads, and of all writes, if L2 holds these
+    /// shares of the allocations at the start. As much is dirty then as at the end.
+    pub fn efforts(&self, held: &[f64]) -> (Vec<f64>, f64) {
+        let reads = self.reads.iter().zip(held).map(|it| it.0.fetched.effort * (1.0 - it.1));
+        let writes = self.dirtied.iter().zip(held).map(|it| it.0.effort * (1.0 - it.1));
+        (reads.collect(), writes.sum())
     }
 }

@@ -18,6 +18,7 @@ pub(super) const BLOCK_TURNAROUND: f64 = 300.0;
 pub(super) const ISSUE: f64 = 1.1;
 
 pub(super) const ARITHMETIC_LATENCY: u16 = 5;
+pub(super) const DOUBLE_LATENCY: u16 = 10;
 pub(super) const SPECIAL_LATENCY: u16 = 20;
 pub(super) const BRANCH_LATENCY: u16 = 16;
 /// Of a block, a cluster and the grid. The last is a few trips to L2.
@@ -26,9 +27,16 @@ pub(super) const BARRIER_LATENCY: [u16; 3] = [30, 200, 2000];
 pub(super) const CLUSTER_LATENCY: f64 = 200.0;
 /// Of shared memory, shuffles and hits in L1.
 pub(super) const L1_LATENCY: u16 = 30;
+/// The lines that L1 looks up in one pass, for a scattered load.
+pub(super) const LINES_AT_ONCE: u8 = 4;
+/// What a shuffle takes of L1, and an address of the cache of constant memory.
+pub(super) const SHUFFLE_PASS: f64 = 1.0;
+pub(super) const CONSTANT_PASS: f64 = 2.0;
 pub(super) const L2_LATENCY: f64 = 270.0;
-/// What a miss in L2 adds at least, and the mean of what it adds at random.
-pub(super) const DRAM_LATENCY: (f64, f64) = (230.0, 130.0);
+/// What a miss in L2 adds at least.
+pub(super) const DRAM_LATENCY: f64 = 230.0;
+/// The mean of what it adds at random: if DRAM is idle, and if it is never so.
+pub(super) const DRAM_DELAY: (f64, f64) = (70.0, 270.0);
 
 /// The share of its peak bandwidth that DRAM sustains.
 pub(super) const DRAM_EFFICIENCY: f64 = 0.91;
@@ -58,10 +66,13 @@ pub(super) struct Speeds {
     /// What one scheduler's units take for a warp instruction.
     pub float32: f64,
     pub float64: f64,
+    /// Each of the two units for integers: that of logic, and that of products.
     pub integer: f64,
     pub special: f64,
     /// For 16 × 8 sums over 32 bytes of each factor.
     pub tensor: f64,
+    /// The same as a part of a warpgroup's product.
+    pub product: f64,
 }
 
 impl Speeds {
@@ -72,6 +83,11 @@ impl Speeds {
         let float32 = cycles(card.f32_lanes_per_sm);
         // The large chips since the A100 have two halves, and each caches what its own SMs read.
         let halved = card.capability.major >= 8 && card.f64_lanes_per_sm >= WARP;
+        let product = match card.capability.major {
+            9 | 10 => 4.0,
+            _ if halved => 8.0,
+            _ => 16.0,
+        };
         Self {
             hertz: card.clock_mhz.max(1) as f64 * 1e6,
             schedulers,
@@ -80,15 +96,11 @@ impl Speeds {
             l2_bytes: if halved { card.l2_cache / 2 } else { card.l2_cache },
             float32,
             float64: cycles(card.f64_lanes_per_sm),
-            // 64 lanes do logic and comparisons, and float lanes take some of the additions.
-            integer: float32.max(cycles(96)),
+            integer: float32.max(cycles(64)),
             special: cycles(card.f32_lanes_per_sm.min(16)),
-            tensor: match card.capability.major {
-                // Only `wgmma` reaches the published rate of these, and `mma` about 60% of it.
-                9 | 10 => 4.0 / 0.6,
-                _ if halved => 8.0,
-                _ => 16.0,
-            },
+            // Only `wgmma` reaches the published rate of these, and `mma` about 60% of it.
+            tensor: if matches!(card.capability.major, 9 | 10) { product / 0.6 } else { product },
+            product,
         }
     }
 
@@ -96,6 +108,13 @@ impl Speeds {
     pub fn dram_sector(&self) -> f64 {
         SECTOR as f64 * self.hertz / (self.peak_bytes_per_second * DRAM_EFFICIENCY)
     }
+}
+
+/// The share of some data that L2 still holds once it has seen this many times its size.
+pub(super) fn survival(traffic: f64) -> f64 {
+    const ALL_UNTIL: f64 = 0.65;
+    const NONE_FROM: f64 = 1.1;
+    ((NONE_FROM - traffic) / (NONE_FROM - ALL_UNTIL)).clamp(0.0, 1.0)
 }
 
 /// The bytes of an SM that serve as shared memory if its blocks need `wanted`. The rest is L1.

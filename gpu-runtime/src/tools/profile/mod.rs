@@ -1,28 +1,32 @@
 //! The profiler: an observer of the interpreter that counts, estimates and advises.
 //!
-//! `observe` tallies each step, and traces a few blocks. `compiler` predicts the machine code of
-//! the steps, `dram` what gets past L2, and `timing` how long it all takes. `summary` and `advice`
-//! make a [`Profile`] of that. `journal` and `output` keep and show what a device has done.
-//! `docs/profiling.md` is the manual.
+//! `observe` tallies each step, and traces a few blocks. `machine` makes a card's instructions of the
+//! optimised kernel, and `replay` takes the traced blocks through them. `dram` and `leftovers` say what
+//! gets past L2, and `timing` how long it all takes. `attribution` brings that back to the steps, and
+//! `summary` and `advice` make a [`Profile`] of it. `journal` and `output` keep and show what a device
+//! has done. `docs/profiling.md` is the manual.
 
 mod advice;
-mod compiler;
+mod attribution;
 mod counters;
 mod data;
 mod dram;
 mod hardware;
 mod journal;
+mod leftovers;
+mod machine;
 mod observe;
 mod output;
 #[cfg(feature = "mpi")]
 pub(crate) mod ranks;
+mod replay;
 mod session;
 mod summary;
 mod timeline;
 mod timing;
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use counters::{Atomics, Branches, Counters, Flops, Instructions, Passes, Traffic};
@@ -30,17 +34,23 @@ pub use data::{Advice, Bound, Caches, Estimate, Line, Profile, Residency, Stall}
 pub(crate) use journal::Activity;
 #[cfg(feature = "mpi")]
 pub(crate) use journal::{Journal, Meeting};
+pub(crate) use leftovers::Leftovers;
 pub(crate) use output::Destination;
 pub(crate) use session::{Session, Ticket};
 pub use timeline::{Category, Span, Timeline};
 pub(crate) use timing::{Link, Transfer};
 
-use crate::backend::cpu::Launch;
+use crate::Dim3;
+use crate::backend::cpu::{Argument, Launch};
+use crate::backend::cuda;
 use crate::backend::interpreter::{Observer, Program};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, Reach, Space, Stmt};
+use crate::launch::{self, Inputs, Window};
 use crate::model::{Occupancy, Properties};
-use crate::sync::lock;
+use crate::sync::{lock, on_large_stack};
+use machine::Machine;
+use observe::sample::Patch;
 use observe::{Counter, sample};
 
 /// The steps that a sample may take, once its first blocks have shown how long a block is.
@@ -58,7 +68,7 @@ pub(crate) struct Subject {
     pub card: Properties,
     /// Tells the instances of a generic kernel apart.
     pub id: TypeId,
-    /// The kernel as a card gets it.
+    /// The kernel as it is lowered for a card.
     pub for_card: Arc<Kernel>,
     pub registers: usize,
     /// The registers that a thread would take if nothing limited them.
@@ -69,6 +79,8 @@ pub(crate) struct Subject {
     pub occupancy: Occupancy,
     /// A large grid need not run whole.
     pub may_sample: bool,
+    /// Those of the device.
+    pub leftovers: Arc<Mutex<Leftovers>>,
 }
 
 impl Subject {
@@ -85,26 +97,57 @@ pub(crate) fn measure(
     subject: &Subject,
     mut run: impl FnMut(&dyn Observer) -> Result<(), Error>,
 ) -> Result<Profile, Error> {
-    let (program, grid) = (Program::of(kernel), launch.grid);
+    let program = &Program::of(kernel);
+    let mut arguments = launch.arguments.iter().map(duplicate).collect();
+    let Launch { grid, block, dynamic_shared, .. } = *launch;
+    let inputs = Inputs { grid, block, dynamic_shared, may_fold: true, arguments: &mut arguments };
+    let variant = launch::settled(&subject.for_card, cuda::target(&subject.for_card), inputs)?;
+    let machine = &*recursing(kernel, || Machine::of(&variant.kernel))?;
+
+    let counter = |traced| Counter::new(program, &subject.for_card, machine, launch, traced);
+    let (counter, patches) = observe(program, subject, grid, &counter, &mut run)?;
+    let launch = &Launch { arguments: &arguments, delay: Default::default(), ..*launch };
+    recursing(kernel, || summary::summarise(subject, launch, program, machine, &counter, &patches))
+}
+
+fn duplicate(argument: &Argument) -> Argument {
+    match argument {
+        Argument::Value(bytes) => Argument::Value(bytes.clone()),
+        Argument::Buffer(window) => {
+            Argument::Buffer(window.as_ref().map(|it| Window { memory: it.memory.clone(), ..*it }))
+        }
+    }
+}
+
+/// Does work that recurses as deep as a kernel nests.
+fn recursing<T: Send>(kernel: &Kernel, work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+    on_large_stack("gpu-profiler", work).map_err(|why| {
+        Error::new(ErrorKind::Internal, format!("cannot profile kernel `{}`", kernel.name))
+            .note(why)
+    })
+}
+
+/// Runs the grid, or else the patches that it gives. `counter` makes one that traces some blocks.
+fn observe<'a>(
+    program: &Program,
+    subject: &Subject,
+    grid: Dim3,
+    counter: &dyn Fn(Vec<usize>) -> Counter<'a>,
+    run: &mut dyn FnMut(&dyn Observer) -> Result<(), Error>,
+) -> Result<(Counter<'a>, Vec<Patch>), Error> {
     let (traced, most) = (timing::traced_blocks(subject, grid.count()), sample::most_patches(grid));
-    if !subject.may_sample || traced > most || blocks_cooperate(&program) {
-        let counter =
-            Counter::new(&program, &subject.for_card, launch, sample::blocks(grid, traced));
+    if !subject.may_sample || traced > most || blocks_cooperate(program) {
+        let counter = counter(sample::blocks(grid, traced));
         run(&counter)?;
-        return Ok(summary::summarise(subject, launch, &program, &counter, &[]));
+        return Ok((counter, Vec::new()));
     }
 
     let mut patches = sample::patches(grid, most.min(MOST_PATCHES));
     let (first, rest) = patches.split_at(traced.min(patches.len()));
-    let blocks = |patches: &[sample::Patch]| {
+    let blocks = |patches: &[Patch]| {
         patches.iter().flat_map(|patch| patch.blocks.iter().map(|block| block.0)).collect()
     };
-    let mut counter = Counter::new(
-        &program,
-        &subject.for_card,
-        launch,
-        first.iter().map(|it| it.blocks[0].0).collect(),
-    );
+    let mut counter = counter(first.iter().map(|it| it.blocks[0].0).collect());
     counter.chosen = (true, blocks(first));
     run(&counter)?;
 
@@ -127,7 +170,7 @@ pub(crate) fn measure(
         patches.truncate(first.len() + more);
     }
     run(&counter)?;
-    Ok(summary::summarise(subject, launch, &program, &counter, &patches))
+    Ok((counter, patches))
 }
 
 /// Whether what one block does may depend on others: it might wait for them, or do their work.

@@ -3,54 +3,78 @@
 use std::collections::BTreeMap;
 
 use super::advice::{self, Evidence};
-use super::compiler::{self, Class, Code, Role};
-use super::counters::{Atomics, Counters, Flops, Instructions, Passes, Traffic, ratio};
+use super::attribution::Attribution;
+use super::counters::{Atomics, Branches, Counters, Passes, Traffic, ratio};
 use super::data::{Caches, Figures, Line, Picture, Profile, Residency};
 use super::dram::{self, Dram};
-use super::hardware::{SECTOR, Speeds, shared_carveout};
+use super::hardware::{LINE, SECTOR, Speeds, shared_carveout};
+use super::leftovers::Part;
+use super::machine::Machine;
 use super::observe::sample::Patch;
-use super::observe::{Access, Counter, Effect, Record, Route, Tally};
+use super::observe::{
+    Access, Counter, Effect, Record, Route, Steps, Tally, allocation_of, bases, window,
+};
+use super::replay::replay;
 use super::timing::{self, Timing, Work};
 use super::{Subject, seconds};
-use crate::backend::cpu::{Argument, Launch};
+use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{Action, Pc, Program, Step, lanes_of};
-use crate::ir::{Location, Scalar, Space, Stmt};
+use crate::ir::{Kernel, Location, Region, Scalar, Space, Stmt, walk};
 use crate::model::WARP;
+use crate::sync::lock;
 
-/// If there are `patches`, only their blocks ran.
+/// `launch` has the arguments of the machine's kernel. If there are `patches`, only their blocks ran.
 pub(super) fn summarise(
     subject: &Subject,
     launch: &Launch<'_>,
     program: &Program,
+    machine: &Machine,
     counter: &Counter<'_>,
     patches: &[Patch],
 ) -> Profile {
-    let (card, blocks, accesses) = (&subject.card, launch.grid.count(), &counter.accesses[..]);
+    let (card, blocks) = (&subject.card, launch.grid.count());
+    let accesses = &in_memory(program, &machine.kernel, &counter.accesses)[..];
     let mut record = counter.take_record();
     let ran = record.blocks.max(1) as u128;
     let scaled = |count: u64, _| ((u128::from(count) * blocks as u128 + ran / 2) / ran) as u64;
     record.tallies.iter_mut().for_each(|tally| tally.merge(&Tally::default(), scaled));
+    let footprint = std::mem::take(&mut record.footprint);
 
-    record.shorten_traces(blocks);
-
-    let runs = |pc: Pc| record.tallies[pc].runs;
-    let code = compiler::compile(program, &counter.structure, &subject.for_card, &runs);
-    let by_step: Vec<Counters> = (0..code.len())
-        .map(|pc| count(&program.steps[pc], &code[pc], accesses[pc], &record.tallies[pc]))
-        .collect();
+    let replay = replay(machine, launch, &record);
+    let attribution = &Attribution::new(program, &record, machine, &replay.issues);
+    let count = |pc: Pc| {
+        let (instructions, thread_instructions) = attribution.instructions(pc);
+        let exact = count(program, &counter.steps, pc, accesses[pc], &record.tallies[pc]);
+        Counters { instructions, thread_instructions, ..exact }
+    };
+    let by_step: Vec<Counters> = (0..program.steps.len()).map(count).collect();
     let mut counters = Counters::default();
     by_step.iter().for_each(|&step| counters += step);
 
     let wave = subject.resident() * card.multiprocessors;
-    let (footprint, l2_bytes) = (std::mem::take(&mut record.footprint), Speeds::of(card).l2_bytes);
-    let dram = dram::replay(footprint, patches, &sizes(program, launch), l2_bytes, wave);
+    let sizes = launch.arguments.iter().map(|it| window(it).map_or(0, |it| it.memory.len()));
+    let sizes: Vec<usize> = sizes.collect();
+    let dram = dram::replay(footprint, patches, &sizes, Speeds::of(card).l2_bytes, wave);
+    let held = &lock(&subject.leftovers).enter(&parts(program, launch, &dram), card.l2_cache)[..];
     let shared_bytes =
         shared_carveout(card, subject.occupancy.allocated_shared * subject.resident());
     let l1_bytes = card.l1_and_shared_per_sm.saturating_sub(shared_bytes);
     let stored_sectors = counters.global_stores.sectors + counters.global_atomics.transactions;
-    let (code, record, dram) = (&code[..], &record, &dram);
-    let work =
-        Work { subject, program, code, accesses, record, dram, blocks, stored_sectors, l1_bytes };
+    let (record, dram, listings) = (&record, &dram, &replay.blocks[..]);
+    let work = Work {
+        subject,
+        program,
+        machine,
+        listings,
+        attribution,
+        accesses,
+        record,
+        dram,
+        held,
+        blocks,
+        stored_sectors,
+        l1_bytes,
+    };
     let timing = timing::estimate(&work);
 
     let mut profile = Profile {
@@ -61,14 +85,14 @@ pub(super) fn summarise(
         sampled_blocks: (record.blocks < blocks).then_some(record.blocks),
         estimated_time: seconds(timing.seconds),
         estimate: timing.estimate.clone(),
-        caches: caches(&counters, &timing, dram, [l1_bytes, shared_bytes]),
+        caches: caches(&counters, &timing, &work, [l1_bytes, shared_bytes]),
         residency: residency(subject, &timing, blocks),
         lines: lines(program, &by_step, &timing.shares),
         advice: Vec::new(),
-        figures: figures(subject, &counters, pictures(program, accesses, code, record)),
+        figures: figures(subject, &counters, pictures(program, accesses, record)),
         counters,
     };
-    let evidence = Evidence { work: &work, timing: &timing, profile: &profile };
+    let evidence = Evidence { work: &work, timing: &timing, profile: &profile, by_step: &by_step };
     profile.advice = advice::advise(&evidence);
     profile
 }
@@ -77,44 +101,50 @@ pub(super) fn location(program: &Program, pc: Pc) -> Location {
     program.kernel.site(program.steps[pc].site).location
 }
 
-fn count(step: &Step, code: &Code, access: Option<Access>, tally: &Tally) -> Counters {
-    let every = u64::from(code.every.max(1));
-    let of = |class: Class| u64::from(code.cost.counts[class as usize]) * tally.runs / every;
-    let idle = match code.role {
-        Role::Predicated(arms) => (0..2).map(|arm| u64::from(arms[arm]) * tally.skipped[arm]).sum(),
-        _ => 0,
+/// The accesses of the steps, less those to local arrays that a card's code keeps in registers.
+fn in_memory(program: &Program, compiled: &Kernel, all: &[Option<Access>]) -> Vec<Option<Access>> {
+    let mut is_used = vec![false; compiled.regions.len()];
+    walk(&compiled.body, &mut |inst| {
+        if let Some(access) = inst.stmt.access() {
+            is_used[access.address.region.index()] = true;
+        }
+    });
+    let stays = |region: &Region| {
+        let place = program.kernel.site(region.site).location;
+        let is_same = |(other, &is_used): (&Region, &bool)| {
+            is_used && other.name == region.name && compiled.site(other.site).location == place
+        };
+        region.space != Space::Local || compiled.regions.iter().zip(&is_used).any(is_same)
     };
-    let flops = u64::from(code.flops) * tally.lanes;
-    let mut counters = Counters {
-        instructions: Instructions {
-            float32: of(Class::Float32),
-            float64: of(Class::Float64),
-            integer: of(Class::Integer),
-            special: of(Class::Special),
-            tensor: of(Class::Tensor),
-            memory: of(Class::Memory),
-            warp: of(Class::Warp),
-            control: of(Class::Control) + idle,
-        },
-        flops: match step.ty {
-            _ if code.cost.counts[Class::Tensor as usize] > 0 => {
-                Flops { tensor: flops, ..Flops::default() }
-            }
-            Scalar::F64 => Flops { float64: flops, ..Flops::default() },
-            _ => Flops { float32: flops, ..Flops::default() },
-        },
-        ..Counters::default()
+    let stays: Vec<bool> = program.kernel.regions.iter().map(stays).collect();
+    let access = |(step, access): (&Step, &Option<Access>)| {
+        access.filter(|_| {
+            step.stmt().and_then(Stmt::access).is_some_and(|it| stays[it.address.region.index()])
+        })
     };
-    let issued = u128::from(counters.instructions.total());
-    counters.thread_instructions =
-        (issued * u128::from(tally.lanes) / u128::from(tally.runs.max(1))) as u64;
-    if code.is_branch {
-        (counters.branches.executed, counters.branches.divergent) = (tally.runs, tally.divergent());
+    program.steps.iter().zip(all).map(access).collect()
+}
+
+/// The exact counters of a step.
+fn count(
+    program: &Program,
+    steps: &Steps,
+    pc: Pc,
+    access: Option<Access>,
+    tally: &Tally,
+) -> Counters {
+    let (step, mut counters) = (&program.steps[pc], Counters::default());
+    let flops = u64::from(steps.flops[pc]) * tally.lanes;
+    match step.action {
+        Action::Do(Stmt::Unit(_)) => counters.flops.tensor = flops,
+        Action::Do(Stmt::Barrier { .. }) => counters.barriers = tally.runs,
+        _ if step.ty == Scalar::F64 => counters.flops.float64 = flops,
+        _ => counters.flops.float32 = flops,
     }
-    if matches!(step.action, Action::Do(Stmt::Barrier { .. })) {
-        counters.barriers = tally.runs;
+    if steps.is_branch[pc] {
+        counters.branches = Branches { executed: tally.runs, divergent: tally.divergent };
     }
-    if let Some(access) = access.filter(|_| code.role != Role::InRegisters) {
+    if let Some(access) = access {
         count_access(&mut counters, access, tally);
     }
     counters
@@ -140,21 +170,28 @@ fn count_access(counters: &mut Counters, access: Access, tally: &Tally) {
     }
 }
 
-/// The bytes of the allocation that each region lies in.
-fn sizes(program: &Program, launch: &Launch<'_>) -> Vec<usize> {
-    let sizes = program.kernel.regions.iter().map(|region| match region.space {
-        Space::Global { param, .. } => match &launch.arguments[param] {
-            Argument::Buffer(Some(window)) => window.memory.len(),
-            _ => 0,
-        },
-        _ => 0,
-    });
-    sizes.collect()
+/// For each allocation, the bytes that the launch's buffers span in it.
+fn parts<'a>(program: &Program, launch: &Launch<'a>, dram: &Dram) -> Vec<Option<Part<'a>>> {
+    let mut parts: Vec<Option<Part<'a>>> = launch.arguments.iter().map(|_| None).collect();
+    for (region, base) in program.kernel.regions.iter().zip(bases(&program.kernel, launch)) {
+        let Space::Global { param, .. } = region.space else { continue };
+        let Some(window) = window(&launch.arguments[param]) else { continue };
+        let (start, allocation) = (window.offset, allocation_of(base / LINE));
+        let end = start + window.len * region.element.size();
+        let touched = dram.touched[allocation];
+        let own = Part { memory: &window.memory, bytes: start..end, touched };
+        let Part { bytes, .. } = parts[allocation].get_or_insert(own);
+        *bytes = bytes.start.min(start)..bytes.end.max(end);
+    }
+    parts
 }
 
 fn lines(program: &Program, by_step: &[Counters], shares: &[f64]) -> Vec<Line> {
     let mut lines = BTreeMap::new();
-    for (pc, &counters) in by_step.iter().enumerate().filter(|it| *it.1 != Counters::default()) {
+    for (pc, &counters) in by_step.iter().enumerate() {
+        if counters == Counters::default() && shares[pc] == 0.0 {
+            continue;
+        }
         let Location { file, line, text, .. } = location(program, pc);
         let empty = Line { file, line, text, time_share: 0.0, counters: Counters::default() };
         let line = lines.entry((file, line)).or_insert(empty);
@@ -164,7 +201,9 @@ fn lines(program: &Program, by_step: &[Counters], shares: &[f64]) -> Vec<Line> {
     lines.into_values().collect()
 }
 
-fn caches(counters: &Counters, timing: &Timing, dram: &Dram, split: [usize; 2]) -> Caches {
+fn caches(counters: &Counters, timing: &Timing, work: &Work<'_>, split: [usize; 2]) -> Caches {
+    let Work { dram, held, .. } = *work;
+    let reused = dram.reads.iter().zip(held).map(|(reads, held)| reads.fetched.sectors * held);
     let loaded = counters.global_loads.sectors + counters.texture_loads.sectors;
     let asked = timing.l1_hit_rate.map(|hits| (1.0 - hits) * loaded as f64).filter(|&it| it > 0.0);
     Caches {
@@ -172,6 +211,7 @@ fn caches(counters: &Counters, timing: &Timing, dram: &Dram, split: [usize; 2]) 
         l2_hit_rate: asked.map(|asked| (1.0 - dram.fetched().sectors / asked).max(0.0)),
         dram_read_bytes: timing.dram_sectors[0].round() as u64 * SECTOR,
         dram_write_bytes: timing.dram_sectors[1].round() as u64 * SECTOR,
+        reused_bytes: reused.sum::<f64>().round() as u64 * SECTOR,
         l1_bytes: split[0],
         shared_bytes: split[1],
     }
@@ -198,7 +238,7 @@ fn figures(subject: &Subject, counters: &Counters, requests: Vec<Picture>) -> Fi
     let occupancy = |threads| card.occupancy(threads, subject.registers, subject.shared_bytes);
     let Counters { flops, instructions, .. } = counters;
     let per_cycle = if flops.tensor > flops.float32 + flops.float64 {
-        ratio(flops.tensor, instructions.tensor, 0.0) / speeds.tensor * speeds.schedulers as f64
+        ratio(flops.tensor, instructions.tensor, 0.0) / speeds.product * speeds.schedulers as f64
     } else {
         2.0 * lanes.max(1) as f64
     };
@@ -221,16 +261,10 @@ pub(super) fn describe(program: &Program, pc: Pc, access: Access) -> String {
 }
 
 /// The accesses that waste the most come first.
-fn pictures(
-    program: &Program,
-    accesses: &[Option<Access>],
-    code: &[Code],
-    record: &Record,
-) -> Vec<Picture> {
+fn pictures(program: &Program, accesses: &[Option<Access>], record: &Record) -> Vec<Picture> {
     const MOST: usize = 12;
     let is_shown = |pc: Pc| {
         accesses[pc].is_some_and(|access| matches!(access.route, Route::Shared | Route::Global))
-            && code[pc].role != Role::InRegisters
     };
     let mut steps: Vec<Pc> = record.examples.keys().copied().filter(|&pc| is_shown(pc)).collect();
     steps.sort_by_key(|&pc| (!(record.tallies[pc].cost - record.tallies[pc].ideal), pc));

@@ -1,23 +1,25 @@
 //! What `clock()` gives: the cycles of a warp that has its SM to itself, and waits for each instruction.
 
-use super::{Access, Effect, Route};
-use crate::backend::interpreter::{Pc, Program};
-use crate::ir::{Kernel, UnitOp};
-use crate::tools::profile::compiler::{self, Structure};
-use crate::tools::profile::hardware::{CLUSTER_LATENCY, L2_LATENCY};
+use super::{Access, Effect, Route, Steps};
+use crate::backend::interpreter::{Action, Pc, Program, Step};
+use crate::ir::{Stmt, UnitOp};
+use crate::tools::profile::hardware::{BRANCH_LATENCY, CLUSTER_LATENCY, L2_LATENCY};
+use crate::tools::profile::machine::of_statement;
 
 /// What each further pass through shared memory or L1 adds.
 const PASS: u64 = 2;
 
 /// The latency of each step, if the kernel reads the clock.
-pub(super) fn latencies(
-    program: &Program,
-    structure: &Structure,
-    for_card: &Kernel,
-) -> Option<Vec<u64>> {
+pub(super) fn latencies(program: &Program, steps: &Steps) -> Option<Vec<u64>> {
     program.kernel.unit_site(|op| op == UnitOp::Clock)?;
-    let code = compiler::compile(program, structure, for_card, &|_| 1);
-    Some(code.iter().map(|it| u64::from(it.cost.latency) / u64::from(it.every.max(1))).collect())
+    let latency = |(step, &live): (&Step, &bool)| match &step.action {
+        // A card's code has few range checks left.
+        Action::Do(Stmt::Bounds { .. }) => 0,
+        Action::Do(stmt) if live => of_statement(&program.kernel, stmt, &|_| true).latency,
+        Action::Repeat(_) => BRANCH_LATENCY,
+        _ => 0,
+    };
+    Some(program.steps.iter().zip(&steps.live).map(latency).map(u64::from).collect())
 }
 
 /// The clock of each warp of a block.

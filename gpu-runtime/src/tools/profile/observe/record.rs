@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::footprint::Footprint;
-use super::sectors::Touch;
+use super::log::Log;
 use crate::backend::interpreter::{Lanes, Pc};
 
 /// The counts of one step.
@@ -13,8 +13,8 @@ use crate::backend::interpreter::{Lanes, Pc};
 pub struct Tally {
     pub runs: u64,
     pub lanes: u64,
-    /// For a branch, how often no lane took its first arm, and its second.
-    pub skipped: [u64; 2],
+    /// For a branch, how often lanes went both ways.
+    pub divergent: u64,
     /// For an access, its sectors or wavefronts, and the fewest possible.
     pub cost: u64,
     pub ideal: u64,
@@ -24,21 +24,15 @@ pub struct Tally {
 
 impl Tally {
     pub fn merge(&mut self, other: &Self, combine: impl Fn(u64, u64) -> u64) {
-        let [first, second] = &mut self.skipped;
         let pairs = [
             (&mut self.runs, other.runs),
             (&mut self.lanes, other.lanes),
-            (first, other.skipped[0]),
-            (second, other.skipped[1]),
+            (&mut self.divergent, other.divergent),
             (&mut self.cost, other.cost),
             (&mut self.ideal, other.ideal),
             (&mut self.collisions, other.collisions),
         ];
         pairs.into_iter().for_each(|(own, other)| *own = combine(*own, other));
-    }
-
-    pub fn divergent(&self) -> u64 {
-        self.runs.saturating_sub(self.skipped[0] + self.skipped[1])
     }
 }
 
@@ -62,29 +56,12 @@ impl Example {
     }
 }
 
-/// The first steps of one warp, for the model of time.
-#[derive(Debug, Default)]
+/// A block that the model of time replays.
+#[derive(Debug)]
 pub struct Trace {
-    /// Each with the arms of a branch that no lane took.
-    pub steps: Vec<(u32, [bool; 2])>,
-    /// One for each of those steps that is a live access.
-    pub requests: Vec<Request>,
-    /// The lines of all those requests, one after the other.
-    pub touches: Vec<Touch>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Request {
-    /// The first lane's offset, and a hash of where the others are from there.
-    pub place: (u64, u32),
-    pub width: u8,
-    /// The passes through L1 or shared memory.
-    pub passes: u8,
-    /// For a shared load that is aligned to 16 bytes, the passes of one that is so wide.
-    pub wide_passes: u8,
-    pub touches: u8,
-    /// For an atomic, how often L2 must read, change and write a sector.
-    pub updates: u8,
+    pub block: usize,
+    /// Each warp's log, and the live steps that it ran until that was cut.
+    pub warps: Vec<(Log, u64)>,
 }
 
 #[derive(Debug, Default)]
@@ -99,24 +76,16 @@ pub struct Record {
     pub longest_warp: u64,
     /// Atomic updates, by a hash of the stretch of memory that they fall in. Empty without any.
     pub updates: Vec<u64>,
-    /// The warps of each traced block, by its place among those.
-    pub traces: Vec<(usize, Vec<Trace>)>,
+    pub traces: Vec<Trace>,
+    /// For each step, how often traced warps ran it before their logs were cut.
+    pub traced_runs: Vec<u64>,
     pub footprint: Footprint,
 }
 
 impl Record {
     pub(super) fn new(steps: usize) -> Self {
-        Self { tallies: vec![Tally::default(); steps], ..Self::default() }
-    }
-
-    /// Keeps the model of time from taking longer than a launch of few, long blocks itself.
-    pub fn shorten_traces(&mut self, blocks: usize) {
-        const SHARE: f64 = 1.0 / 64.0;
-        const LEAST_STEPS: usize = 2048;
-        let steps = self.steps as f64 * blocks as f64 / self.blocks.max(1) as f64;
-        let warps = self.traces.iter().map(|block| block.1.len()).sum::<usize>().max(1);
-        let most = ((steps * SHARE) as usize / warps).max(LEAST_STEPS);
-        self.traces.iter_mut().flat_map(|it| &mut it.1).for_each(|it| it.steps.truncate(most));
+        let (tallies, traced_runs) = (vec![Tally::default(); steps], vec![0; steps]);
+        Self { tallies, traced_runs, ..Self::default() }
     }
 
     /// Adds all but the footprint, which blocks hand in as they end.
@@ -138,5 +107,6 @@ impl Record {
         self.updates.resize(self.updates.len().max(other.updates.len()), 0);
         self.updates.iter_mut().zip(other.updates).for_each(|(own, more)| *own += more);
         self.traces.extend(other.traces);
+        self.traced_runs.iter_mut().zip(other.traced_runs).for_each(|(own, more)| *own += more);
     }
 }

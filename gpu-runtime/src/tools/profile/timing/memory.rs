@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 
-use super::schedule::{Kind, Op};
+use super::schedule::{Kind, Request};
 use crate::backend::interpreter::lanes_of;
 use crate::tools::profile::dram::{Moved, halves};
 use crate::tools::profile::hardware::{
-    CLUSTER_LATENCY, DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE,
+    CLUSTER_LATENCY, CONSTANT_PASS, DRAM_DELAY, DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE, SECTOR,
+    SHUFFLE_PASS,
 };
 use crate::tools::profile::observe::{Effect, Route, Touch, allocation_of};
 
@@ -31,6 +32,10 @@ impl Unit {
         self.free = start + cycles;
         self.busy += cycles;
         start
+    }
+
+    pub fn free(&self) -> f64 {
+        self.free
     }
 }
 
@@ -66,7 +71,8 @@ pub(super) struct Memory {
     /// For each allocation, the part of a sector that is due from DRAM.
     owed: Vec<f64>,
     random: Rng,
-    pub l1: Unit,
+    l1: Unit,
+    constants: Unit,
     pub l2: Unit,
     pub dram: Unit,
     /// Sectors that were loaded, and those of them that L1 lacked.
@@ -85,6 +91,7 @@ impl Memory {
             rates,
             random: Rng::with_seed(0),
             l1: Unit::default(),
+            constants: Unit::default(),
             l2: Unit::default(),
             dram: Unit::default(),
             loaded: 0,
@@ -94,22 +101,60 @@ impl Memory {
     }
 
     /// When there is room for another request.
-    pub fn admits(&self, op: &Op) -> f64 {
-        let behind = match op.kind {
-            Kind::Memory(Route::Global | Route::Local, Effect::Store | Effect::Atomic) => {
-                self.l2.free.max(self.dram.free) - L2_QUEUE
+    pub fn admits(&self, kind: Kind) -> f64 {
+        let behind = match kind {
+            Kind::Memory(Request { route: Route::Constant, .. }) => {
+                return self.constants.free - L1_QUEUE;
             }
-            _ => 0.0,
+            Kind::Memory(
+                Request { effect: Effect::Load, .. } | Request { route: Route::Shared, .. },
+            )
+            | Kind::Shuffle => 0.0,
+            _ => self.l2.free.max(self.dram.free) - L2_QUEUE,
         };
         behind.max(self.l1.free - L1_QUEUE)
     }
 
+    /// The cycles that L1 or the cache of constant memory has been busy for, whichever are more.
+    pub fn l1_busy(&self) -> f64 {
+        self.l1.busy.max(self.constants.busy)
+    }
+
+    /// The cycles that DRAM, L2 and L1 have been busy for.
+    pub fn busy(&self) -> [f64; 3] {
+        [self.dram.busy, self.l2.busy, self.l1.busy + self.constants.busy]
+    }
+
+    /// Gives the time at which this many shuffles end.
+    pub fn shuffle(&mut self, now: f64, count: u16) -> f64 {
+        let cycles = f64::from(count) * SHUFFLE_PASS;
+        self.l1.serve(now, cycles) + cycles + f64::from(L1_LATENCY)
+    }
+
+    /// Gives the time at which the copy engine has moved some lines of the allocation of `line`.
+    pub fn bulk(&mut self, now: f64, effect: Effect, line: u64, lines: u32) -> f64 {
+        let sectors = lines * (LINE / SECTOR) as u32;
+        let effort = match effect {
+            Effect::Load => self.due(line, sectors),
+            _ => f64::from(sectors) * self.rates.written,
+        };
+        self.dram.serve(now, effort * self.rates.dram_sector);
+        self.through_l2(now, f64::from(sectors) * self.rates.l2_sector)
+    }
+
     /// Gives the time at which a request ends. `warp` tells local memories apart.
-    pub fn request(&mut self, now: f64, op: &Op, touches: &[Touch], warp: u64) -> f64 {
-        let passes = f64::from(op.passes);
+    pub fn request(&mut self, now: f64, request: Request, touches: &[Touch], warp: u64) -> f64 {
+        let Request { route, effect, rounds, .. } = request;
+        let passes = f64::from(request.passes);
+        if route == Route::Constant {
+            let cycles = passes * CONSTANT_PASS;
+            return self.constants.serve(now, cycles) + cycles + f64::from(L1_LATENCY);
+        }
+        // In each round, a lane of each cell gets through.
+        let rounds = f64::from(rounds);
+        let passes = if rounds > 0.0 { rounds * (rounds + 3.0) } else { passes };
         let sent = self.l1.serve(now, passes) + passes;
-        let near = sent + f64::from(L1_LATENCY);
-        let Kind::Memory(route, effect) = op.kind else { return near };
+        let near = sent + f64::from(L1_LATENCY) * (3.0 * rounds).max(1.0);
         if route == Route::Cluster {
             return near + CLUSTER_LATENCY;
         }
@@ -122,7 +167,11 @@ impl Memory {
             Effect::Load => {
                 // The sectors of one request travel together.
                 let mut delay = None;
-                touches.map(|touch| self.load(sent, touch, local, &mut delay)).fold(near, f64::max)
+                // A line that is missing takes a whole pass of its own, and then one to be written.
+                let fill = 2.0 - (passes / touches.len().max(1) as f64).min(1.0);
+                touches
+                    .map(|touch| self.load(sent, touch, local, fill, &mut delay))
+                    .fold(near, f64::max)
             }
             _ if route == Route::Shared => near,
             _ if local => {
@@ -137,7 +186,7 @@ impl Memory {
                     let written = f64::from(sectors.count_ones()) * written;
                     self.dram.serve(sent, (due + written) * dram_sector);
                 }
-                self.through_l2(sent, f64::from(op.updates) * l2_update)
+                self.through_l2(sent, f64::from(request.updates) * l2_update)
             }
         }
     }
@@ -171,15 +220,21 @@ impl Memory {
         sectors_in(touch.sectors & !touch.partial).for_each(|sector| way.arrival[sector] = now);
     }
 
-    fn load(&mut self, now: f64, touch: Touch, local: bool, delay: &mut Option<f64>) -> f64 {
+    fn load(
+        &mut self,
+        now: f64,
+        touch: Touch,
+        local: bool,
+        fill: f64,
+        delay: &mut Option<f64>,
+    ) -> f64 {
         let mut arrival = self.way(touch.line).arrival;
         let missing = sectors_in(touch.sectors).filter(|&sector| arrival[sector].is_infinite());
         let missing = missing.fold(0_u8, |all, sector| all | 1 << sector);
         self.loaded += u64::from(touch.sectors.count_ones());
         if missing != 0 {
             self.missed += u64::from(missing.count_ones());
-            // Writing them into L1 takes a pass too.
-            self.l1.serve(now, 1.0);
+            self.l1.serve(now, fill);
             let cycles = f64::from(missing.count_ones()) * self.rates.l2_sector;
             let mut end = self.through_l2(now, cycles);
             let due = if local {
@@ -191,9 +246,12 @@ impl Memory {
             };
             if due > 0.0 {
                 let cycles = due * self.rates.dram_sector;
-                let (least, mean) = DRAM_LATENCY;
-                let delay =
-                    delay.get_or_insert_with(|| least - mean * libm::log(1.0 - self.random.f64()));
+                let (idle, saturated) = DRAM_DELAY;
+                let load = (self.dram.busy / now.max(L2_QUEUE)).min(1.0);
+                let mean = idle + (saturated - idle) * load * load;
+                let delay = delay.get_or_insert_with(|| {
+                    DRAM_LATENCY - mean * libm::log(1.0 - self.random.f64())
+                });
                 end = end.max(self.dram.serve(now, cycles) + cycles + L2_LATENCY) + *delay;
             }
             sectors_in(missing).for_each(|sector| arrival[sector] = end);
@@ -205,7 +263,7 @@ impl Memory {
     /// The whole sectors that DRAM must deliver for this many that L2 is asked for.
     fn due(&mut self, line: u64, sectors: u32) -> f64 {
         let allocation = allocation_of(line);
-        let owed = &mut self.owed[allocation];
+        let Some(owed) = self.owed.get_mut(allocation) else { return 0.0 };
         *owed += f64::from(sectors) * self.rates.fetched[allocation];
         let due = owed.floor();
         *owed -= due;

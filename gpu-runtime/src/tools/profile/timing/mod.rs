@@ -1,25 +1,27 @@
 //! The estimated time of a launch: a few blocks on a model of one SM, scaled up to the grid.
 
+mod blame;
 mod memory;
 mod schedule;
 mod sm;
 mod transfer;
 
+pub(super) use schedule::{Listing, Request, Scheduler};
 pub(crate) use transfer::{Link, Transfer};
 
 use super::Subject;
-use super::compiler::Code;
+use super::attribution::Attribution;
 use super::data::{Bound, Estimate, Stall};
 use super::dram::Dram;
 use super::hardware::{
     ARITHMETIC_LATENCY, BLOCK_START_SECONDS, BLOCK_TURNAROUND, ISSUE, LAUNCH_SECONDS, LINK_SECTOR,
     SLICE_SECTOR, SLICE_UPDATE, Speeds,
 };
-use super::observe::{Access, Record, Trace};
+use super::machine::Machine;
+use super::observe::{Access, Record};
 use crate::backend::interpreter::Program;
 use crate::model::WARP;
 use memory::{Memory, Rates};
-use schedule::Scheduler;
 use sm::{Run, Sm};
 
 /// How many times the traced blocks fill an SM. That shows the pace between the start and the end.
@@ -32,10 +34,16 @@ const SATURATED: f64 = 0.6;
 pub(super) struct Work<'a> {
     pub subject: &'a Subject,
     pub program: &'a Program,
-    pub code: &'a [Code],
+    pub machine: &'a Machine,
+    /// For each traced block, those of its warps.
+    pub listings: &'a [Vec<Listing>],
+    pub attribution: &'a Attribution<'a>,
+    /// For each step.
     pub accesses: &'a [Option<Access>],
     pub record: &'a Record,
     pub dram: &'a Dram,
+    /// For each allocation, the share that earlier work has left in L2.
+    pub held: &'a [f64],
     pub blocks: usize,
     pub stored_sectors: u64,
     pub l1_bytes: usize,
@@ -47,9 +55,9 @@ pub(super) struct Timing {
     /// The mean number of warps on the SM.
     pub resident_warps: f64,
     pub l1_hit_rate: Option<f64>,
-    /// Those that are read and those that are written, with local memory's.
+    /// Those that are read and those that are written, with local memory's, from an empty L2.
     pub dram_sectors: [f64; 2],
-    /// Each step's share of the time of all warps.
+    /// Each step's share of the time.
     pub shares: Vec<f64>,
     /// The share of the time that atomics on one stretch of memory need.
     pub hot_spot: f64,
@@ -68,42 +76,44 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
     let run = &sm.run;
 
     // The busiest SM has this many times the work that the model ran.
-    let traces = record.traces.iter().flat_map(|block| &block.1);
-    let traced_steps = traces.map(|trace| trace.steps.len()).sum::<usize>().max(1) as f64;
-    let sampled = record.blocks.max(1) as f64;
-    let scale = record.steps as f64 / sampled * own_blocks / traced_steps;
+    let (instructions, sampled) = (work.attribution.total(), record.blocks.max(1) as f64);
+    let scale = instructions / blocks as f64 * own_blocks / run.instructions.max(1.0);
     let modelled = run.end + (scale - 1.0) * run.instructions * pace(run, subject.resident());
 
     let updates = record.updates.iter().max().map_or(0.0, |&most| most as f64);
     let hot_spot = updates * blocks as f64 / sampled * SLICE_UPDATE;
     let units = sm.partitions.iter().flat_map(|it| it.units.iter().chain([&it.scheduler]));
     let starting = blocks as f64 * BLOCK_START_SECONDS * speeds.hertz;
-    let mut dram = [work.dram.fetched(), work.dram.written];
+    let (fetching, writing) = work.dram.efforts(work.held);
+    let mut effort = fetching.iter().sum::<f64>() + writing;
+    let mut dram = [work.dram.fetched(), work.dram.written()];
     for (all, local) in dram.iter_mut().zip(sm.memory.overflow) {
         all.add(local, scale * blocks as f64 / own_blocks);
+        effort += local.effort * scale * blocks as f64 / own_blocks;
     }
     let mut demands = [
-        (Bound::Dram, (dram[0].effort + dram[1].effort) * speeds.dram_sector()),
+        (Bound::Dram, effort * speeds.dram_sector()),
         (Bound::L2, (sm.memory.l2.busy * scale).max(hot_spot)),
-        (Bound::L1AndShared, sm.memory.l1.busy * scale),
+        (Bound::L1AndShared, sm.memory.l1_busy() * scale),
         (Bound::Issue, units.map(|unit| unit.busy).fold(0.0, f64::max) * scale),
         (Bound::Launch, starting),
     ];
     // One block or one warp that has far more to do than the traced ones can outlast them all.
-    let per_step = run.instructions / traced_steps;
+    let per_step = instructions / blocks as f64 * sampled / record.steps.max(1) as f64;
     let per_instruction =
         (run.warp_cycles / run.instructions.max(1.0)).min(ARITHMETIC_LATENCY.into());
     let longest_warp = record.longest_warp as f64 * per_step * per_instruction;
     let longest_block = record.longest_block as f64 * per_step * ISSUE / speeds.schedulers as f64;
-    let floors = demands.iter().map(|demand| demand.1).chain([longest_warp, longest_block]);
-    let cycles = floors.fold(modelled, f64::max);
+    // Demand comes in bursts, so resources that are all nearly saturated hold each other up.
+    let together = demands.iter().map(|demand| demand.1.powi(4)).sum::<f64>().sqrt().sqrt();
+    let cycles = [together, longest_warp, longest_block].into_iter().fold(modelled, f64::max);
 
     let overhead = LAUNCH_SECONDS * speeds.hertz;
     demands[4].1 += overhead;
     let utilisation = demands.map(|(bound, demand)| (bound, demand / (cycles + overhead)));
     let busiest = utilisation.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
     let bound = busiest.filter(|it| it.1 >= SATURATED).map_or(Bound::Latency, |it| it.0);
-    let blamed = run.by_step.iter().sum::<f64>().max(1.0);
+    let busy = std::array::from_fn(|resource| demands[resource].1 / cycles.max(1.0));
     let Memory { loaded, missed, .. } = sm.memory;
     Timing {
         seconds: (cycles + overhead) / speeds.hertz,
@@ -116,7 +126,7 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
         resident_warps: run.warp_cycles * scale / modelled.max(1.0),
         l1_hit_rate: (loaded > 0).then(|| 1.0 - missed as f64 / loaded as f64),
         dram_sectors: dram.map(|moved| moved.sectors),
-        shares: run.by_step.iter().map(|cycles| cycles / blamed).collect(),
+        shares: work.attribution.shares(&blame::shares(&run.blames, busy)),
         hot_spot: hot_spot / (cycles + overhead),
     }
 }
@@ -128,22 +138,20 @@ fn simulate<'a>(work: &Work<'a>, speeds: &Speeds, share: f64) -> Sm<'a> {
     let filled = (work.blocks as f64 * share / work.subject.resident() as f64).min(1.0);
     let local_bytes = (occupancy.warps_per_sm * WARP * local_bytes) as f64 * filled;
     let of_card = local_bytes * card.multiprocessors.min(work.blocks) as f64;
+    let (fetching, writing) = work.dram.efforts(work.held);
+    let fetched = fetching.iter().zip(&work.dram.reads).map(|it| it.0 / it.1.asked.max(1.0));
     let rates = Rates {
         local_past_l2: (1.0 - speeds.l2_bytes as f64 / of_card.max(1.0)).max(0.0),
         l2_sector: (SLICE_SECTOR / slices).max(LINK_SECTOR),
         l2_update: (SLICE_UPDATE / slices).max(LINK_SECTOR),
         dram_sector: speeds.dram_sector() / share,
-        fetched: work.dram.reads.iter().map(|it| it.fetched.effort / it.asked.max(1.0)).collect(),
-        written: work.dram.written.effort / work.stored_sectors.max(1) as f64,
+        fetched: fetched.collect(),
+        written: writing / work.stored_sectors.max(1) as f64,
     };
     let start_interval = BLOCK_START_SECONDS * speeds.hertz / share;
     let mut sm =
-        Sm::new(speeds, Memory::new(rates, work.l1_bytes), start_interval, work.code.len());
-    let listing = |trace: &'a Trace| {
-        (Scheduler::schedule(work.program, work.code, work.accesses, trace), &trace.touches[..])
-    };
-    let blocks = work.record.traces.iter().map(|block| block.1.iter().map(listing).collect());
-    sm.run(blocks, work.subject.resident());
+        Sm::new(speeds, Memory::new(rates, work.l1_bytes), start_interval, &work.machine.code);
+    sm.run(work.listings, work.subject.resident());
     sm
 }
 

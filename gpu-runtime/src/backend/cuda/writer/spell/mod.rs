@@ -21,22 +21,8 @@ use super::function::Function;
 use super::helpers::Helpers;
 use super::tree::{Expr, Kind};
 use super::types;
-use crate::backend::cuda::instructions::{Instruction, ROUNDING_MODES};
+use crate::backend::cuda::instructions::{Instruction, ROUNDING_MODES, approximation};
 use crate::ir::{Axis, Builtin, Compare, Const, RoutineId, Scalar};
-
-/// The routines that `fast_math` replaces.
-const FAST: [(&str, &str); 10] = [
-    ("exp_f32", "__expf"),
-    ("exp2_f32", "exp2f"),
-    ("ln_f32", "__logf"),
-    ("log2_f32", "__log2f"),
-    ("log10_f32", "__log10f"),
-    ("sin_f32", "__sinf"),
-    ("cos_f32", "__cosf"),
-    ("tan_f32", "__tanf"),
-    ("powf_f32", "__powf"),
-    ("rsqrt_f32", "rsqrtf"),
-];
 
 impl Function<'_, '_> {
     pub(super) fn spell(&mut self, expr: &Expr<'_>) -> Text {
@@ -88,9 +74,8 @@ impl Function<'_, '_> {
 
     fn routine(&mut self, routine: RoutineId, args: &[Expr<'_>]) -> Text {
         let (kernel, index) = (self.file.kernel, routine.0 as usize);
-        let fast = FAST.iter().find(|(name, _)| *name == kernel.routines[index].name);
-        if let Some((_, intrinsic)) = fast.filter(|_| kernel.options.fast_math && !self.is_routine)
-        {
+        let fast = approximation(&kernel.routines[index].name);
+        if let Some(intrinsic) = fast.filter(|_| kernel.options.fast_math && !self.is_routine) {
             return self.call(intrinsic, args);
         }
         match (Instruction::of(&kernel.routines[index].name), args[0].kind) {

@@ -1,4 +1,4 @@
-//! Kernels of many kinds, none of which is in `timings.csv`.
+//! Short kernels, each with one pattern of accesses or of arithmetic.
 
 use std::array::from_fn;
 
@@ -6,14 +6,11 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::primitives::block_reduce;
 use gpu_runtime::tensor::{Accumulator, MatrixA, MatrixB, mma_sync};
 
+use crate::case::index;
+
 pub const CELL: usize = 9;
 pub const ROW: usize = 1024;
 pub const SIDE: usize = 8192;
-
-#[device]
-fn index() -> usize {
-    blockIdx.x * blockDim.x + threadIdx.x
-}
 
 #[kernel]
 pub fn gather(places: &[u32], table: &[f32], out: &mut [f32]) {
@@ -91,7 +88,7 @@ pub fn cells_as_planes(from: &[f32], to: &mut [f32], n: usize) {
 }
 
 #[kernel]
-pub fn stencil_3d(from: &[f32], to: &mut [f32], n: usize) {
+pub fn seven_points(from: &[f32], to: &mut [f32], n: usize) {
     let (x, y, z) = (index(), blockIdx.y * blockDim.y + threadIdx.y, blockIdx.z);
     if x.min(y).min(z) > 0 && x.max(y).max(z) < n - 1 {
         let at = (z * n + y) * n + x;
