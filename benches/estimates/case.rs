@@ -145,11 +145,11 @@ impl Random<'_> {
     }
 
     pub fn floats(self, len: usize) -> Result<Buffer<f32>, Error> {
-        self.filled(len, |out| fill_floats(out))
+        self.filled(len, fill_floats)
     }
 
     pub fn doubles(self, len: usize) -> Result<Buffer<f64>, Error> {
-        self.filled(len, |out| fill_doubles(out))
+        self.filled(len, fill_doubles)
     }
 
     pub fn bytes(self, len: usize, mask: u8) -> Result<Buffer<u8>, Error> {
@@ -157,7 +157,7 @@ impl Random<'_> {
     }
 
     pub fn vectors(self, len: usize) -> Result<Buffer<Float4>, Error> {
-        self.filled(len, |out| fill_vectors(out))
+        self.filled(len, fill_vectors)
     }
 
     pub fn neighbours(self, len: usize, rows: usize, reach: u32) -> Result<Buffer<u32>, Error> {

@@ -233,7 +233,7 @@ pub fn hash_join(keys: &[u32], slots: &[u32], out: &mut [u32]) {
     let key = keys[index()];
     let mut at = mix(key) as usize % slots.len();
     for _ in 0..64 {
-        if slots[at] == key || slots[at] % 4 == 0 {
+        if slots[at] == key || slots[at] & 3 == 0 {
             break;
         }
         at = (at + 1) % slots.len();

@@ -45,11 +45,11 @@ impl Steering {
                     }
                 }
                 // What threads have stored anywhere else is recorded as they load it.
-                Stmt::Store { values, access } => {
-                    if kernel.region(access.address.region).space == Space::Local {
-                        let local = &mut inputs[regs + access.address.region.index()];
-                        local.extend(values.iter().filter_map(index));
-                    }
+                Stmt::Store { values, access }
+                    if kernel.region(access.address.region).space == Space::Local =>
+                {
+                    let local = &mut inputs[regs + access.address.region.index()];
+                    local.extend(values.iter().filter_map(index));
                 }
                 Stmt::Load { .. } | Stmt::Atomic { .. } => {
                     for dst in stmt.dsts() {
