@@ -58,8 +58,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn first_mut(&mut self) -> &mut Finding {
-        &mut self.findings[0]
+    pub(crate) fn findings_mut(&mut self) -> &mut [Finding] {
+        &mut self.findings
     }
 
     /// Names the user's call in each finding.

@@ -210,20 +210,16 @@ impl Explorer<'_> {
         }
         let is_new = self.behaviours.insert(run.survey.behaviour);
         self.repetitions = if is_new { 0 } else { self.repetitions + 1 };
-        if run.findings.is_empty() {
-            return Ok(run);
-        }
+        let Some(found) = Error::of(run.findings.clone()) else { return Ok(run) };
         // The seed replays the whole run, which may come to more.
-        let rest = run.is_partial.then(|| self.run(plan, self.whole + ALLOWANCE, None).findings);
-        let mut findings = rest.filter(|all| !all.is_empty()).unwrap_or(run.findings);
-        let (seed, number) = (plan.seed(self.program.kernel.name), self.coverage.schedules);
-        findings.iter_mut().for_each(|finding| finding.seed = seed);
-        findings[0] = findings[0].clone().note(format!(
-            "the launch's own run was clean; this is schedule {number} of those that were tried"
+        let whole = run.is_partial.then(|| self.run(plan, self.whole + ALLOWANCE, None).findings);
+        let mut error = whole.and_then(Error::of).unwrap_or(found).note(format!(
+            "the launch's own run was clean; this is schedule {} of those that were tried",
+            self.coverage.schedules
         ));
-        Error::of(findings).map_or(Ok(Run { findings: Vec::new(), ..run }), |error| {
-            Err(self.with_steps(error, plan))
-        })
+        let seed = plan.seed(self.program.kernel.name);
+        error.findings_mut().iter_mut().for_each(|finding| finding.seed = seed);
+        Err(self.with_steps(error, plan))
     }
 
     /// Repeats a run that has failed, to tell how its first finding came about.
@@ -231,7 +227,7 @@ impl Explorer<'_> {
         let recorder = Recorder::new(self.program, self.launch, &error.findings()[0]);
         self.run(plan, self.whole + ALLOWANCE, Some(&recorder));
         let steps = recorder.finish();
-        error.first_mut().steps = steps;
+        error.findings_mut()[0].steps = steps;
         error
     }
 

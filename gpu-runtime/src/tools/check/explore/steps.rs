@@ -6,6 +6,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 
+use rustc_hash::FxHashMap;
+
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{
     Instruction, Observer, Pc, Program, Transfer, Watcher, lanes_of,
@@ -92,11 +94,6 @@ impl<'a> Recorder<'a> {
 
     fn record(&self, event: Event) {
         let mut events = lock(&self.events);
-        // A wait would push everything else out.
-        let mut recent = events.iter().rev().take(256).filter(|it| it.actor == event.actor);
-        if !event.is_write() && recent.next() == Some(&event) {
-            return;
-        }
         if events.len() == MOST_EVENTS {
             events.pop_front();
         }
@@ -138,8 +135,9 @@ impl<'a> Recorder<'a> {
         for at in chosen.clone().into_iter().rev() {
             chosen.extend(sources(&events, at).take(MOST_STEPS.saturating_sub(chosen.len())));
         }
-        let latest = chosen.iter().skip(chosen.len().saturating_sub(MOST_STEPS));
-        latest.map(|&at| self.describe(&events, at, &chosen)).collect()
+        let excess = chosen.len().saturating_sub(MOST_STEPS);
+        let shown = Vec::from_iter(chosen.into_iter().skip(excess));
+        shown.iter().map(|&at| self.describe(&events, at, &shown)).collect()
     }
 
     /// The positions of the two accesses of a race, the earlier first.
@@ -175,7 +173,7 @@ impl<'a> Recorder<'a> {
         pairs.iter().find(|pair| !is_handed_over(pair)).or(pairs.first()).copied()
     }
 
-    fn describe(&self, events: &[Event], at: usize, chosen: &BTreeSet<usize>) -> Place {
+    fn describe(&self, events: &[Event], at: usize, shown: &[usize]) -> Place {
         let Event { actor: (block, thread), pc, what } = events[at];
         let step = &self.program.steps[pc];
         let name =
@@ -196,10 +194,7 @@ impl<'a> Recorder<'a> {
                     _ if old == new => format!("reads {old} from `{name}`"),
                     _ => format!("changes `{name}` from {old} to {new}"),
                 };
-                let shown =
-                    Vec::from_iter(chosen.iter().skip(chosen.len().saturating_sub(MOST_STEPS)));
-                let number =
-                    |write: usize| shown.iter().position(|&&it| it == write).map(|it| it + 1);
+                let number = |write: usize| shown.binary_search(&write).ok().map(|it| it + 1);
                 match sources(events, at).next().and_then(number).filter(|_| missed > 0) {
                     Some(number) => format!("{deed}, and has not seen step {number} yet"),
                     None if missed > 0 => format!("{deed}, and has not seen a later write yet"),
@@ -256,25 +251,38 @@ fn sources(events: &[Event], at: usize) -> impl Iterator<Item = usize> {
 
 impl Observer for Recorder<'_> {
     fn watcher(&self) -> Box<dyn Watcher + '_> {
-        Box::new(BlockRecorder { recorder: self, block: 0 })
+        Box::new(BlockRecorder { recorder: self, block: 0, latest: FxHashMap::default() })
     }
 }
 
 struct BlockRecorder<'r, 'a> {
     recorder: &'r Recorder<'a>,
     block: usize,
+    /// The last event of each thread.
+    latest: FxHashMap<usize, Event>,
+}
+
+impl BlockRecorder<'_, '_> {
+    /// Leaves out the repeated looks of a wait, which would push everything else out.
+    fn record(&mut self, event: Event) {
+        if self.latest.insert(event.actor.1, event) != Some(event) || event.is_write() {
+            self.recorder.record(event);
+        }
+    }
 }
 
 impl Watcher for BlockRecorder<'_, '_> {
     fn start(&mut self, block: usize) -> bool {
         self.block = block;
+        self.latest.clear();
         true
     }
 
     fn execute(&mut self, at: &Instruction<'_>) {
         if let Some(&Stmt::Fence(scope)) = at.step.stmt() {
-            for actor in lanes_of(at.lanes).map(|lane| (self.block, at.thread(lane))) {
-                self.recorder.record(Event { actor, pc: at.pc, what: What::Fence(scope) });
+            for lane in lanes_of(at.lanes) {
+                let actor = (self.block, at.thread(lane));
+                self.record(Event { actor, pc: at.pc, what: What::Fence(scope) });
             }
         }
     }
@@ -298,7 +306,7 @@ impl Watcher for BlockRecorder<'_, '_> {
             let is_party =
                 || (0..recorder.parties.len()).any(|party| recorder.is_party(party, &event));
             if transfer.trace.is_some() || is_party() {
-                recorder.record(event);
+                self.record(event);
             }
         }
     }
