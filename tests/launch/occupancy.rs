@@ -147,7 +147,11 @@ fn an_absurd_query_gives_no_blocks() {
 
 #[test]
 fn every_model_opens_by_any_spelling_of_its_name() {
-    assert_eq!(Properties::models().len(), 16);
+    assert_eq!(Properties::models().len(), 23);
+    assert_eq!(
+        Properties::named("NVIDIA GeForce RTX 4060 Laptop GPU").unwrap().multiprocessors,
+        24
+    );
     for card in Properties::models() {
         let shouted = card.name.to_uppercase().replace(' ', "-");
         for name in [card.short_name(), card.name.clone(), shouted] {
