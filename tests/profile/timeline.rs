@@ -102,3 +102,30 @@ fn copies_are_estimated_near_their_measured_times_and_faster_over_nvlink() {
     a.copy_from(&peer.zeros(1 << 18).unwrap()).unwrap();
     assert!(last() < over_pcie / 3.0);
 }
+
+#[test]
+fn ranges_that_cross_are_on_different_tracks_of_a_trace() {
+    let gpu = profiling();
+    let mut data = gpu.zeros::<u32>(1024).unwrap();
+    let (mut random, mut open) = (fastrand::Rng::with_seed(1), Vec::new());
+    for _ in 0..60 {
+        if open.len() > random.usize(..6) {
+            drop(open.swap_remove(random.usize(..open.len())));
+        } else {
+            open.push(gpu.range("a range"));
+        }
+        data.fill(1).unwrap();
+    }
+    drop(open);
+    let trace = gpu.timeline().unwrap().to_chrome_trace();
+    let trace: serde_json::Value = serde_json::from_str(&trace).unwrap();
+    let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] == "X");
+    let slices = Vec::from_iter(slices.map(|it| {
+        let [start, length] = ["ts", "dur"].map(|key| (it[key].as_f64().unwrap() * 1e3).round());
+        (it["tid"].as_u64().unwrap(), start, start + length)
+    }));
+    let pairs = slices.iter().flat_map(|one| slices.iter().map(move |other| (one, other)));
+    let crossing = Vec::from_iter(pairs.filter(|(a, b)| a.1 < b.1 && b.1 < a.2 && a.2 < b.2));
+    assert!(!crossing.is_empty() && crossing.iter().all(|(a, b)| a.0 != b.0), "{crossing:?}");
+    assert!(slices.iter().all(|slice| slice.0 <= 7), "{slices:?}");
+}

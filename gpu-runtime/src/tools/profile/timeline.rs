@@ -62,24 +62,4 @@ impl Timeline {
     pub(super) fn title(&self) -> String {
         format!("{} ({})", self.device, if self.measured { "measured" } else { "estimated" })
     }
-
-    /// The stream of each track, and whether it is for ranges. Those need one of their own, since
-    /// the spans of a track must nest.
-    pub(super) fn tracks(&self) -> Vec<(usize, bool)> {
-        let mut tracks: Vec<_> = self.spans.iter().map(Span::track).collect();
-        tracks.sort_unstable();
-        tracks.dedup();
-        tracks
-    }
-}
-
-impl Span {
-    pub(super) fn track(&self) -> (usize, bool) {
-        (self.stream, self.category == Category::Range)
-    }
-}
-
-pub(super) fn track_name((stream, ranges): (usize, bool)) -> String {
-    let owner = if stream == 0 { "host".to_owned() } else { format!("stream {stream}") };
-    if ranges { owner + " ranges" } else { owner }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter};
 
 use super::{Escaped, format_time, percent, scaled};
 use crate::tools::profile::Profile;
-use crate::tools::profile::timeline::{Category, Timeline, track_name};
+use crate::tools::profile::timeline::{Category, Timeline};
 
 /// The plot of a small chart: its left, top, width and height.
 const PLOT: [f64; 4] = [48.0, 10.0, 240.0, 130.0];
@@ -129,8 +129,8 @@ pub(super) fn timeline(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Resul
     const WIDTH: f64 = 850.0;
     const ROW: usize = 22;
     const LETTER: f64 = 6.0;
-    let (spans, tracks) =
-        (&timeline.spans[..timeline.spans.len().min(MOST_SPANS)], timeline.tracks());
+    let spans = &timeline.spans[..timeline.spans.len().min(MOST_SPANS)];
+    let (tracks, rows) = super::tracks::assign(spans);
     let first = spans.iter().map(|span| span.start).min().unwrap_or_default();
     let length = spans.iter().map(|span| span.start + span.duration).max().unwrap_or(first) - first;
     let scale = WIDTH / length.as_secs_f64().max(1e-9);
@@ -140,12 +140,12 @@ pub(super) fn timeline(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Resul
     }
     let (width, height) = (LEFT + WIDTH, tracks.len() * ROW);
     write!(f, "</h3><svg viewBox='0 0 {width} {height}' role=img aria-label=timeline>")?;
-    for (row, &track) in tracks.iter().enumerate() {
-        write!(f, "<text x=0 y={}>{}</text>", row * ROW + 14, track_name(track))?;
+    for (row, track) in tracks.iter().enumerate() {
+        write!(f, "<text x=0 y={}>{track}</text>", row * ROW + 14)?;
     }
     // A range ends after those that it holds, and must not cover them.
-    for span in spans.iter().rev() {
-        let y = tracks.partition_point(|&track| track < span.track()) * ROW;
+    for (span, row) in spans.iter().zip(rows).rev() {
+        let y = row * ROW;
         let x = LEFT + (span.start - first).as_secs_f64() * scale;
         let width = (span.duration.as_secs_f64() * scale).max(1.0);
         let class = match span.category {

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::document::Document;
 use super::merged::Merged;
-use crate::tools::profile::timeline::{Category, Timeline, track_name};
+use super::tracks;
+use crate::tools::profile::timeline::{Category, Timeline};
 
 /// What stands around the events and the kernels. More keys do not change the version.
 const FRAME: [&str; 3] = [r#"{"formatVersion":1,"traceEvents":["#, r#"],"kernels":["#, "]}"];
@@ -58,15 +59,15 @@ impl Timeline {
 
 /// Each device is a process, and each of its tracks a thread.
 fn events(timeline: &Timeline, pid: usize) -> Vec<Event<'_>> {
-    let thread = |(stream, ranges): (usize, bool)| 2 * stream + usize::from(ranges) + 1;
     let label =
         |what, tid, name| Event::Label { ph: "M", name: what, pid, tid, args: Label { name } };
     let mut events = vec![label("process_name", 0, timeline.title())];
-    let tracks = timeline.tracks().into_iter();
-    events.extend(tracks.map(|track| label("thread_name", thread(track), track_name(track))));
-    events.extend(timeline.spans.iter().map(|span| {
+    let (tracks, rows) = tracks::assign(&timeline.spans);
+    events
+        .extend(tracks.iter().zip(1..).map(|(it, tid)| label("thread_name", tid, it.to_string())));
+    events.extend(timeline.spans.iter().zip(rows).map(|(span, row)| {
         let [ts, dur] = [span.start, span.duration].map(|time| time.as_nanos() as f64 / 1e3);
-        let (tid, args) = (thread(span.track()), Size { bytes: span.bytes });
+        let (tid, args) = (row + 1, Size { bytes: span.bytes });
         Event::Span { ph: "X", name: &span.name, cat: span.category, pid, tid, ts, dur, args }
     }));
     events

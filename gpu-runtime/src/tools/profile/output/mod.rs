@@ -12,6 +12,7 @@ mod page;
 mod sink;
 mod source;
 mod table;
+mod tracks;
 
 use std::fmt;
 use std::path::PathBuf;
