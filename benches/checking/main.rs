@@ -10,6 +10,7 @@ mod suite;
 
 #[path = "../workloads/applications/mod.rs"]
 mod applications;
+mod exploration;
 #[path = "../workloads/export.rs"]
 mod export;
 mod oclgrind;
@@ -102,7 +103,9 @@ fn main() -> Result<()> {
         return one_size(threads.parse()?);
     }
     let held_out = arguments.iter().any(|it| it == "--held-out");
-    let is_part = |it: &String| ["oclgrind", "times", "scaling", "million"].contains(&it.as_str());
+    let is_part = |it: &String| {
+        ["oclgrind", "times", "scaling", "million", "exploration"].contains(&it.as_str())
+    };
     let (mut parts, names): (Vec<_>, Vec<_>) =
         arguments.into_iter().filter(|it| it != "--held-out").partition(is_part);
     let workloads = sets::chosen(&names, held_out)?;
@@ -113,6 +116,7 @@ fn main() -> Result<()> {
         "oclgrind" => oclgrind::compare(&workloads),
         "times" => oclgrind::our_times(&workloads),
         "scaling" => scaling(),
+        "exploration" => exploration::run(),
         _ => million(),
     })
 }

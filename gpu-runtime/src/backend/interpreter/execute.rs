@@ -100,7 +100,10 @@ impl Turn<'_, '_> {
                 }
                 Action::Do(ref stmt) => {
                     self.effect(pc, step, stmt, lanes)?;
-                    if self.block.coin(4) {
+                    // A plan must give the same run whether or not the lanes hurry.
+                    let may_switch =
+                        !self.setup.is_directed() || matches!(stmt, Stmt::Atomic { .. });
+                    if may_switch && self.block.coin(4) {
                         (self.block.preempted, limit) = (true, 0);
                     }
                     pc + 1

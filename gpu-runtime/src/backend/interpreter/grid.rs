@@ -28,7 +28,7 @@ pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
         observers,
         waiting: Vec::new(),
         gathered: Vec::new(),
-        spare: None,
+        spare: Vec::new(),
         drawn: 0,
         changes: 0,
         standstill: Standstill::default(),
@@ -89,7 +89,7 @@ struct Card<'s, 'a> {
     waiting: Vec<Resident<'s, 'a>>,
     /// In a kernel with a grid barrier, those that are at it or have ended.
     gathered: Vec<Cluster<'s, 'a>>,
-    spare: Option<Cluster<'s, 'a>>,
+    spare: Vec<Cluster<'s, 'a>>,
     /// With a seed or a plan, how far its order has got.
     drawn: usize,
     /// Counts changes to global memory.
@@ -168,7 +168,7 @@ impl<'s, 'a> Card<'s, 'a> {
                     continue;
                 }
                 let mut cluster =
-                    self.spare.take().unwrap_or_else(|| Cluster::new(self.setup, self.observers));
+                    self.spare.pop().unwrap_or_else(|| Cluster::new(self.setup, self.observers));
                 active = true;
                 match cluster.start(number, self.observers) {
                     Ok(()) => {
@@ -294,7 +294,7 @@ impl<'s, 'a> Card<'s, 'a> {
                     && self.has_failed() => {}
             Err(failure) => halt(self.setup, failure),
         }
-        self.spare = Some(cluster);
+        self.spare.push(cluster);
         true
     }
 

@@ -26,11 +26,11 @@ impl Turn<'_, '_> {
         self.block.watchers.iter().any(|watcher| watcher.needs_every_step(self.warp.index))
     }
 
-    /// Whether the lanes may [hurry](Self::hurry): no seed interrupts them, and no watcher
+    /// Whether the lanes may [hurry](Self::hurry): no seed interrupts them at any step, and no watcher
     /// needs to see their steps.
     #[inline]
     pub(super) fn may_hurry(&self) -> bool {
-        self.setup.schedule.seed.is_none() && !self.needs_every_step()
+        (self.setup.schedule.seed.is_none() || self.setup.is_directed()) && !self.needs_every_step()
     }
 
     /// Gives the first step that it leaves to the caller, or `None` if the lanes have got to their
@@ -81,7 +81,9 @@ impl Turn<'_, '_> {
                 }
                 Kind::Load(ref load) if self.loads_unseen((step, load), lanes, interests) => pc + 1,
                 Kind::Load(_) | Kind::Access => {
-                    let was_seen = self.access(pc, lanes, interests);
+                    let Some(was_seen) = self.access(pc, lanes, interests) else {
+                        return Some(Cursor { pc, lanes, limit });
+                    };
                     if was_seen && pc + 1 < limit && self.needs_every_step() {
                         self.block.time += u64::from(step.cost);
                         return Some(Cursor { pc: pc + 1, lanes, limit });
@@ -119,7 +121,7 @@ impl Turn<'_, '_> {
         interests: &mut Interests,
     ) -> bool {
         let interest = self.interest(load.region, interests);
-        if interest == Interest::Everything {
+        if interest >= Interest::Everything {
             return false;
         }
         let same = self.read_decoded(step.inputs, load, lanes);
@@ -133,10 +135,16 @@ impl Turn<'_, '_> {
         true
     }
 
-    /// Runs any load or store, and says whether the watchers were told.
+    /// Runs any load or store, and says whether the watchers were told. `None` if one of them must
+    /// hear of it beforehand.
     #[inline(never)]
-    fn access(&mut self, pc: Pc, lanes: u32, interests: &mut Interests) -> bool {
+    fn access(&mut self, pc: Pc, lanes: u32, interests: &mut Interests) -> Option<bool> {
         let step = &self.setup.program.steps[pc];
+        let region = step.stmt()?.access()?.address.region;
+        let interest = self.interest(region, interests);
+        if interest == Interest::Beforehand {
+            return None;
+        }
         let (access, parts, stored) = match step.action {
             Action::Do(Stmt::Load { ref dsts, ref access }) => {
                 self.read(dsts, access, step.ty, self.warp.write(lanes, step.exclusive));
@@ -148,9 +156,8 @@ impl Turn<'_, '_> {
             }
             _ => unreachable!("the step is a load or a store"),
         };
-        let region = access.address.region;
-        if self.interest(region, interests) == Interest::Nothing {
-            return false;
+        if interest == Interest::Nothing {
+            return Some(false);
         }
         self.transferred(pc, lanes, access, parts * step.ty.bytes(), stored);
         if stored != 0
@@ -158,6 +165,6 @@ impl Turn<'_, '_> {
         {
             *known = None;
         }
-        true
+        Some(true)
     }
 }

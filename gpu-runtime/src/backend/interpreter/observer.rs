@@ -97,6 +97,8 @@ pub(crate) enum Interest {
     /// The stores, and the loads that give some lane a 0.
     ZerosAndStores,
     Everything,
+    /// Each of them also comes to [`Watcher::execute`] first.
+    Beforehand,
 }
 
 /// One step, for some lanes of one warp.

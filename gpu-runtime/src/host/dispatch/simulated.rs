@@ -431,7 +431,7 @@ impl Launch {
                 };
                 let Some(effort) = &self.effort else { return own_run(&[]) };
                 let program = interpreter::Program::of(&self.kernel);
-                check::explore((&program, &launch), (schedule, checks), effort, &mut own_run)
+                check::explore((&program, &launch), (schedule, checks), effort, own_run)
             }
         };
         let mut profile = None;

@@ -5,7 +5,6 @@
 
 mod cells;
 mod mirror;
-mod snapshot;
 mod words;
 mod writers;
 mod written;
@@ -14,7 +13,6 @@ use std::ops::Range;
 
 pub(crate) use cells::Cells;
 pub(crate) use mirror::with_mirrors;
-pub(crate) use snapshot::Snapshot;
 pub(crate) use words::Words;
 pub(crate) use writers::{Writer, Writers};
 pub(crate) use written::{Written, spans};

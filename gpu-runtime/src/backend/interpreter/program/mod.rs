@@ -19,7 +19,7 @@ pub(super) use slots::Slots;
 use super::analysis::{self, LoopState, Steering};
 use crate::Dim3;
 use crate::ir::analysis::Polls;
-use crate::ir::{Kernel, Label, Operand, Reach, Reg, Region, Scalar, SiteId, Stmt, UnitOp};
+use crate::ir::{Kernel, Label, Operand, Reach, Reg, Region, Scalar, SiteId, Space, Stmt, UnitOp};
 use crate::launch::cache;
 
 /// The position of a step.
@@ -37,7 +37,7 @@ pub(crate) struct Program {
     pub(super) has_barrier: bool,
     pub(super) has_grid_barrier: bool,
     /// The order of blocks could show in the results of a kernel that has no race.
-    pub(super) order_matters: bool,
+    pub order_matters: bool,
     steering: OnceLock<Steering>,
     /// For each block shape, why the lanes cannot run in lockstep.
     pub(super) verdicts: Mutex<FxHashMap<Dim3, Option<analysis::Obstacle>>>,
@@ -161,6 +161,12 @@ impl Program {
 
     pub fn steering(&self) -> &Steering {
         self.steering.get_or_init(|| Steering::of(self))
+    }
+
+    /// Roughly the bytes that a block of this many threads takes, without dynamic shared memory.
+    pub fn bytes_of_block(&self, threads: usize) -> usize {
+        let [shared, local] = [Space::Shared, Space::Local].map(|it| self.kernel.layout(&it).1);
+        shared.saturating_add((local + 8 * self.slots.count).saturating_mul(threads))
     }
 
     /// Whether a step is in a loop.

@@ -11,25 +11,36 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
 
+use super::sandbox::interest_in_buffers;
 use crate::backend::cpu::Launch;
-use crate::backend::interpreter::{Instruction, Observer, Program, Transfer, Watcher, lanes_of};
+use crate::backend::interpreter::{
+    Instruction, Interest, Observer, Program, Transfer, Watcher, lanes_of,
+};
 use crate::error::{Error, ErrorKind};
-use crate::ir::Stmt;
+use crate::ir::{RegionId, Stmt};
 use crate::sync::{lock, unpoisoned};
 
-const PER_RUN: u64 = 600;
-/// For each warp: to make room for its block, to start it, and at each pause.
-const PER_NEW_WARP: u64 = 120;
-const PER_STARTED_WARP: u64 = 10;
-const PER_PAUSED_WARP: u64 = 2;
-/// For each block, likewise.
-const PER_NEW_BLOCK: u64 = 300;
-const PER_PAUSE: u64 = 30;
-/// For each lane of an access, and of an atomic or a fence at a switch point.
-const PER_ACCESS: u64 = 2;
-const PER_SWITCH: u64 = 12;
-/// More for each of those, if the kernel has fences: the race detector then joins clocks.
+const PER_RUN: u64 = 400;
+const PER_STEP_OF_KERNEL: u64 = 8;
+/// To make room for a block and for each of its warps, and the bytes of that room for one unit.
+const PER_NEW_BLOCK: u64 = 900;
+const PER_NEW_WARP: u64 = 200;
+const BYTES_PER_UNIT: u64 = 128;
+const PER_STARTED_WARP: u64 = 100;
+const PER_PAUSE: u64 = 50;
+const PER_PAUSED_WARP: u64 = 50;
+/// For a step with an effect, and for each of its lanes.
+const PER_EFFECT: u64 = 120;
+const PER_LANE: u64 = 1;
+/// For each lane of a switch point; more if it follows a plan; more if its write may be missed.
+const PER_SWITCH: u64 = 8;
+const PER_PLANNED_SWITCH: u64 = 6;
+const PER_LOGGED_WRITE: u64 = 20;
+/// More if the kernel has fences, since the race detector then joins clocks. Those grow with the grid.
 const PER_HAND_OVER: u64 = 30;
+const PER_BLOCK_IN_CLOCK: u64 = 2;
+const SMALL_CLOCK: usize = 32;
+const LARGE_CLOCK: usize = 512;
 
 /// What one run did.
 #[derive(Default)]
@@ -58,6 +69,7 @@ impl Survey {
 pub(super) struct Meter<'a> {
     program: &'a Program,
     warps: u64,
+    per_new_block: u64,
     per_switch: u64,
     most_work: u64,
     work: AtomicU64,
@@ -68,14 +80,23 @@ impl<'a> Meter<'a> {
     pub fn new(program: &'a Program, launch: &Launch<'_>, most_work: u64) -> Self {
         let is_fence = |&pc: &usize| matches!(program.steps[pc].stmt(), Some(Stmt::Fence(_)));
         let hands_over = program.steering().points.iter().any(is_fence);
+        let clock = (launch.grid.count().clamp(SMALL_CLOCK, LARGE_CLOCK) - SMALL_CLOCK) as u64;
+        let per_hand_over = if hands_over { PER_HAND_OVER + PER_BLOCK_IN_CLOCK * clock } else { 0 };
+        let warps = launch.block.count().div_ceil(32) as u64;
+        let bytes = (program.bytes_of_block(launch.block.count()) + launch.dynamic_shared) as u64;
         Self {
             program,
-            warps: launch.block.count().div_ceil(32) as u64,
-            per_switch: PER_SWITCH + if hands_over { PER_HAND_OVER } else { 0 },
+            warps,
+            per_new_block: PER_NEW_BLOCK + PER_NEW_WARP * warps + bytes / BYTES_PER_UNIT,
+            per_switch: PER_SWITCH + per_hand_over,
             most_work,
-            work: AtomicU64::new(PER_RUN + program.steps.len() as u64),
+            work: AtomicU64::new(PER_RUN + PER_STEP_OF_KERNEL * program.steps.len() as u64),
             survey: Survey { reached: vec![None; program.steps.len()], ..Survey::default() }.into(),
         }
+    }
+
+    pub fn add(&self, work: u64) {
+        self.work.fetch_add(work, Relaxed);
     }
 
     pub fn finish(self) -> Survey {
@@ -89,7 +110,7 @@ impl Observer for Meter<'_> {
     fn watcher(&self) -> Box<dyn Watcher + '_> {
         // How many rooms a launch's own run takes depends on its workers, which must not show.
         let is_limited = self.most_work < u64::MAX;
-        let work = if is_limited { PER_NEW_BLOCK + PER_NEW_WARP * self.warps } else { 0 };
+        let work = if is_limited { self.per_new_block } else { 0 };
         let own =
             Survey { work, reached: vec![None; self.program.steps.len()], ..Survey::default() };
         Box::new(BlockMeter { meter: self, block: 0, own })
@@ -110,10 +131,28 @@ impl Watcher for BlockMeter<'_, '_> {
         true
     }
 
+    fn needs_every_step(&self, _warp: usize) -> bool {
+        false
+    }
+
+    fn interest(&self, region: RegionId) -> Interest {
+        interest_in_buffers(self.meter.program, region)
+    }
+
     fn execute(&mut self, at: &Instruction<'_>) {
+        // Only steps that always come here may count, whatever other watchers ask for.
         let Some(stmt) = at.step.stmt() else { return };
-        if matches!(stmt, Stmt::Assign { .. } | Stmt::Bounds { .. } | Stmt::CheckOverflow { .. }) {
-            return;
+        match stmt {
+            Stmt::Load { access, .. } | Stmt::Store { access, .. }
+                if self.interest(access.address.region) == Interest::Nothing =>
+            {
+                return;
+            }
+            Stmt::Assign { .. }
+            | Stmt::Bounds { .. }
+            | Stmt::CheckOverflow { .. }
+            | Stmt::Step { .. } => return,
+            _ => {}
         }
         let reached = &mut self.own.reached[at.pc];
         if reached.is_none_or(|(block, _)| block > self.block) {
@@ -123,10 +162,10 @@ impl Watcher for BlockMeter<'_, '_> {
         let is_switch = matches!(stmt, Stmt::Atomic { .. } | Stmt::Fence(_))
             && self.meter.program.steering().point(at.pc).is_some();
         if !is_switch {
-            self.own.work += PER_ACCESS * lanes;
+            self.own.work += PER_EFFECT + PER_LANE * lanes;
             return;
         }
-        self.own.work += self.meter.per_switch * lanes;
+        self.own.work += PER_EFFECT + self.meter.per_switch * lanes;
         if matches!(stmt, Stmt::Atomic { .. }) {
             self.own.lanes[at.warp] |= at.lanes;
             if self.own.blocks.last() != Some(&self.block) {
@@ -137,6 +176,8 @@ impl Watcher for BlockMeter<'_, '_> {
 
     fn access(&mut self, at: &Instruction<'_>, transfer: &Transfer<'_>) {
         let Some(trace) = transfer.trace else { return };
+        self.own.work += PER_PLANNED_SWITCH * u64::from(at.lanes.count_ones())
+            + PER_LOGGED_WRITE * u64::from(trace.logged.count_ones());
         let may_poll = self.meter.program.repeats(at.pc);
         for lane in
             lanes_of(at.lanes).filter(|&lane| !may_poll || trace.old[lane] != trace.new[lane])
@@ -164,7 +205,7 @@ impl Watcher for BlockMeter<'_, '_> {
 
 impl Drop for BlockMeter<'_, '_> {
     fn drop(&mut self) {
-        self.meter.work.fetch_add(self.own.work, Relaxed);
+        self.meter.add(self.own.work);
         let mut all = lock(&self.meter.survey);
         all.blocks.append(&mut self.own.blocks);
         all.behaviour = all.behaviour.wrapping_add(self.own.behaviour);

@@ -30,7 +30,7 @@ use sandbox::{Originals, Sandbox};
 use steps::Recorder;
 
 /// The work that a launch may spend beyond its multiple of the first run: see [`Meter`].
-const ALLOWANCE: u64 = 2_000_000;
+const ALLOWANCE: u64 = 3_000_000;
 
 /// A kernel gets all of that for this many clean launches on a device, and then less and less, so
 /// that a loop of a thousand launches does not take a thousand times as long.
@@ -57,7 +57,7 @@ pub(crate) fn explore(
     (program, launch): (&Program, &Launch<'_>),
     (schedule, checks): (Schedule, Checks),
     effort: &Effort,
-    own_run: &mut dyn FnMut(&[&dyn Observer]) -> Result<(), Error>,
+    own_run: impl FnOnce(&[&dyn Observer]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let originals = Originals::new(program, launch, budget::limit(checks.shadow_budget));
     let meter = Meter::new(program, launch, u64::MAX);
@@ -142,10 +142,13 @@ impl Explorer<'_> {
     }
 
     fn sample(&mut self, first: &Survey, allowance: u64, times: u64) -> Result<(), Error> {
-        self.left = (2 * first.work + allowance).saturating_mul(times);
+        // Blocks that have no atomics in common ran side by side, and a few of them show as much as all.
+        let side_by_side =
+            if self.program.order_matters { 1 } else { self.launch.clusters().min(64) };
+        self.left = (2 * first.work / side_by_side as u64 + allowance).saturating_mul(times);
         let mut plans = plans::Plans::new(self.program, self.launch, first, self.schedule.seed);
         for plan in plans.broadest() {
-            self.try_plan(plan, (self.left * 3 / 5).max(first.work + first.work / 8))?;
+            self.try_plan(plan, self.left.saturating_sub(allowance / 3))?;
         }
         if self.left > 2 * first.work {
             for thread in self.promising_winners() {
@@ -244,12 +247,13 @@ impl Explorer<'_> {
         let account = Account::open(&budget::PROCESS, self.checks.shadow_budget, self.checks.kept);
         let checker = Checker::new(program, &launch, &account);
         let meter = Meter::new(program, &launch, most_work);
-        let mut observers: Vec<&dyn Observer> = vec![&self.sandbox, &checker, &meter];
+        let fetcher = self.sandbox.start_run(&meter);
+        let mut observers: Vec<&dyn Observer> = vec![&fetcher, &checker, &meter];
         observers.extend(recorder.map(|recorder| recorder as &dyn Observer));
         let (result, choices) =
             interpreter::observe_plan(program, &launch, (self.schedule, plan), &observers);
         let (result, survey) = (checker.finish(result), meter.finish());
-        self.left = self.left.saturating_sub(survey.work + self.sandbox.reset());
+        self.left = self.left.saturating_sub(survey.work);
 
         // A card starts blocks by their numbers, and kernels rely on that to wait for earlier ones.
         let may_starve =

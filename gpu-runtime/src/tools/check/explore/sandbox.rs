@@ -4,25 +4,32 @@
 //! so that their cost follows what the kernel touches: the launch's own run saves a page before it
 //! first writes there, and an explored run fetches one before it first uses it.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::meter::Meter;
 use crate::backend::cpu::memory::Memory;
 use crate::backend::cpu::{Argument, Launch};
-use crate::backend::interpreter::{Instruction, Observer, Program, Watcher, lanes_of};
-use crate::ir::{AtomicOp, Space, Stmt, UnitOp};
+use crate::backend::interpreter::{Instruction, Interest, Observer, Program, Watcher, lanes_of};
+use crate::ir::{AtomicOp, RegionId, Space, Stmt, UnitOp};
 use crate::launch::Window;
 use crate::sync::lock;
 
-const PAGE: usize = 4096;
+/// In bytes. A copy also keeps its window's offset within this many, which a kernel can tell.
+const PAGE: usize = 256;
 
-/// A copy keeps its window's offset within this many bytes, which a kernel can tell.
-const ALIGNMENT: usize = 256;
+/// Saved pages share allocations of this many.
+const PAGES_PER_SHELF: usize = 256;
 
-/// The bytes that can be copied in the time of one addition.
-const BYTES_PER_WORK: usize = 32;
+/// What it costs to fetch a page, and the bytes of a buffer for which the checker's index costs 1.
+const WORK_PER_PAGE: u64 = 60;
+const INDEXED_BYTES_PER_WORK: usize = 4096;
+
+/// A parameter, and the number of a page in its window.
+type Page = (usize, usize);
 
 /// The writable buffers before a launch. It observes the launch's own run.
 pub(super) struct Originals<'a> {
@@ -30,22 +37,52 @@ pub(super) struct Originals<'a> {
     launch: &'a Launch<'a>,
     /// For each parameter.
     buffers: Vec<Option<Original<'a>>>,
-    /// The bytes that may still be saved.
-    room: AtomicUsize,
-    is_lost: AtomicBool,
+    most_pages: usize,
+    /// `None` once there was no room for a page.
+    saved: Mutex<Option<Saved>>,
 }
 
 struct Original<'a> {
     window: &'a Window<Memory>,
     bytes: usize,
     was_written: bool,
-    /// The pages that have been overwritten since.
-    saved: Box<[OnceLock<Option<Box<Memory>>>]>,
 }
 
 impl Original<'_> {
     fn page(&self, index: usize) -> Range<usize> {
         index * PAGE..self.bytes.min((index + 1) * PAGE)
+    }
+}
+
+/// The pages that have been overwritten.
+#[derive(Default)]
+struct Saved {
+    /// Where each is, counted over all shelves.
+    slots: FxHashMap<Page, usize>,
+    shelves: Vec<Memory>,
+}
+
+impl Saved {
+    fn place(&self, slot: usize) -> (&Memory, usize) {
+        (&self.shelves[slot / PAGES_PER_SHELF], slot % PAGES_PER_SHELF * PAGE)
+    }
+
+    /// `None` if there is no room for it.
+    fn save(&mut self, page: Page, buffer: &Original<'_>, most_pages: usize) -> Option<()> {
+        let slot = self.slots.len();
+        let Entry::Vacant(entry) = self.slots.entry(page) else { return Some(()) };
+        entry.insert(Some(slot).filter(|&slot| slot < most_pages)?);
+        if slot.is_multiple_of(PAGES_PER_SHELF) {
+            self.shelves.push(Memory::new(PAGES_PER_SHELF * PAGE, true)?);
+        }
+        let ((shelf, start), bytes) = (self.place(slot), buffer.page(page.1));
+        shelf.copy_from(
+            start,
+            &buffer.window.memory,
+            buffer.window.offset + bytes.start,
+            bytes.len(),
+        );
+        Some(())
     }
 }
 
@@ -57,30 +94,11 @@ impl<'a> Originals<'a> {
             let Space::Global { param, writable: true } = region.space else { continue };
             let Argument::Buffer(Some(window)) = &launch.arguments[param] else { continue };
             let bytes = window.len * region.element.size();
-            let saved = (0..bytes.div_ceil(PAGE)).map(|_| OnceLock::new()).collect();
             let was_written = window.memory.written().is_complete();
-            buffers[param] = Some(Original { window, bytes, was_written, saved });
+            buffers[param] = Some(Original { window, bytes, was_written });
         }
-        Self { program, launch, buffers, room: (budget / 4).into(), is_lost: false.into() }
-    }
-
-    fn save(&self, buffer: &Original<'_>, index: usize) {
-        buffer.saved[index].get_or_init(|| {
-            let page = buffer.page(index);
-            let has_room =
-                self.room.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(page.len()));
-            let copy = has_room.ok().and_then(|_| Memory::new(page.len(), true));
-            match &copy {
-                Some(copy) => copy.copy_from(
-                    0,
-                    &buffer.window.memory,
-                    buffer.window.offset + page.start,
-                    page.len(),
-                ),
-                None => self.is_lost.store(true, Relaxed),
-            }
-            copy.map(Box::new)
-        });
+        let saved = Some(Saved::default()).into();
+        Self { program, launch, buffers, most_pages: budget / 4 / PAGE, saved }
     }
 
     /// If a step uses a writable buffer: its parameter, and whether the step writes.
@@ -93,6 +111,14 @@ impl<'a> Originals<'a> {
             _ => matches!(stmt, Stmt::Store { .. }),
         };
         Some((param, writes))
+    }
+}
+
+/// That of a watcher which must hear of each use of a writable buffer before it happens.
+pub(super) fn interest_in_buffers(program: &Program, region: RegionId) -> Interest {
+    match program.kernel.region(region).space {
+        Space::Global { writable: true, .. } => Interest::Beforehand,
+        _ => Interest::Nothing,
     }
 }
 
@@ -136,50 +162,50 @@ impl Watcher for &Originals<'_> {
         true
     }
 
+    fn needs_every_step(&self, _warp: usize) -> bool {
+        false
+    }
+
+    fn interest(&self, region: RegionId) -> Interest {
+        interest_in_buffers(self.program, region)
+    }
+
     fn execute(&mut self, at: &Instruction<'_>) {
-        if let Some((param, true)) = self.target(at)
-            && let Some(buffer) = &self.buffers[param]
-        {
-            each_page(at, buffer, |page| self.save(buffer, page));
-        }
+        let Some((param, true)) = self.target(at) else { return };
+        let Some(buffer) = &self.buffers[param] else { return };
+        let mut saved = lock(&self.saved);
+        each_page(at, buffer, |index| {
+            saved.take_if(|saved| saved.save((param, index), buffer, self.most_pages).is_none());
+        });
     }
 }
 
-/// What explored runs work on. It observes them, before any other observer.
+/// What explored runs work on.
 pub(super) struct Sandbox<'a> {
     originals: &'a Originals<'a>,
+    saved: Saved,
     arguments: Vec<Argument>,
     pages: Mutex<Pages>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Page {
-    Absent,
-    Fetched,
-    Written,
-}
-
+#[derive(Default)]
 struct Pages {
-    /// For each parameter.
-    all: Vec<Vec<Page>>,
-    /// The parameter and the index of those that are written.
-    written: Vec<(usize, usize)>,
-    /// The bytes that were copied since the last reset.
-    copied: usize,
+    /// Those that hold what they did before the launch, or what the present run has made of that.
+    fetched: FxHashSet<Page>,
+    written: FxHashSet<Page>,
 }
 
 impl<'a> Sandbox<'a> {
     /// `None` if memory was lacking for a copy.
     pub fn new(originals: &'a Originals<'a>) -> Option<Self> {
-        if originals.is_lost.load(Relaxed) {
-            return None;
-        }
+        let saved = lock(&originals.saved).take()?;
         let pairs = originals.launch.arguments.iter().zip(&originals.buffers);
         let arguments = pairs.map(|(argument, original)| {
             Some(match (argument, original) {
-                (_, Some(Original { window, bytes, was_written, .. })) => {
-                    let offset = window.offset % ALIGNMENT;
-                    let memory = Memory::new(offset + bytes, *was_written)?.into();
+                (_, Some(Original { window, bytes, was_written })) => {
+                    // With a byte to spare, it never counts as written whole unless the original does.
+                    let offset = window.offset % PAGE;
+                    let memory = Memory::new(offset + bytes + 1, *was_written)?.into();
                     Argument::Buffer(Some(Window { memory, offset, len: window.len }))
                 }
                 (Argument::Value(bytes), None) => Argument::Value(bytes.clone()),
@@ -188,70 +214,73 @@ impl<'a> Sandbox<'a> {
                 ),
             })
         });
-        let absent = |buffer: &Option<Original<'_>>| {
-            vec![Page::Absent; buffer.as_ref().map_or(0, |it| it.saved.len())]
-        };
-        let all = originals.buffers.iter().map(absent).collect();
-        let pages = Pages { all, written: Vec::new(), copied: 0 }.into();
-        Some(Self { originals, arguments: arguments.collect::<Option<_>>()?, pages })
+        let arguments = arguments.collect::<Option<_>>()?;
+        Some(Self { originals, saved, arguments, pages: Mutex::default() })
     }
 
     pub fn arguments(&self) -> &[Argument] {
         &self.arguments
     }
 
-    /// Gives the bytes that it has copied.
-    fn fetch(&self, param: usize, index: usize) -> usize {
-        let (Some(original), Argument::Buffer(Some(copy))) =
-            (&self.originals.buffers[param], &self.arguments[param])
-        else {
-            return 0;
-        };
-        let page = original.page(index);
-        let (source, start) = match original.saved[index].get().and_then(Option::as_deref) {
-            Some(saved) => (saved, 0),
-            None => (&*original.window.memory, original.window.offset + page.start),
-        };
-        copy.memory.copy_from(copy.offset + page.start, source, start, page.len());
-        page.len()
-    }
-
-    /// Undoes a run. Gives the work that the copies have cost, before and now.
-    pub fn reset(&self) -> u64 {
-        let Pages { all, written, copied } = &mut *lock(&self.pages);
-        for (param, index) in written.drain(..) {
-            *copied += self.fetch(param, index);
-            all[param][index] = Page::Fetched;
+    /// Undoes the last run. The next one must have the result as its first observer.
+    pub fn start_run<'r>(&'r self, meter: &'r Meter<'r>) -> Fetcher<'r> {
+        let Pages { fetched, written } = &mut *lock(&self.pages);
+        for page in std::mem::take(written) {
+            fetched.remove(&page);
         }
-        (std::mem::take(copied) / BYTES_PER_WORK) as u64
+        let bytes: usize = self.originals.buffers.iter().flatten().map(|it| it.bytes).sum();
+        meter.add((bytes / INDEXED_BYTES_PER_WORK) as u64);
+        Fetcher { sandbox: self, meter }
+    }
+
+    fn fetch(&self, (param, index): Page, original: &Original<'_>) {
+        let Argument::Buffer(Some(copy)) = &self.arguments[param] else { return };
+        let bytes = original.page(index);
+        let (source, start) = match self.saved.slots.get(&(param, index)) {
+            Some(&slot) => self.saved.place(slot),
+            None => (&*original.window.memory, original.window.offset + bytes.start),
+        };
+        copy.memory.copy_from(copy.offset + bytes.start, source, start, bytes.len());
     }
 }
 
-impl Observer for Sandbox<'_> {
+/// Brings the pages that one run uses into the sandbox.
+#[derive(Clone, Copy)]
+pub(super) struct Fetcher<'r> {
+    sandbox: &'r Sandbox<'r>,
+    meter: &'r Meter<'r>,
+}
+
+impl Observer for Fetcher<'_> {
     fn watcher(&self) -> Box<dyn Watcher + '_> {
-        Box::new(self)
+        Box::new(*self)
     }
 }
 
-impl Watcher for &Sandbox<'_> {
+impl Watcher for Fetcher<'_> {
     fn start(&mut self, _block: usize) -> bool {
         true
     }
 
+    fn needs_every_step(&self, _warp: usize) -> bool {
+        false
+    }
+
+    fn interest(&self, region: RegionId) -> Interest {
+        interest_in_buffers(self.sandbox.originals.program, region)
+    }
+
     fn execute(&mut self, at: &Instruction<'_>) {
-        let Some((param, writes)) = self.originals.target(at) else { return };
-        let Some(buffer) = &self.originals.buffers[param] else { return };
-        let Pages { all, written, copied } = &mut *lock(&self.pages);
+        let Self { sandbox, meter } = *self;
+        let Some((param, writes)) = sandbox.originals.target(at) else { return };
+        let Some(buffer) = &sandbox.originals.buffers[param] else { return };
+        let Pages { fetched, written } = &mut *lock(&sandbox.pages);
         each_page(at, buffer, |index| {
-            let page = &mut all[param][index];
-            if *page == Page::Absent {
-                *copied += self.fetch(param, index);
-                *page = Page::Fetched;
+            if fetched.insert((param, index)) {
+                sandbox.fetch((param, index), buffer);
+                meter.add(WORK_PER_PAGE);
             }
-            if writes && *page == Page::Fetched {
-                written.push((param, index));
-                *page = Page::Written;
-            }
+            written.extend(writes.then_some((param, index)));
         });
     }
 }
