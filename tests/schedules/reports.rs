@@ -118,3 +118,17 @@ fn any_number_is_a_seed_under_which_a_correct_lock_is_clean() {
         case!(spin_lock<<<3, 3>>>(crate::CORRECT)).launch(builder).unwrap();
     }
 }
+
+#[test]
+fn the_help_names_the_mistake_that_the_steps_show() {
+    let helps = [
+        (case!(spin_lock<<<2, 1>>>(LOAD_THEN_STORE)), "in one step"),
+        (case!(philosophers<<<2, 1>>>(OPPOSITE_ORDERS)), "in one order"),
+        (case!(atomic_message<<<2, 1>>>(flags::NO_FENCE)), "`threadfence()` after the write"),
+    ];
+    for (case, help) in helps {
+        let error = case.launch(simulator()).unwrap_err();
+        let given = Vec::from_iter(error.findings()[0].helps());
+        assert!(given.len() == 1 && given[0].contains(help), "{error}");
+    }
+}

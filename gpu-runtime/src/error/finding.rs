@@ -72,6 +72,12 @@ impl Finding {
         self
     }
 
+    /// For when the cause has turned out to be another than the helps supposed.
+    pub(crate) fn replace_helps(&mut self, help: &str) {
+        self.remarks.retain(|remark| !matches!(remark, Remark::Help(_)));
+        self.remarks.insert(0, Remark::Help(help.to_owned()));
+    }
+
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
         self.remarks.push(Remark::Note(note.into()));
         self

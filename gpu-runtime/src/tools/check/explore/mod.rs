@@ -4,6 +4,7 @@
 //! finding is of something that happened. [`plans`] says which runs to try. Their cost is counted,
 //! not timed, so the verdict is the same on every machine.
 
+mod causes;
 mod coverage;
 mod meter;
 mod plans;
@@ -229,8 +230,12 @@ impl Explorer<'_> {
     fn with_steps(&mut self, mut error: Error, plan: Plan) -> Error {
         let recorder = Recorder::new(self.program, self.launch, &error.findings()[0]);
         self.run(plan, self.whole + ALLOWANCE, Some(&recorder));
-        let steps = recorder.finish();
-        error.findings_mut()[0].steps = steps;
+        let (steps, help) = recorder.finish();
+        let finding = &mut error.findings_mut()[0];
+        finding.steps = steps;
+        if let Some(help) = help {
+            finding.replace_helps(help);
+        }
         error
     }
 

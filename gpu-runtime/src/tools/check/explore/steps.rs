@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
+use super::causes;
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::{
     Instruction, Observer, Pc, Program, Transfer, Watcher, lanes_of,
@@ -29,14 +30,14 @@ const AFTER: usize = 2;
 type Actor = (usize, usize);
 
 #[derive(Clone, Copy, PartialEq)]
-struct Event {
-    actor: Actor,
-    pc: Pc,
-    what: What,
+pub(super) struct Event {
+    pub actor: Actor,
+    pub pc: Pc,
+    pub what: What,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum What {
+pub(super) enum What {
     /// One of the finding's own accesses.
     Access {
         cell: Cell,
@@ -53,7 +54,7 @@ enum What {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Cell {
+pub(super) struct Cell {
     region: RegionId,
     /// For shared memory.
     block: Option<usize>,
@@ -61,15 +62,25 @@ struct Cell {
 }
 
 impl Event {
-    fn cell(&self) -> Option<Cell> {
+    pub fn cell(&self) -> Option<Cell> {
         match self.what {
             What::Access { cell, .. } | What::Atomic { cell, .. } => Some(cell),
             What::Fence(_) => None,
         }
     }
 
+    /// What an atomic read.
+    pub fn old(&self) -> Option<u64> {
+        if let What::Atomic { old, .. } = self.what { Some(old) } else { None }
+    }
+
+    /// What it made of that.
+    pub fn new_value(&self) -> Option<u64> {
+        if let What::Atomic { new, .. } = self.what { Some(new) } else { None }
+    }
+
     /// Whether it is an atomic that others may see.
-    fn is_write(&self) -> bool {
+    pub fn is_write(&self) -> bool {
         matches!(self.what, What::Atomic { old, new, is_logged, .. } if is_logged || old != new)
     }
 }
@@ -105,8 +116,8 @@ impl<'a> Recorder<'a> {
         event.actor == actor && place.is_of(self.scene.kernel, self.program.steps[event.pc].site)
     }
 
-    /// The steps in their order.
-    pub fn finish(mut self) -> Vec<Place> {
+    /// The steps in their order, and a help if they show a usual mistake.
+    pub fn finish(mut self) -> (Vec<Place>, Option<&'static str>) {
         let events = Vec::from(std::mem::take(unpoisoned(self.events.get_mut())));
         let mut chosen = BTreeSet::new();
         // Each thread's part is at a position among the events.
@@ -137,7 +148,9 @@ impl<'a> Recorder<'a> {
         }
         let excess = chosen.len().saturating_sub(MOST_STEPS);
         let shown = Vec::from_iter(chosen.into_iter().skip(excess));
-        shown.iter().map(|&at| self.describe(&events, at, &shown)).collect()
+        let steps = Vec::from_iter(shown.iter().map(|&at| events[at]));
+        let help = causes::help(self.program, self.finding.kind(), &steps);
+        (shown.iter().map(|&at| self.describe(&events, at, &shown)).collect(), help)
     }
 
     /// The positions of the two accesses of a race, the earlier first.
