@@ -178,6 +178,10 @@ impl<'s, 'a> Block<'s, 'a> {
                 self.common.pause(outcome == Outcome::Finished)?;
                 return Ok(outcome);
             }
+            if self.setup.is_directed() {
+                // Thousands of blocks may wait, each for too few steps to come to a pause.
+                self.common.pause(false)?;
+            }
             rounds += 1;
             let idle = self.common.changes == changes;
             if idle && self.has_stalled() {

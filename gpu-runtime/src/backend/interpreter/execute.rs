@@ -261,7 +261,8 @@ impl Turn<'_, '_> {
             return Ok(false);
         }
         self.warp.spins = (self.warp.spins + 1) % SPINS;
-        Ok(self.warp.spins == 0)
+        // Held threads make waits long, so under a plan they take as few looks as they can.
+        Ok(self.warp.spins == 0 || self.setup.is_directed())
     }
 
     /// Says whether the warp has been here before, with the same memory and the same values.

@@ -38,7 +38,7 @@ const PER_PLANNED_SWITCH: u64 = 6;
 const PER_LOGGED_WRITE: u64 = 20;
 /// More if the kernel has fences, since the race detector then joins clocks. Those grow with the grid.
 const PER_HAND_OVER: u64 = 30;
-const PER_BLOCK_IN_CLOCK: u64 = 2;
+const PER_BLOCK_IN_CLOCK: u64 = 1;
 const SMALL_CLOCK: usize = 32;
 const LARGE_CLOCK: usize = 512;
 

@@ -31,7 +31,7 @@ use sandbox::{Originals, Sandbox};
 use steps::Recorder;
 
 /// The work that a launch may spend beyond its multiple of the first run: see [`Meter`].
-const ALLOWANCE: u64 = 3_000_000;
+const ALLOWANCE: u64 = 2_600_000;
 
 /// A kernel gets all of that for this many clean launches on a device, and then less and less, so
 /// that a loop of a thousand launches does not take a thousand times as long.
@@ -146,7 +146,9 @@ impl Explorer<'_> {
         // Blocks that have no atomics in common ran side by side, and a few of them show as much as all.
         let side_by_side =
             if self.program.order_matters { 1 } else { self.launch.clusters().min(64) };
-        self.left = (2 * first.work / side_by_side as u64 + allowance).saturating_mul(times);
+        // With its further observers, a run can take twice as long as one that is not explored.
+        let own = first.work / side_by_side as u64;
+        self.left = (own + own / 4 + allowance).saturating_mul(times);
         let mut plans = plans::Plans::new(self.program, self.launch, first, self.schedule.seed);
         for plan in plans.broadest() {
             self.try_plan(plan, self.left.saturating_sub(allowance / 3))?;

@@ -24,7 +24,9 @@ const PAGE: usize = 256;
 /// Saved pages share allocations of this many.
 const PAGES_PER_SHELF: usize = 256;
 
-/// What it costs to fetch a page, and the bytes of a buffer for which the checker's index costs 1.
+/// What it costs to look for a page and to fetch it, and the bytes of a buffer for which the
+/// checker's index costs 1.
+const WORK_PER_LOOK: u64 = 12;
 const WORK_PER_PAGE: u64 = 60;
 const INDEXED_BYTES_PER_WORK: usize = 4096;
 
@@ -275,12 +277,17 @@ impl Watcher for Fetcher<'_> {
         let Some((param, writes)) = sandbox.originals.target(at) else { return };
         let Some(buffer) = &sandbox.originals.buffers[param] else { return };
         let Pages { fetched, written } = &mut *lock(&sandbox.pages);
+        let mut work = 0;
         each_page(at, buffer, |index| {
+            work += WORK_PER_LOOK;
+            if writes && !written.insert((param, index)) {
+                return;
+            }
             if fetched.insert((param, index)) {
                 sandbox.fetch((param, index), buffer);
-                meter.add(WORK_PER_PAGE);
+                work += WORK_PER_PAGE;
             }
-            written.extend(writes.then_some((param, index)));
         });
+        meter.add(work);
     }
 }
