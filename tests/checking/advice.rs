@@ -133,6 +133,15 @@ fn an_atomic_is_offered_for_a_flag_but_not_in_place_of_a_barrier() {
         atomic_add(&mut out[0], 1);
     }
     #[kernel]
+    fn set_by_all(out: &mut [usize]) {
+        #[shared]
+        let mut count: usize;
+        count = 0;
+        atomic_add(&mut count, 1);
+        syncthreads();
+        out[threadIdx.x] = count;
+    }
+    #[kernel]
     fn peek(out: &mut [usize]) {
         if out[0] <= threadIdx.x {
             atomic_max(&mut out[0], threadIdx.x);
@@ -143,6 +152,7 @@ fn an_atomic_is_offered_for_a_flag_but_not_in_place_of_a_barrier() {
         out[out[512 + threadIdx.x]] = 1;
     }
     advised((1, 64), unset, &["`syncthreads()`"], &["atomic_store"]);
+    advised((1, 64), set_by_all, &["`syncthreads()`"], &["atomic_store"]);
     advised((1, 64), peek, &["`atomic_load`"], &[]);
     advised((1, 64), visited, &["`atomic_store`"], &[]);
 }

@@ -23,11 +23,24 @@ fn message(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
         let mut polls = 0;
         while atomic_load(&sync[0]) == 0 && flaw != NOT_AWAITED {
             polls += 1;
-            if flaw == GIVES_UP && polls == 3 {
+            if flaw == GIVES_UP && polls == 1000 {
                 break;
             }
         }
         data[1] = data[0];
+    }
+}
+
+/// Nothing branches on the flag, and only the order of the atomics decides whether it hands over.
+#[kernel]
+fn logged_flag(_flaw: u32, sync: &mut [u32], data: &mut [u32]) {
+    if blockIdx.x == 0 {
+        data[0] = 5;
+        threadfence();
+        atomic_store(&mut sync[0], 1);
+    } else {
+        data[1] = atomic_load(&sync[0]);
+        data[2] = data[0];
     }
 }
 
@@ -202,6 +215,7 @@ cases! {
     a_flag_must_be_awaited: message<<<2, 1>>>(NOT_AWAITED) => DataRace;
     a_flag_must_be_awaited_within_a_block: message<<<1, 64>>>(NOT_AWAITED) => DataRace;
     a_flag_must_be_awaited_across_a_large_grid: message<<<3000, 128>>>(NOT_AWAITED) => DataRace;
+    a_flag_that_is_only_logged_is_not_awaited: logged_flag<<<2, 1>>>(NOT_AWAITED) => DataRace;
     a_wait_may_not_give_up: message<<<2, 1>>>(GIVES_UP) => DataRace;
 
     a_fenced_message_of_atomics_is_clean: atomic_message<<<2, 1>>>(CORRECT);
@@ -232,4 +246,29 @@ cases! {
     one_winners_element_may_not_be_taken: winner_indexes<<<8, 64>>>(COLLIDES) => DataRace;
     any_last_store_is_clean: last_store_wins<<<1, 64>>>(CORRECT);
     one_bad_last_store_is_found: last_store_wins<<<1, 64>>>(COLLIDES) => DataRace;
+}
+
+#[test]
+fn a_message_may_be_wider_than_the_flag_beside_it() {
+    #[derive(Clone, Copy, gpu_runtime::DeviceCopy)]
+    struct Mail {
+        data: u64,
+        flag: u32,
+    }
+    #[kernel]
+    fn send(fenced: bool, mail: &mut Mail) {
+        if blockIdx.x == 0 {
+            atomic_store(&mut mail.data, 5);
+            fence_unless(!fenced);
+            atomic_store(&mut mail.flag, 1);
+        } else {
+            while atomic_load(&mail.flag) == 0 {}
+            assert_eq!(atomic_load(&mail.data), 5);
+        }
+    }
+    let gpu = crate::support::checked();
+    for fenced in [false, true] {
+        let mut mail = gpu.upload(&[Mail { data: 0, flag: 0 }]).unwrap();
+        assert_eq!(gpu.launch(2, 1, send(fenced, &mut mail)).is_ok(), fenced);
+    }
 }

@@ -169,6 +169,19 @@ fn transfers(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
     unlock(&mut sync[1]);
 }
 
+/// Its waits keep changing memory.
+#[kernel]
+fn counted_retries(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
+    let first = if flaw == OPPOSITE_ORDERS { blockIdx.x } else { 0 };
+    for cell in [first, 1 - first] {
+        while atomic_cas(&mut sync[cell], 0, 1) != 0 {
+            atomic_add(&mut data[0], 1);
+        }
+    }
+    unlock(&mut sync[0]);
+    unlock(&mut sync[1]);
+}
+
 /// The example by which predictive race detectors are motivated.
 #[kernel]
 fn lucky_order(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
@@ -246,6 +259,9 @@ cases! {
     transfers_in_one_order_are_clean: transfers<<<10, 4>>>(CORRECT);
     two_threads_of_many_may_not_disagree: transfers<<<40, 1>>>(OPPOSITE_ORDERS) => Deadlock;
     two_lanes_may_not_disagree: transfers<<<1, 32>>>(OPPOSITE_ORDERS) => Deadlock;
+
+    counting_retries_is_clean: counted_retries<<<2, 1>>>(CORRECT);
+    counting_retries_hides_no_deadlock: counted_retries<<<2, 1>>>(OPPOSITE_ORDERS) => Deadlock;
 
     accesses_under_the_lock_are_clean: lucky_order<<<5, 1>>>(CORRECT);
     a_lock_orders_accesses_outside_it_only_by_luck: lucky_order<<<5, 1>>>(OUTSIDE_LOCK) => DataRace;

@@ -19,6 +19,9 @@ use crate::launch::Fault;
 /// The rounds of waiting, with memory changing, after which a block lets other blocks run.
 pub(super) const ROUNDS: usize = 64;
 
+/// In a directed run, the cost of the steps after which a block that waits has a pause.
+const SHORT_SLICE: u64 = 200;
+
 /// The room that a block takes. Once it has finished, the next one starts in the same room.
 pub(super) struct Block<'s, 'a> {
     pub setup: &'s Setup<'a>,
@@ -174,13 +177,19 @@ impl<'s, 'a> Block<'s, 'a> {
         let mut rounds = 0;
         loop {
             let changes = self.common.changes;
-            if let Some(outcome) = self.round()? {
-                self.common.pause(outcome == Outcome::Finished)?;
-                return Ok(outcome);
-            }
-            if self.setup.is_directed() {
+            let outcome = self.round()?;
+            let is_due = match outcome {
                 // Thousands of blocks may wait, each for too few steps to come to a pause.
-                self.common.pause(false)?;
+                None | Some(Outcome::Held) => {
+                    self.setup.is_directed() && self.common.time - self.common.told >= SHORT_SLICE
+                }
+                Some(_) => true,
+            };
+            if is_due {
+                self.common.pause(outcome == Some(Outcome::Finished))?;
+            }
+            if let Some(outcome) = outcome {
+                return Ok(outcome);
             }
             rounds += 1;
             let idle = self.common.changes == changes;

@@ -19,9 +19,6 @@ use crate::backend::cpu::{Stop, pool};
 use crate::launch::Fault;
 use crate::sync::lock;
 
-/// The most turns that threads get, if they keep getting on, before some held ones are released.
-const PATIENCE: u32 = 6;
-
 pub(super) fn run<'a>(setup: &Setup<'a>, observers: &[&'a dyn Observer]) {
     let mut card = Card {
         setup,
@@ -135,6 +132,7 @@ impl<'s, 'a> Card<'s, 'a> {
 
     fn run(&mut self) {
         let room = (self.setup.schedule.resident_blocks / self.setup.launch.cluster.count()).max(1);
+        let patience = self.setup.director().map_or(0, |director| director.patience());
         loop {
             let (mut active, mut overdue) = (false, None);
             for resident in std::mem::take(&mut self.waiting) {
@@ -185,7 +183,7 @@ impl<'s, 'a> Card<'s, 'a> {
             }
             match self.held_for {
                 Some(_) if self.drawn != drawn => {}
-                Some(sweeps) if active && sweeps < PATIENCE => self.held_for = Some(sweeps + 1),
+                Some(sweeps) if active && sweeps < patience => self.held_for = Some(sweeps + 1),
                 Some(_) => self.release(),
                 None => {
                     if !active && !self.pass_barrier() {

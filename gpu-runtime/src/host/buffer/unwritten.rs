@@ -169,7 +169,8 @@ impl Span {
         let done = gaps.first_byte.saturating_sub(writer.bytes.start) / self.element_bytes;
         let is_flat = grid.count() == grid.x && block.count() == block.x;
         let shape = if is_flat {
-            format!("{blocks} blocks of {} threads, {threads} in all, for {len} elements", block.x)
+            let noun = if blocks == 1 { "block" } else { "blocks" };
+            format!("{blocks} {noun} of {} threads, {threads} in all, for {len} elements", block.x)
         } else {
             let cover = grid.combine(*block, usize::saturating_mul);
             format!("{grid} blocks of {block} threads, which cover {cover}")

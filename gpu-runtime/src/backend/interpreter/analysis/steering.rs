@@ -7,15 +7,19 @@ use crate::ir::{AtomicOp, Reg, RegionId, Space, Stmt, WarpOp};
 
 #[derive(Debug, Default)]
 pub(crate) struct Steering {
-    /// The order of atomics can decide a branch or an address.
+    /// The order of atomics can decide a branch, an address, an overflow, or what a fence hands over.
     pub steers: bool,
     /// The *switch points*: the atomics whose order can show, and then the fences too. Rising.
     pub points: Vec<Pc>,
     /// For each region, whether an atomic may read an older value there. That takes a history of
-    /// each cell, which a racing plain write, another width or another block's name for it would spoil.
+    /// each cell, which a racing plain write or another block's name for it would spoil.
     pub(in crate::backend::interpreter) may_be_stale: Vec<bool>,
     /// For each region, whether an atomic reads it and the result is used.
     pub(in crate::backend::interpreter) is_read: Vec<bool>,
+    /// For each region, the sizes in bytes of its atomics, which are powers of two, as a mask.
+    pub(in crate::backend::interpreter) widths: Vec<usize>,
+    /// For each region, whether the kernel only writes it, as it does a count of retries.
+    pub(in crate::backend::interpreter) is_ignored: Vec<bool>,
     /// The kernel asks which lanes are active, so it could tell that they have parted.
     pub(in crate::backend::interpreter) sees_lanes: bool,
 }
@@ -28,7 +32,7 @@ struct Uses {
     /// The library keeps the state of a barrier in it.
     serves_unit: bool,
     allows_race: bool,
-    /// The sizes in bytes of its atomics, which are powers of two.
+    is_loaded: bool,
     widths: usize,
 }
 
@@ -51,27 +55,28 @@ impl Steering {
             Vec::from_iter((0..program.steps.len()).filter(|&pc| is_point(&program.steps[pc])));
         let regions = || (0..kernel.regions.len() as u32).map(RegionId);
         let may_be_stale = regions().map(|region| {
-            let Uses { is_read, serves_unit, allows_race, widths, .. } = uses[region.index()];
-            is_read
-                && !serves_unit
-                && !allows_race
-                && widths.is_power_of_two()
-                && kernel.remote(region).is_none()
+            let Uses { is_read, serves_unit, allows_race, .. } = uses[region.index()];
+            is_read && !serves_unit && !allows_race && kernel.remote(region).is_none()
         });
         let sees_lanes = program
             .steps
             .iter()
             .any(|step| matches!(step.stmt(), Some(Stmt::Warp { op: WarpOp::ActiveMask, .. })));
+        let hands_over = uses.iter().any(|it| it.is_read && !it.serves_unit)
+            && points.iter().any(|&pc| matches!(program.steps[pc].stmt(), Some(Stmt::Fence(_))));
+        let behind = || regions().map(|region| uses[kernel.behind(region).index()]);
         let mut taint = Taint::default();
         taint.regs.extend(points.iter().flat_map(|&pc| program.steps[pc].writes()));
         taint
             .regions
             .extend(regions().filter(|&it| is_contended(it) && uses[it.index()].keeps_last));
         Self {
-            steers: taint.reaches_course(program),
+            steers: hands_over || taint.reaches_course(program),
             points,
             may_be_stale: may_be_stale.collect(),
-            is_read: regions().map(|region| uses[kernel.behind(region).index()].is_read).collect(),
+            is_read: behind().map(|it| it.is_read).collect(),
+            widths: behind().map(|it| it.widths).collect(),
+            is_ignored: behind().map(|it| it.widths != 0 && !it.is_read && !it.is_loaded).collect(),
             sees_lanes,
         }
     }
@@ -107,7 +112,7 @@ fn uses(program: &Program) -> Vec<Uses> {
                 uses.widths |= step.ty.bytes();
             }
             Stmt::Store { .. } => uses.allows_race |= access.allow_race,
-            _ => {}
+            _ => uses.is_loaded = true,
         }
     }
     all
@@ -137,7 +142,10 @@ impl Taint {
     fn spread(&mut self, program: &Program, step: &Step) -> bool {
         let mut is_tainted = false;
         step.reads(|reg| is_tainted |= self.regs.contains(&reg));
-        if matches!(step.action, Action::Branch { .. } | Action::Do(Stmt::Bounds { .. })) {
+        if matches!(
+            step.action,
+            Action::Branch { .. } | Action::Do(Stmt::Bounds { .. } | Stmt::CheckOverflow { .. })
+        ) {
             return is_tainted;
         }
         if let Some(access) = step.stmt().and_then(Stmt::access) {

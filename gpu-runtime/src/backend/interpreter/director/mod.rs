@@ -170,9 +170,18 @@ impl Director {
     /// While threads are held, no more warps than this start.
     pub fn most_warps(&self) -> usize {
         match self.policy {
-            Policy::Random(_) => 32,
+            Policy::Directed { directions, .. } if directions.hold == Points::All => 1024,
             Policy::Path(_) => usize::MAX,
-            _ => 256,
+            _ => 32,
+        }
+    }
+
+    /// The most turns that threads get, if they keep getting on, before held ones are released.
+    pub fn patience(&self) -> u32 {
+        match self.policy {
+            // Enough for a wait that gives up after a thousand looks.
+            Policy::Directed { directions, .. } if directions.holds_one => 1200,
+            _ => 12,
         }
     }
 

@@ -15,7 +15,7 @@
 //! - Only the latest [`WINDOW`] writes of a launch can be missed, [`DEPTH`] of them in one cell, and
 //!   each at most twice by one thread, which is what lets a wait end.
 //! - Every warp operation orders its lanes. A barrier of a cluster or a grid, a unit's work, and an
-//!   atomic on memory without a history make all writes visible to everybody.
+//!   atomic on memory without a history, or on part of a cell with one, make all writes visible to everybody.
 //! - What the race detector counts as ordered is ordered here too.
 
 use std::collections::VecDeque;
@@ -34,6 +34,7 @@ pub(super) struct Cell {
     /// For shared memory.
     pub block: Option<usize>,
     pub offset: usize,
+    pub width: usize,
 }
 
 /// One lane's atomic.
@@ -94,6 +95,19 @@ impl Writes {
         self.first = self.next();
         self.window.clear();
         self.latest.clear();
+    }
+
+    /// Settles if a cell shares bytes with one of another of these `widths` that has a history.
+    pub(super) fn settle_overlaps(&mut self, cell: Cell, widths: usize) {
+        let mut others = [2, 4, 8].into_iter().filter(|width| width & widths & !cell.width != 0);
+        let overlaps = others.any(|width| {
+            let mut offsets =
+                (cell.offset / width * width..cell.offset + cell.width).step_by(width);
+            offsets.any(|offset| self.latest.contains_key(&Cell { offset, width, ..cell }))
+        });
+        if overlaps {
+            self.settle();
+        }
     }
 
     fn next(&self) -> u64 {

@@ -148,7 +148,13 @@ impl<'t> Turn<'t, '_> {
                 director.writes.settle();
             }
             drop(director);
-            return self.atomic(pc, dst, op, operands, access, write);
+            let changes = (self.block.changes, self.block.global_changes);
+            self.atomic(pc, dst, op, operands, access, write);
+            // What no thread reads cannot end a wait.
+            if steering.is_ignored.get(region.index()) == Some(&true) {
+                (self.block.changes, self.block.global_changes) = changes;
+            }
+            return;
         };
         let has_history = director.keeps_history() && steering.may_be_stale[region.index()];
         if !has_history && steering.is_read[region.index()] {
@@ -168,7 +174,13 @@ impl<'t> Turn<'t, '_> {
             let apply = |old| op.apply(ty, old, value, expected);
             let current = self.block.update(home, (thread, offset), ty, |old| old);
             let effect = if has_history {
-                let cell = Cell { region, block: (!is_global).then_some(block), offset };
+                let cell = Cell {
+                    region,
+                    block: (!is_global).then_some(block),
+                    offset,
+                    width: ty.bytes(),
+                };
+                writes.settle_overlaps(cell, steering.widths[region.index()]);
                 let acquires = op != AtomicOp::Store && program.is_read(dst);
                 let visit = Visit { cell, block, thread, op, acquires, current };
                 writes

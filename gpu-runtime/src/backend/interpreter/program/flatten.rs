@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Action, Loop, Pc, Step};
-use crate::ir::{Inst, Kernel, Label, Op, Scalar, SiteId, Stmt, UnitCall, UnitOp};
+use crate::ir::{Binary, Inst, Kernel, Label, Op, Scalar, SiteId, Stmt, Unary, UnitCall, UnitOp};
 
 pub(super) struct Flat {
     pub steps: Vec<Step>,
@@ -149,9 +149,26 @@ fn cost(stmt: &Stmt) -> u8 {
         Stmt::Unit(UnitCall { op: UnitOp::Multiply { .. }, .. }) => u8::MAX,
         Stmt::Atomic { .. } | Stmt::Print { .. } | Stmt::Unit(_) => 32,
         Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Warp { .. } | Stmt::Fence(_) => 8,
-        Stmt::Barrier { .. } => 4,
+        Stmt::Barrier { .. } | Stmt::Assign { op: Op::Unary(Unary::Sqrt, _), .. } => 4,
+        Stmt::Assign { op: Op::Binary(Binary::Div | Binary::Rem, ..), .. } => 8,
+        Stmt::Assign { op, .. } if is_transcendental(op) => 100,
         // So a kernel pauses at the same places under a debugger.
         Stmt::Step { .. } => 0,
         _ => 1,
     }
+}
+
+/// Whether each lane calls the system's library for it.
+fn is_transcendental(op: &Op) -> bool {
+    use Unary::{
+        Acos, Acosh, Asin, Asinh, Atan, Atanh, Cbrt, Cos, Cosh, Erf, Exp, Exp2, ExpM1, Ln, Ln1p,
+        Log2, Log10, Sin, Sinh, Tan, Tanh,
+    };
+    matches!(
+        op,
+        Op::Binary(Binary::Pow | Binary::Atan2 | Binary::Hypot, ..)
+            | Op::Unary(Exp | Exp2 | ExpM1 | Ln | Ln1p | Log2 | Log10 | Cbrt | Erf, _)
+            | Op::Unary(Sin | Cos | Tan | Asin | Acos | Atan, _)
+            | Op::Unary(Sinh | Cosh | Tanh | Asinh | Acosh | Atanh, _)
+    )
 }

@@ -163,10 +163,15 @@ impl Program {
         self.steering.get_or_init(|| Steering::of(self))
     }
 
-    /// Roughly the bytes that a block of this many threads takes, without dynamic shared memory.
-    pub fn bytes_of_block(&self, threads: usize) -> usize {
+    /// The bytes of a block's static shared memory and of its threads' locals.
+    pub fn own_bytes(&self, threads: usize) -> usize {
         let [shared, local] = [Space::Shared, Space::Local].map(|it| self.kernel.layout(&it).1);
-        shared.saturating_add((local + 8 * self.slots.count).saturating_mul(threads))
+        shared.saturating_add(local.saturating_mul(threads))
+    }
+
+    /// The bytes of one thread's registers.
+    pub fn register_bytes(&self) -> usize {
+        8 * self.slots.count
     }
 
     /// Whether a step is in a loop.

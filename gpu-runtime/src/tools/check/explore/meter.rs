@@ -22,13 +22,15 @@ use crate::sync::{lock, unpoisoned};
 
 const PER_RUN: u64 = 400;
 const PER_STEP_OF_KERNEL: u64 = 8;
-/// To make room for a block and for each of its warps, and the bytes of that room for one unit.
+/// To make room for a block and for each of its warps, and the bytes of its registers for one unit.
 const PER_NEW_BLOCK: u64 = 900;
 const PER_NEW_WARP: u64 = 200;
-const BYTES_PER_UNIT: u64 = 128;
-const PER_STARTED_WARP: u64 = 100;
+const REGISTER_BYTES_PER_UNIT: u64 = 128;
+/// To start a block: for each warp, and the bytes of its shared and local memory for one unit.
+const PER_STARTED_WARP: u64 = 110;
+const OWN_BYTES_PER_UNIT: u64 = 10;
 const PER_PAUSE: u64 = 50;
-const PER_PAUSED_WARP: u64 = 50;
+const PER_PAUSED_WARP: u64 = 30;
 /// For a step with an effect, and for each of its lanes.
 const PER_EFFECT: u64 = 120;
 const PER_LANE: u64 = 1;
@@ -70,6 +72,7 @@ pub(super) struct Meter<'a> {
     program: &'a Program,
     warps: u64,
     per_new_block: u64,
+    per_start: u64,
     per_switch: u64,
     most_work: u64,
     work: AtomicU64,
@@ -83,11 +86,16 @@ impl<'a> Meter<'a> {
         let clock = (launch.grid.count().clamp(SMALL_CLOCK, LARGE_CLOCK) - SMALL_CLOCK) as u64;
         let per_hand_over = if hands_over { PER_HAND_OVER + PER_BLOCK_IN_CLOCK * clock } else { 0 };
         let warps = launch.block.count().div_ceil(32) as u64;
-        let bytes = (program.bytes_of_block(launch.block.count()) + launch.dynamic_shared) as u64;
+        let registers = (program.register_bytes() * launch.block.count()) as u64;
+        let own =
+            program.own_bytes(launch.block.count()).saturating_add(launch.dynamic_shared) as u64;
         Self {
             program,
             warps,
-            per_new_block: PER_NEW_BLOCK + PER_NEW_WARP * warps + bytes / BYTES_PER_UNIT,
+            per_new_block: PER_NEW_BLOCK
+                + PER_NEW_WARP * warps
+                + registers / REGISTER_BYTES_PER_UNIT,
+            per_start: PER_STARTED_WARP * warps + own / OWN_BYTES_PER_UNIT,
             per_switch: PER_SWITCH + per_hand_over,
             most_work,
             work: AtomicU64::new(PER_RUN + PER_STEP_OF_KERNEL * program.steps.len() as u64),
@@ -127,7 +135,7 @@ struct BlockMeter<'m, 'a> {
 impl Watcher for BlockMeter<'_, '_> {
     fn start(&mut self, block: usize) -> bool {
         self.block = block;
-        self.own.work += PER_STARTED_WARP * self.meter.warps;
+        self.own.work += self.meter.per_start;
         true
     }
 

@@ -151,7 +151,7 @@ impl Explorer<'_> {
         self.left = (own + own / 4 + allowance).saturating_mul(times);
         let mut plans = plans::Plans::new(self.program, self.launch, first, self.schedule.seed);
         for plan in plans.broadest() {
-            self.try_plan(plan, self.left.saturating_sub(allowance / 3))?;
+            self.try_plan(plan, self.left.saturating_sub(allowance / 3).max(self.left / 3))?;
         }
         if self.left > 2 * first.work {
             for thread in self.promising_winners() {
@@ -160,7 +160,7 @@ impl Explorer<'_> {
         }
         plans.learn(&self.reached);
         // If there is not enough for a whole run of each, the beginnings of many show more.
-        let share = (self.left / plans.systematic_count() as u64).max(allowance / 16);
+        let share = (self.left / plans.systematic_count() as u64).max(allowance / 40);
         self.repetitions = 0;
         while self.left > 0 && (plans.has_systematic() || self.repetitions < REPETITIONS * times) {
             self.try_plan(plans.next(), share)?;

@@ -52,14 +52,18 @@ impl<'a> Plans<'a> {
     ) -> Self {
         let lanes_part = first.lanes.iter().any(|lanes| lanes.count_ones() > 1);
         let base = Directions { lanes_part, ..Directions::default() };
-        let everywhere =
-            [Directions { stale: Points::All, ..base }, Directions { hold: Points::All, ..base }];
+        let mixed = Directions { hold: Points::All, stale: Points::All, ..base };
+        let everywhere = [
+            Directions { stale: Points::All, backwards: true, ..base },
+            Directions { hold: Points::All, backwards: true, ..base },
+            mixed,
+        ];
         Self {
             program,
             launch,
             base,
             points: Vec::new(),
-            by_line: everywhere.into_iter().flat_map(both_ways).collect(),
+            by_line: everywhere.into(),
             by_two_lines: VecDeque::new(),
             blocks: &first.blocks,
             threads: first.threads().collect(),
@@ -94,10 +98,11 @@ impl<'a> Plans<'a> {
         }
     }
 
-    /// The two that find the most, for a launch that can afford few.
-    pub fn broadest(&self) -> [Plan; 2] {
-        let mixed = Directions { hold: Points::All, stale: Points::All, ..self.base };
-        [Directions { backwards: true, ..self.base }, mixed].map(Plan::Directed)
+    /// Those that find the most, for a launch that can afford few whole runs.
+    pub fn broadest(&self) -> [Plan; 3] {
+        let backwards = Directions { backwards: true, ..self.base };
+        let stale = Directions { stale: Points::All, ..self.base };
+        [backwards, stale, Directions { hold: Points::All, ..self.base }].map(Plan::Directed)
     }
 
     /// The plan in which a thread of a block is ahead of all others.

@@ -52,7 +52,11 @@ impl Advices {
             if let Some(note) = forgotten {
                 finding = finding.note(note);
             }
-            finding = helps.iter().fold(finding, Finding::help);
+            for help in helps {
+                if !finding.helps().any(|known| known == help) {
+                    finding = finding.help(help);
+                }
+            }
         }
         let mut blocks = finding.places().iter().map(|place| place.block());
         if self.0[Distance::Block as usize].is_some() && blocks.next() == blocks.next() {
@@ -176,9 +180,11 @@ impl Occasion<'_> {
         // With room for every block, the blocks are not meant to share elements.
         let others = (case.scene.grid.count() - 1).saturating_mul(case.scene.block.count());
         let has_room = is_far && is_per_thread && !helps.is_empty() && scalars > others;
+        // A hand-over that has failed is likelier to be the mistake than what it guards.
+        helps.extend(hand_over.filter(|_| is_shared).map(String::from));
         if is_update && !has_room {
             let how = "use an atomic such as `atomic_add`";
-            helps.push(if helps.is_empty() {
+            helps.push(if helps.is_empty() || is_shared {
                 format!("to update an element that threads share, {how}")
             } else {
                 format!("if they are meant to combine their values in one element, {how}")
@@ -188,12 +194,18 @@ impl Occasion<'_> {
             helps.push(format!("if there is only one result, let one {who} write it: `if {test}`"));
         }
         let may_be_flag = !is_update && (address.on_data || scalars == 1);
-        if may_be_flag && stores_constant(program, self.points[1].pc) {
+        if !is_update && is_updated_atomically(program, self.points[1].pc) {
+            helps.push(if is_far {
+                "set it up before the launch: `syncthreads()` does not span blocks".into()
+            } else {
+                "call `syncthreads()` between setting it up and the atomics that update it".into()
+            });
+        } else if may_be_flag && stores_constant(program, self.points[1].pc) {
             helps.push("for a flag that several threads may raise, use `atomic_store`".into());
         } else if helps.is_empty() {
             helps.push("let only one thread write it".into());
         }
-        helps.extend(hand_over.filter(|_| !has_room).map(String::from));
+        helps.extend(hand_over.filter(|_| !has_room && !is_shared).map(String::from));
 
         let forgotten = (!axes.is_empty() && !is_shared).then(|| {
             let names = each(&|axis| format!("`{name}.{axis}`"), " or ");
@@ -241,6 +253,15 @@ impl Occasion<'_> {
 fn indices(program: &Program, pc: Pc) -> impl Iterator<Item = (Operand, Pc)> {
     let access = program.steps[pc].stmt().and_then(Stmt::access);
     access.into_iter().flat_map(|it| &it.address.terms).map(move |term| (term.index, pc))
+}
+
+/// Whether a later atomic combines values in the region that a step writes.
+fn is_updated_atomically(program: &Program, pc: Pc) -> bool {
+    let region = program.steps[pc].stmt().and_then(Stmt::access).map(|it| it.address.region);
+    program.steps[pc..].iter().any(|step| {
+        matches!(step.stmt(), Some(Stmt::Atomic { op: AtomicOp::Update(_), access, .. })
+            if Some(access.address.region) == region)
+    })
 }
 
 fn stores_constant(program: &Program, pc: Pc) -> bool {
