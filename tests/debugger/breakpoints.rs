@@ -154,3 +154,57 @@ fn a_thread_among_a_million_is_reached_and_can_step_back() {
     terminal.expect("block 4095", &["block (4095, 0, 0), thread (7, 0, 0)"]);
     terminal.passes();
 }
+
+#[test]
+fn a_hit_keeps_its_number_after_a_move_backwards() {
+    let Some(mut terminal) = Terminal::of_test(&[], run_both) else { return };
+    terminal.say(&format!("break {} hit 2", at!("body")));
+    for _ in 0..2 {
+        terminal.expect("continue", &["Breakpoint 1", "block (0, 0, 0), thread (0, 0, 0)"]);
+        terminal.shows("k", "usize = 1");
+        terminal.expect("reverse-continue", &["The launch starts here."]);
+    }
+    terminal.expect("info breakpoints", &["hits: 2"]);
+    terminal.passes();
+}
+
+#[test]
+fn a_temporary_breakpoint_ends_even_if_another_is_reported() {
+    let Some(mut terminal) = Terminal::of_test(&[], run_both) else { return };
+    terminal.say(&format!("break {}", at!("body")));
+    terminal.say(&format!("tbreak {}", at!("body")));
+    terminal.expect("continue", &["Breakpoint 1"]);
+    terminal.say("delete 1");
+    terminal.expect("info breakpoints", &["There are no breakpoints."]);
+    terminal.passes();
+}
+
+#[test]
+fn a_watchpoint_says_whose_copy_it_sees() {
+    let Some(mut terminal) = Terminal::of_test(&[], run_both) else { return };
+    terminal.say(&format!("tbreak {} if i == 70", at!("body")));
+    terminal.say("continue");
+    terminal.expect("watch tile[3]", &["only the copy of block (1, 0, 0)"]);
+    terminal.expect("watch sum", &["only the copy of block (1, 0, 0), thread (6, 0, 0)"]);
+    assert!(!terminal.say("watch data[3]").contains("copy"));
+    terminal.passes();
+}
+
+#[test]
+fn the_forms_of_gdb_are_understood() {
+    let Some(mut terminal) = Terminal::of_test(&[], run_both) else { return };
+    terminal.expect("break +3", &["Breakpoint 1", &at!("gap")]);
+    terminal.expect("watch -l data[3]", &["Watchpoint 2 on writes of `data[3]`"]);
+    terminal.say("delete 1-2");
+    terminal.expect("info breakpoints", &["There are no breakpoints."]);
+    terminal.say("tbreak weight");
+    terminal.say("continue");
+    let innermost = terminal.say("bt 1");
+    assert!(innermost.contains("#0") && !innermost.contains("#1"), "{innermost}");
+    terminal.say("up");
+    terminal.expect("break -2", &["Breakpoint 4", &at!("gap")]);
+    terminal.expect("break -9999", &["error: ", "is no place"]);
+    terminal.say("delete breakpoints");
+    terminal.expect("info breakpoints", &["There are no breakpoints."]);
+    terminal.passes();
+}

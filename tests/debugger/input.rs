@@ -151,3 +151,19 @@ fn a_real_gpu_refuses_the_debugger() {
     let device = Device::builder().name("cuda").debug(true).build();
     assert_error(device, ErrorKind::Unsupported, &["cannot run the debugger", "on the simulator"]);
 }
+
+#[test]
+fn complements_tuples_and_positions_take_the_type_that_they_meet() {
+    let Some(mut terminal) = Terminal::of_test(&[], run_mark) else { return };
+    terminal.shows("value & !1", "u32 = 6");
+    terminal.shows("value & (!0 << 2)", "u32 = 4");
+    terminal.shows("usize::MAX == !0", "bool = true");
+    terminal.shows("!0", "i32 = -1");
+    terminal.shows("i32::MIN / -1", "i32 = -2147483648");
+    terminal.shows("threadIdx == (0, 0, 0) && blockDim == (2, 1)", "bool = true");
+    terminal.shows("(0, 1) == blockIdx", "bool = false");
+    terminal.shows("(value, threadIdx.x) == (7, 0)", "bool = true");
+    terminal.shows("(value, threadIdx.x) != (7, 1)", "bool = true");
+    terminal.expect("print (1, 2) == (1, 2, 3)", &["error: the tuples have 2 and 3 items"]);
+    terminal.passes();
+}

@@ -125,3 +125,36 @@ fn the_blocks_of_a_cluster_and_of_a_cooperative_grid_can_be_stepped_together() {
     terminal.shows("data", "&mut [usize] = [11, 10, 13, 12]");
     terminal.passes();
 }
+
+#[test]
+fn the_same_iteration_is_that_of_each_loop_however_often_a_thread_has_run_the_line() {
+    #[kernel]
+    fn uneven(out: &mut [usize]) {
+        let t = threadIdx.x;
+        let mut sum = 0;
+        for m in 0..3 {
+            for k in 0..t + 1 {
+                sum += m * 100 + k; // nested
+            }
+        }
+        for k in 0..4 {
+            if (t + k) & 1 == 0 {
+                sum += k; // alternate
+            }
+        }
+        out[t] = sum;
+    }
+    let program = || {
+        let gpu = gpu();
+        gpu.launch(1, 64, uneven(&mut gpu.zeros(64).unwrap())).unwrap();
+    };
+    let Some(mut terminal) = Terminal::of_test(&[], program) else { return };
+    terminal.say(&format!("tbreak {} if t == 0 && m == 2", at!("nested")));
+    terminal.say("continue");
+    terminal.expect("threads m", &["threads 0-63  2"]);
+    terminal.say(&format!("tbreak {} if t == 0 && k == 2", at!("alternate")));
+    terminal.say("continue");
+    terminal.expect("threads k", &["thread 0   2", "thread 1   (does not get here)"]);
+    terminal.expect("thread 33", &["does not get to this line in the same iteration"]);
+    terminal.passes();
+}

@@ -82,8 +82,16 @@ impl Instruction<'_> {
 }
 
 impl Program {
-    pub fn is_in_loop(&self, pc: Pc) -> bool {
-        self.steps[pc].inside.is_some()
+    /// For each loop around a step, the outermost first, its first step that `counts` and is in no
+    /// loop within it. A loop without one is left out.
+    pub fn loop_heads(&self, pc: Pc, counts: impl Fn(Pc) -> bool) -> Vec<Pc> {
+        let head = |index: usize| {
+            let mut steps = self.loops[index].steps.clone();
+            steps.find(|&step| self.steps[step].inside == Some(index) && counts(step))
+        };
+        let mut heads = Vec::from_iter(self.loops_around(pc).filter_map(head));
+        heads.reverse();
+        heads
     }
 
     pub fn has_atomics(&self) -> bool {

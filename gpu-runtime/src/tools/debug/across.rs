@@ -2,6 +2,7 @@
 
 use super::debuggee::Debuggee;
 use super::expression::{Expression, Names, Reach};
+use super::iteration::Iteration;
 use super::run::Seeker;
 use super::session::Session;
 use super::value::Style;
@@ -12,12 +13,13 @@ use crate::backend::interpreter::{Pc, Transfer, lanes_of};
 /// A thread, and a text about it.
 pub(super) type Row = (usize, String);
 
-/// Evaluates an expression for each thread of a block, at one of its visits of a step.
+/// Evaluates an expression for each thread of a block, when it is at a step in one iteration.
 struct Survey {
     block: usize,
     pc: Pc,
-    /// For each thread, the visits that are still to come.
-    visits: Vec<usize>,
+    goal: Iteration,
+    /// That of each thread.
+    iterations: Vec<Iteration>,
     frame: usize,
     expression: Expression,
     style: Style,
@@ -37,23 +39,23 @@ fn text_in(
 
 impl Seeker for Survey {
     fn wants(&self, debuggee: &Debuggee<'_>, pc: Pc) -> bool {
-        pc == self.pc || debuggee.ends_thread(pc)
+        self.goal.depends_on(pc) || debuggee.ends_thread(pc)
     }
 
     fn stops_at(&mut self, view: &View<'_>, _: Option<&Transfer<'_>>) -> bool {
         if view.block.number != self.block {
             return false;
         }
-        for lane in lanes_of(if view.now.pc == self.pc { view.now.lanes } else { 0 }) {
+        for lane in lanes_of(view.now.lanes) {
             let thread = view.first_of(1 << lane);
-            if self.visits[thread] == 1 {
+            self.iterations[thread].pass(view.now.pc);
+            if view.now.pc == self.pc && self.iterations[thread] == self.goal {
                 let frames = Vec::from_iter(view.frames(thread).into_iter().skip(self.frame));
                 let text = text_in(view, thread, &frames, &self.expression, self.style);
                 self.values[thread] = Some(text.unwrap_or_else(|why| format!("<{why}>")));
             }
-            self.visits[thread] = self.visits[thread].saturating_sub(1);
         }
-        view.block.has_finished() || self.visits.iter().all(|&left| left == 0)
+        view.block.has_finished() || self.iterations.iter().all(|it| *it >= self.goal)
     }
 }
 
@@ -127,7 +129,8 @@ impl Session<'_, '_, '_> {
         let survey = Survey {
             block: now.block,
             pc,
-            visits: vec![self.visits(pc)?; threads],
+            goal: self.iteration(self.focus(), pc)?,
+            iterations: vec![Iteration::before(self.debuggee, pc); threads],
             frame: self.frame,
             expression: expression.clone(),
             style,

@@ -37,14 +37,18 @@ impl Session<'_, '_, '_> {
             Command::Enable(numbers) => self.each_breakpoint(&numbers, |it| it.is_enabled = true),
             Command::Disable(numbers) => self.each_breakpoint(&numbers, |it| it.is_enabled = false),
             Command::Condition(number, condition) => {
-                let changed = Breakpoint { condition, ..self.breakpoint(number)?.clone() };
+                let mut changed = Breakpoint { condition, ..self.breakpoint(number)?.clone() };
+                changed.hits.settle();
                 changed.line_in(self.debuggee)?;
                 self.each_breakpoint(&[number], |it| *it = changed.clone())?;
                 Ok(format!("{} {changed}", changed.title()))
             }
-            Command::Ignore(number, count) => self.each_breakpoint(&[number], |it| {
-                it.stops_on = Hits::After(it.hits.saturating_add(count as u64));
-            }),
+            Command::Ignore(number, count) => {
+                let next = self.timeline.now().tick + u64::from(!self.is_before_line);
+                self.each_breakpoint(&[number], |it| {
+                    it.stops_on = Hits::After(it.hits.before(next).saturating_add(count as u64));
+                })
+            }
             Command::Print(expression, radix) => Ok(self.line_of(
                 &expression.text,
                 &self.evaluate(&expression)?,
@@ -69,7 +73,7 @@ impl Session<'_, '_, '_> {
             Command::Breakpoints => {
                 let all = self.debugger.breakpoints.iter().map(|it| {
                     let state = if it.is_enabled { "" } else { ", disabled" };
-                    format!("{} {it}; hits: {}{state}", it.title(), it.hits)
+                    format!("{} {it}; hits: {}{state}", it.title(), it.hits.total())
                 });
                 Ok(lines(all, "There are no breakpoints."))
             }
@@ -79,9 +83,12 @@ impl Session<'_, '_, '_> {
                 Ok(lines(all, "There has been no fault or finding so far."))
             }
             Command::Kernel => Ok(self.describe_launch()),
-            Command::Backtrace => {
+            Command::Backtrace(most) => {
                 let frames = self.view()?.frames(self.thread).into_iter().enumerate();
-                Ok(lines(frames.map(|it| self.describe_frame(it)), "The thread has not started."))
+                Ok(lines(
+                    frames.take(most).map(|it| self.describe_frame(it)),
+                    "The thread has not started.",
+                ))
             }
             Command::Frame(number) => self.select(number.or(Some(self.frame))),
             Command::Up(count) => self.select(self.frame.checked_add(count)),
@@ -171,13 +178,23 @@ impl Session<'_, '_, '_> {
         let is_name = last.starts_with(|it: char| it.is_alphabetic() || it == '_')
             && last.chars().all(|it| it.is_alphanumeric() || it == '_');
         let file = file.trim().trim_matches(['"', '\'']).to_owned();
-        match last.trim().parse() {
-            _ if place.is_empty() => Ok(Trigger::Line { file, line: here.line }),
-            Ok(line @ 1..) if !file.is_empty() => Ok(Trigger::Line { file, line }),
-            _ if is_name => Ok(Trigger::Function(last.to_owned())),
-            _ => {
-                Err(format!("`{place}` is no place; write `main.rs:12`, `12` or a function's name"))
+        let line = match last.trim().split_at_checked(1) {
+            Some(("+" | "-", _)) if place.contains(':') => None,
+            Some(("+", count)) => {
+                count.trim().parse().ok().and_then(|it| here.line.checked_add(it))
             }
+            Some(("-", count)) => {
+                count.trim().parse().ok().and_then(|it| here.line.checked_sub(it))
+            }
+            _ => last.trim().parse().ok(),
+        };
+        match line {
+            _ if place.is_empty() => Ok(Trigger::Line { file, line: here.line }),
+            Some(line @ 1..) if !file.is_empty() => Ok(Trigger::Line { file, line }),
+            _ if is_name => Ok(Trigger::Function(last.to_owned())),
+            _ => Err(format!(
+                "`{place}` is no place; write `main.rs:12`, `12`, `+2` or a function's name"
+            )),
         }
     }
 
@@ -207,6 +224,10 @@ impl Session<'_, '_, '_> {
             (Trigger::Function(name), None) => {
                 waits(suggestion(name, kernel.sites.iter().map(|site| site.function)))
             }
+            (Trigger::Watch(Watch { spot: Some(spot), .. }), _) => spot
+                .owner(debuggee)
+                .map(|owner| format!("\nIt watches only the copy of {owner}"))
+                .unwrap_or_default(),
             _ => String::new(),
         };
         Ok(format!("{} {breakpoint}{remark}", breakpoint.title()))

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::debuggee::Debuggee;
 use super::expression::{Expression, Names, Reach, Term};
 use super::spot::{Anchor, Spot};
+use super::view::Tick;
 use super::{Answer, source};
 use crate::backend::interpreter::Pc;
 use crate::ir::Event;
@@ -19,7 +20,7 @@ pub(super) struct Breakpoint {
     pub trigger: Trigger,
     pub condition: Option<Expression>,
     /// How often a warp has come to it with a thread for which the condition held.
-    pub hits: u64,
+    pub hits: Tally,
     pub stops_on: Hits,
     pub is_enabled: bool,
     pub is_temporary: bool,
@@ -60,6 +61,36 @@ pub(super) enum Hits {
     Every(u64),
 }
 
+/// The hits of a breakpoint. One that is passed again after a move backwards keeps its number.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tally {
+    /// Those of earlier launches, or under an earlier condition.
+    settled: u64,
+    /// When the others were, in rising order.
+    ticks: Vec<Tick>,
+}
+
+impl Tally {
+    pub fn total(&self) -> u64 {
+        self.settled + self.ticks.len() as u64
+    }
+
+    pub fn before(&self, tick: Tick) -> u64 {
+        self.settled + self.ticks.partition_point(|&it| it < tick) as u64
+    }
+
+    pub fn record(&mut self, tick: Tick) {
+        if let Err(index) = self.ticks.binary_search(&tick) {
+            self.ticks.insert(index, tick);
+        }
+    }
+
+    /// The hits so far cannot come again.
+    pub fn settle(&mut self) {
+        *self = Self { settled: self.total(), ticks: Vec::new() };
+    }
+}
+
 /// The steps of a kernel at which a breakpoint is, each with the condition as bound there.
 pub(super) type Placement = FxHashMap<Pc, Answer<Option<Term>>>;
 
@@ -96,7 +127,7 @@ impl Breakpoint {
             key: None,
             trigger,
             condition,
-            hits: 0,
+            hits: Tally::default(),
             stops_on,
             is_enabled,
             is_temporary,

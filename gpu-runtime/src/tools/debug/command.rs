@@ -34,7 +34,8 @@ pub(super) enum Command {
     Breakpoints,
     Findings,
     Kernel,
-    Backtrace,
+    /// With the most frames to show.
+    Backtrace(usize),
     Frame(Option<usize>),
     Up(usize),
     Down(usize),
@@ -121,7 +122,7 @@ const COMMANDS: [(&str, &str, &str); 38] = [
         "show a value for each thread of the block at this line, or where each waits",
     ),
     ("info i", "locals|threads|lanes|breakpoints|findings|kernel", "list those"),
-    ("backtrace bt where", "", "show the calls that the thread is in"),
+    ("backtrace bt where", "[N]", "show the calls that the thread is in, or the innermost N"),
     ("frame f", "[N]", "select one of them"),
     ("up", "[N]", "select the caller"),
     ("down", "[N]", "select the callee"),
@@ -206,6 +207,26 @@ fn numbers(text: &str) -> Option<Vec<usize>> {
     parts.filter(|part| !part.is_empty()).map(|part| part.parse().ok()).collect()
 }
 
+/// Numbers and ranges such as `1-3`. As in gdb, the word `breakpoints` may stand before them.
+fn breakpoint_numbers(text: &str) -> Option<Vec<usize>> {
+    const LONGEST_RANGE: usize = 10_000;
+    let text = match split_word(text) {
+        (word, rest) if !word.is_empty() && "breakpoints".starts_with(word) => rest,
+        _ => text,
+    };
+    let mut all = Vec::new();
+    let parts = text.split(|it: char| it.is_whitespace() || ",()".contains(it));
+    for part in parts.filter(|part| !part.is_empty()) {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let (first, last): (usize, usize) = (first.parse().ok()?, last.parse().ok()?);
+        if last.checked_sub(first)? > LONGEST_RANGE {
+            return None;
+        }
+        all.extend(first..=last);
+    }
+    Some(all)
+}
+
 fn focus(first: &str, text: &str) -> Option<Focus> {
     let (mut focus, mut name, mut rest) = (Focus::default(), first, text);
     while !name.is_empty() {
@@ -254,7 +275,7 @@ fn info(topic: &str) -> Option<Command> {
         ("findings", Command::Findings),
         ("kernels", Command::Kernel),
         ("blocks", Command::Kernel),
-        ("stack", Command::Backtrace),
+        ("stack", Command::Backtrace(usize::MAX)),
     ];
     let found = topics.into_iter().find(|(name, _)| !topic.is_empty() && name.starts_with(topic));
     found.map(|(_, command)| command)
@@ -285,6 +306,11 @@ impl Command {
     fn with_arguments(name: &str, rest: &str) -> Answer<Option<Self>> {
         let once = |motion| Some(Self::Move(motion, 1));
         let watch = |accesses| {
+            // Every watchpoint is on a location, which gdb has this option for.
+            let rest = match rest.split_once(char::is_whitespace) {
+                Some(("-l" | "-location", rest)) => rest.trim(),
+                _ => rest,
+            };
             let (target, filter) = filtered(rest)?;
             Ok(Some(Self::Watch { target: Expression::parse(target)?, accesses, filter }))
         };
@@ -316,6 +342,9 @@ impl Command {
             "lanes" => formatted(rest).map(|(radix, it)| Some(Self::Lanes(it, radix)))?,
             "threads" => formatted(rest).map(|(radix, it)| Some(Self::Threads(it, radix)))?,
             "info" => info(rest),
+            "delete" => breakpoint_numbers(rest).map(Self::Delete),
+            "enable" => breakpoint_numbers(rest).map(Self::Enable),
+            "disable" => breakpoint_numbers(rest).map(Self::Disable),
             _ => numbers(rest).and_then(|numbers| Self::with_numbers(name, &numbers)),
         })
     }
@@ -326,9 +355,6 @@ impl Command {
         let (times, once) =
             (|it| Self::Move(it, first.unwrap_or(1).max(1)), |it| Self::Move(it, 1));
         Some(match (name, numbers) {
-            ("delete", _) => Self::Delete(numbers.to_vec()),
-            ("enable", _) => Self::Enable(numbers.to_vec()),
-            ("disable", _) => Self::Disable(numbers.to_vec()),
             ("ignore", &[number, count]) => Self::Ignore(number, count),
             (_, [_, _, ..]) => return None,
             ("continue", _) => times(Move::Continue),
@@ -342,7 +368,7 @@ impl Command {
             ("reverse-finish", []) => once(Move::Back(Back::Finish)),
             ("access", [] | [(1..)]) => once(Move::Access(first.map(|place| place - 1))),
             ("finding", &[number @ (1..)]) => once(Move::Finding(number - 1)),
-            ("backtrace", []) => Self::Backtrace,
+            ("backtrace", [] | [(1..)]) => Self::Backtrace(first.unwrap_or(usize::MAX)),
             ("frame", _) => Self::Frame(first),
             ("up", _) => Self::Up(first.unwrap_or(1)),
             ("down", _) => Self::Down(first.unwrap_or(1)),

@@ -31,7 +31,8 @@ pub(super) struct Hit {
     pub reason: Reason,
     /// What to tell the user before the place. It may be empty.
     pub news: String,
-    pub breakpoint: Option<usize>,
+    /// All that stop here. The news is that of the first.
+    pub breakpoints: Vec<usize>,
 }
 
 /// How far one thread is to go.
@@ -62,14 +63,14 @@ pub(super) struct Hunt {
     focus: Actor,
     /// The first line of the launch.
     entry: Tick,
-    /// It counts no hits and never stops, so that it is left with the last.
+    /// It records no hits and never stops, so that it is left with the last.
     pub looks_back: bool,
     pub hit: Option<Hit>,
 }
 
 impl Hit {
     pub fn new(view: &View<'_>, thread: usize, reason: Reason, news: String) -> Self {
-        Self { time: view.time(), thread, reason, news, breakpoint: None }
+        Self { time: view.time(), thread, reason, news, breakpoints: Vec::new() }
     }
 }
 
@@ -260,7 +261,7 @@ impl Seeker for Hunt {
     }
 
     fn stops_at(&mut self, view: &View<'_>, transfer: Option<&Transfer<'_>>) -> bool {
-        let mut first = None;
+        let mut first: Option<Hit> = None;
         for index in 0..self.breakpoints.len() {
             let (reason, found) = match transfer {
                 Some(transfer) => (Reason::Watchpoint, self.after_access(index, view, transfer)),
@@ -269,11 +270,12 @@ impl Seeker for Hunt {
             let (Some((thread, news)), breakpoint) = (found, &mut self.breakpoints[index]) else {
                 continue;
             };
-            breakpoint.hits += 1;
-            if first.is_none() && (self.looks_back || breakpoint.stops_on.includes(breakpoint.hits))
-            {
-                let hit = Hit::new(view, thread, reason, breakpoint.title() + &news);
-                first = Some(Hit { breakpoint: Some(breakpoint.number), ..hit });
+            if !self.looks_back {
+                breakpoint.hits.record(view.now.tick);
+            }
+            if breakpoint.stops_on.includes(breakpoint.hits.before(view.now.tick) + 1) {
+                let hit = || Hit::new(view, thread, reason, breakpoint.title() + &news);
+                first.get_or_insert_with(hit).breakpoints.push(breakpoint.number);
             }
         }
         let Some(hit) = first.or_else(|| self.end_of_step(view)) else { return false };

@@ -23,6 +23,7 @@ mod findings;
 mod follow;
 mod history;
 mod hunt;
+mod iteration;
 mod prompt;
 mod remote;
 mod run;

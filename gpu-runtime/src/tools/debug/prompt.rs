@@ -32,7 +32,7 @@ fn linear(what: &str, given: &[usize], extent: Dim3) -> Answer<usize> {
 impl Session<'_, '_, '_> {
     /// From the first line of the launch, until the user leaves it.
     pub fn converse(&mut self) {
-        self.renew_watchpoints();
+        self.renew_breakpoints();
         self.tell_placements();
         let is_first = !std::mem::replace(&mut self.debugger.has_greeted, true);
         let mut presence = if is_first && self.debugger.console.is_adapter() {
@@ -176,7 +176,7 @@ impl Session<'_, '_, '_> {
         self.tell_stopped(&hit);
         self.debugger
             .breakpoints
-            .retain(|it| !it.is_temporary || Some(it.number) != hit.breakpoint);
+            .retain(|it| !it.is_temporary || !hit.breakpoints.contains(&it.number));
         Presence::Stays
     }
 

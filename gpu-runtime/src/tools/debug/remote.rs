@@ -63,7 +63,9 @@ impl Session<'_, '_, '_> {
             Reason::Pause => "pause",
         };
         let mut all = self.debugger.breakpoints.iter();
-        let key = all.find(|it| Some(it.number) == hit.breakpoint).and_then(|it| it.key.as_deref());
+        let key = all
+            .find(|it| Some(&it.number) == hit.breakpoints.first())
+            .and_then(|it| it.key.as_deref());
         let thread = hit.thread.to_string();
         self.debugger.console.record(&["stopped", reason, &thread, &hit.news, key.unwrap_or("")]);
     }

@@ -4,6 +4,7 @@ use super::Answer;
 use super::debuggee::{Actor, Debuggee};
 use super::expression::Expression;
 use super::hunt::{Aim, Hit, Reason};
+use super::iteration::Iteration;
 use super::run::{Leash, Seeker};
 use super::session::{Motion, Session};
 use super::value::Style;
@@ -185,27 +186,6 @@ impl Session<'_, '_, '_> {
         self.here(thread, Reason::Watchpoint, news)
     }
 
-    /// How often the thread in focus has been at a step, the present time included. It leaves the
-    /// timeline where it was.
-    pub fn visits(&mut self, pc: Pc) -> Answer<usize> {
-        struct Count(Pc, Actor, usize);
-        impl Seeker for Count {
-            fn wants(&self, _: &Debuggee<'_>, pc: Pc) -> bool {
-                pc == self.0
-            }
-
-            fn stops_at(&mut self, view: &View<'_>, _: Option<&Transfer<'_>>) -> bool {
-                self.2 += usize::from(view.involves(self.1));
-                false
-            }
-        }
-        if !self.debuggee.program.is_in_loop(pc) {
-            return Ok(1);
-        }
-        let (now, focus) = (self.timeline.now(), self.focus());
-        Ok(self.replay(Count(pc, focus, 0), Some(now.block), now.tick)?.0.2)
-    }
-
     /// One that is under way in this block is shown where it is. For any other, time moves to when it
     /// is where the thread in focus is now, or else to its first line.
     pub fn go_to_thread(&mut self, actor: Actor) -> Motion {
@@ -216,16 +196,19 @@ impl Session<'_, '_, '_> {
             return self.here(thread, Reason::Step, "");
         }
         let line = view.block.position(self.thread);
-        let mut visits = line.map_or(Ok(0), |pc| self.visits(pc))?;
+        let goal = line.map(|pc| self.iteration(self.focus(), pc)).transpose()?;
+        let (sought, mut own) = (goal.clone(), line.map(|pc| Iteration::before(debuggee, pc)));
         let mut has_started = false;
         let judge = move |view: &View<'_>, _: Option<&Transfer<'_>>| {
             if !view.involves(actor) {
                 return Verdict::Pass;
             }
             let is_first = !std::mem::replace(&mut has_started, true);
+            if let Some(own) = &mut own {
+                own.pass(view.now.pc);
+            }
             if Some(view.now.pc) == line {
-                visits = visits.saturating_sub(1);
-                return if visits == 0 { Verdict::Take(thread) } else { Verdict::Note(thread) };
+                return if own < sought { Verdict::Note(thread) } else { Verdict::Take(thread) };
             }
             match view.debuggee.ends_thread(view.now.pc) {
                 true => Verdict::GiveUp,
@@ -233,13 +216,23 @@ impl Session<'_, '_, '_> {
                 false => Verdict::Pass,
             }
         };
-        let wants = |pc| Some(pc) == line || debuggee.is_line(pc) || debuggee.ends_thread(pc);
+        let wants = |pc| {
+            goal.as_ref().is_some_and(|it| it.depends_on(pc))
+                || debuggee.is_line(pc)
+                || debuggee.ends_thread(pc)
+        };
         let (search, _) =
             self.replay(Search::new(debuggee, wants, judge), Some(block), Tick::MAX)?;
         let missing = format!("the launch fails before {} starts", debuggee.describe(actor));
         self.arrive(&search, now, missing)?;
-        let is_there = Some(self.view()?.now.pc) == line;
-        let news = if is_there { "" } else { "That thread never gets to this line." };
+        let pc = self.view()?.now.pc;
+        let news = if Some(pc) != line {
+            "That thread never gets to this line."
+        } else if Some(self.iteration(actor, pc)?) != goal {
+            "That thread does not get to this line in the same iteration, so this is another."
+        } else {
+            ""
+        };
         Ok(Some(Hit::new(&self.view()?, thread, Reason::Step, news.to_owned())))
     }
 }

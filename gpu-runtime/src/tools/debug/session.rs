@@ -72,8 +72,10 @@ impl Session<'_, '_, '_> {
     }
 
     /// A watchpoint on a buffer follows it into this launch. Any other has ended with its own.
-    pub fn renew_watchpoints(&mut self) {
+    /// Hits are counted on from those of earlier launches.
+    pub fn renew_breakpoints(&mut self) {
         self.debugger.breakpoints.retain_mut(|breakpoint| {
+            breakpoint.hits.settle();
             let Trigger::Watch(watch) = &mut breakpoint.trigger else { return true };
             watch.spot = watch.anchor.as_ref().and_then(|anchor| anchor.spot(self.debuggee));
             watch.anchor.is_some()
@@ -161,8 +163,10 @@ impl Session<'_, '_, '_> {
 
     fn count_hits(&mut self, hunt: &Hunt) {
         for breakpoint in &mut self.debugger.breakpoints {
-            let counted = hunt.breakpoints.iter().find(|it| it.number == breakpoint.number);
-            breakpoint.hits = counted.map_or(breakpoint.hits, |it| it.hits);
+            if let Some(counted) = hunt.breakpoints.iter().find(|it| it.number == breakpoint.number)
+            {
+                breakpoint.hits = counted.hits.clone();
+            }
         }
     }
 

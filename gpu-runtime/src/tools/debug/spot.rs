@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use super::Answer;
-use super::debuggee::{Debuggee, Store};
+use super::debuggee::{Actor, Debuggee, Store};
 use super::value::{Object, Outcome};
 use super::view::View;
 use crate::backend::cpu::Argument;
@@ -71,6 +71,15 @@ impl Spot {
         let Argument::Buffer(Some(window)) = &debuggee.launch.arguments[param] else { return None };
         let object = Object { offset: window.offset + self.object.offset, ..self.object.clone() };
         Some(Anchor { memory: Arc::downgrade(&window.memory), object })
+    }
+
+    /// Whose copy it is, if each block or each thread has one.
+    pub fn owner(&self, debuggee: &Debuggee<'_>) -> Option<String> {
+        let block = self.block?;
+        Some(match self.thread {
+            Some(thread) => debuggee.describe(Actor { block, thread }),
+            None => format!("block {}", debuggee.launch.grid.position(block)),
+        })
     }
 
     pub fn may_be_touched_at(&self, debuggee: &Debuggee<'_>, pc: Pc) -> bool {

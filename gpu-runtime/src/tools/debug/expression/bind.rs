@@ -34,6 +34,8 @@ pub(in crate::tools::debug) enum Reach {
 pub(super) enum Bound {
     /// A literal that will take the type of what it meets.
     Integer(i128),
+    /// `!` of such a literal, which is taken in that type.
+    Complement(i128),
     Float(f64),
     Scalar(Scalar, Spelling, Term),
     Place(Place),
@@ -165,7 +167,7 @@ impl Place {
 impl Bound {
     pub fn type_name(&self) -> String {
         match self {
-            Self::Integer(_) => "{integer}".to_owned(),
+            Self::Integer(_) | Self::Complement(_) => "{integer}".to_owned(),
             Self::Float(_) => "{float}".to_owned(),
             &Self::Scalar(ty, spelling, _) => Type::Scalar(ty, spelling).to_string(),
             Self::Place(place) => place.ty.to_string(),
@@ -221,7 +223,11 @@ impl Names<'_> {
                 Bound::Scalar(Scalar::U64, Spelling::Size, Term::Lane)
             }
             Syntax::Call(name, _) => return Err(format!("the debugger cannot call `{name}`")),
-            Syntax::Tuple(_) => return Err("a tuple can only stand after `==` or `!=`".to_owned()),
+            Syntax::Tuple(_) => {
+                return Err(
+                    "a tuple can only stand in `==` or `!=`, with a tuple or a position".to_owned()
+                );
+            }
             Syntax::Range { .. } => {
                 return Err("a range can only be an index, or stand before `.contains`".to_owned());
             }

@@ -1,9 +1,9 @@
 //! Operators and casts. They take the types that Rust's take, and integer arithmetic wraps.
 
 use super::bind::{Bound, Names, Place};
-use super::evaluate::Term;
+use super::evaluate::{Position, Term};
 use super::parse::Syntax;
-use crate::ir::{Binary, Compare, Scalar, Spelling, Type, Unary};
+use crate::ir::{Axis, Binary, Compare, Scalar, Spelling, Type, Unary};
 use crate::tools::debug::Answer;
 
 pub(super) type Typed = (Scalar, Spelling, Term);
@@ -60,7 +60,16 @@ fn fold(op: Binary, a: i128, b: i128) -> Option<i128> {
 
 impl Bound {
     fn is_literal(&self) -> bool {
-        matches!(self, Self::Integer(_) | Self::Float(_))
+        matches!(self, Self::Integer(_) | Self::Complement(_) | Self::Float(_))
+    }
+
+    /// The value of an integer literal in a signed type.
+    fn signed(&self) -> Option<i128> {
+        match *self {
+            Self::Integer(integer) => Some(integer),
+            Self::Complement(integer) => Some(!integer),
+            _ => None,
+        }
     }
 
     pub(super) fn with_suffix(self, suffix: &str) -> Answer<Self> {
@@ -79,11 +88,11 @@ impl Bound {
             (&Self::Integer(integer), Scalar::F64) => (integer as f64).to_bits(),
             (&Self::Float(float), Scalar::F32) => (float as f32).to_bits().into(),
             (&Self::Float(float), Scalar::F64) => float.to_bits(),
-            (&Self::Integer(integer), _) if ty.is_integer() => {
+            (&Self::Integer(integer) | &Self::Complement(integer), _) if ty.is_integer() => {
                 if !(least..=most).contains(&integer) {
                     return Err(format!("{integer} is not between {least} and {most}"));
                 }
-                integer as u64 & ty.mask()
+                self.signed().unwrap_or(integer) as u64 & ty.mask()
             }
             _ => return Err(format!("`{}` cannot stand for a `{ty}`", self.type_name())),
         }))
@@ -94,9 +103,11 @@ impl Bound {
         let (name, plain) = (self.type_name(), Spelling::Plain);
         let ty = match self {
             Self::Scalar(ty, spelling, term) => return Ok((ty, spelling, term)),
-            Self::Integer(integer) if i32::try_from(integer).is_ok() => Scalar::I32,
-            Self::Integer(..0) => Scalar::I64,
-            Self::Integer(_) => Scalar::U64,
+            Self::Integer(integer) | Self::Complement(integer) => match integer {
+                _ if i32::try_from(integer).is_ok() => Scalar::I32,
+                ..0 => Scalar::I64,
+                _ => Scalar::U64,
+            },
             Self::Float(_) => Scalar::F64,
             Self::Position(_) => return Err("choose `.x`, `.y` or `.z` of a position".to_owned()),
             Self::Place(place) => {
@@ -142,6 +153,8 @@ impl Bound {
     pub(super) fn unary(self, sign: &str) -> Answer<Self> {
         match (sign, &self) {
             ("-", Self::Integer(integer)) => return Ok(Self::Integer(integer.wrapping_neg())),
+            ("!", &Self::Integer(integer)) => return Ok(Self::Complement(integer)),
+            ("!", &Self::Complement(integer)) => return Ok(Self::Integer(integer)),
             ("-", Self::Float(float)) => return Ok(Self::Float(-float)),
             _ => {}
         }
@@ -166,6 +179,14 @@ impl Bound {
     }
 
     pub(super) fn combined(self, op: Binary, other: Self) -> Answer<Self> {
+        // The low bits of these results are the same in every type, so a complement stays untyped.
+        if let (Some(a), Some(b)) = (self.signed(), other.signed())
+            && (matches!(self, Self::Complement(_)) || matches!(other, Self::Complement(_)))
+            && !matches!(op, Binary::Div | Binary::Rem | Binary::Shr | Binary::Min | Binary::Max)
+        {
+            let result = fold(op, a, b).ok_or("this overflows")?;
+            return Ok(if result < 0 { Self::Complement(!result) } else { Self::Integer(result) });
+        }
         let other = match (&self, other) {
             (&Self::Integer(a), Self::Integer(b)) if !matches!(op, Binary::Min | Binary::Max) => {
                 let result = fold(op, a, b).ok_or("this divides by zero or overflows")?;
@@ -187,6 +208,14 @@ impl Bound {
             let is_zero = Term::compare(Compare::Eq, ty, b.clone(), Term::Constant(0));
             b = Term::choice(is_zero, Term::Fail("this divides by zero".to_owned(), Vec::new()), b);
         }
+        let may_be_minus_one = !matches!(b, Term::Constant(bits) if bits != ty.mask());
+        if op == Binary::Div && ty.is_integer() && ty.is_signed() && may_be_minus_one {
+            // The least value wraps to itself.
+            let is_minus_one = Term::compare(Compare::Eq, ty, b.clone(), Term::Constant(ty.mask()));
+            let negated = Term::binary(Binary::Sub, ty, Term::Constant(0), a.clone());
+            let quotient = Term::choice(is_minus_one, negated, Term::binary(op, ty, a, b));
+            return Ok(Self::Scalar(ty, spelling, quotient));
+        }
         Ok(match Term::binary(op, ty, a, b) {
             Term::Constant(bits) if are_literals && ty.is_float() => {
                 Self::Float(f64::from_bits(bits))
@@ -201,15 +230,58 @@ impl Names<'_> {
         Ok(truth(match (sign, comparison(sign)) {
             ("&&", _) => self.truth(left)?.and(self.truth(right)?),
             ("||", _) => Term::choice(self.truth(left)?, Term::Constant(1), self.truth(right)?),
-            ("==", _) => self.equals(self.bind(left)?, right)?,
-            ("!=", _) => self.equals(self.bind(left)?, right)?.negated(),
+            ("==", _) => self.sides_equal(left, right)?,
+            ("!=", _) => self.sides_equal(left, right)?.negated(),
             (_, Some(op)) => self.bind(left)?.compared(op, self.bind(right)?)?,
             (_, None) => return self.bind(left)?.combined(arithmetic(sign), self.bind(right)?),
         }))
     }
 
+    /// Either side may be a tuple.
+    fn sides_equal(&self, left: &Syntax, right: &Syntax) -> Answer<Term> {
+        match (left, right) {
+            (Syntax::Tuple(left), Syntax::Tuple(right)) => {
+                if left.len() != right.len() {
+                    return Err(format!(
+                        "the tuples have {} and {} items",
+                        left.len(),
+                        right.len()
+                    ));
+                }
+                let mut all = Term::Constant(1);
+                for (left, right) in left.iter().zip(right) {
+                    all = all.and(self.sides_equal(left, right)?);
+                }
+                Ok(all)
+            }
+            (Syntax::Tuple(_), _) => self.equals(self.bind(right)?, left),
+            _ => self.equals(self.bind(left)?, right),
+        }
+    }
+
+    /// A `z` that is left out is 0 in an index, and 1 in an extent.
+    fn position_equals(&self, position: Position, items: &[Syntax]) -> Answer<Term> {
+        if !(2..=3).contains(&items.len()) {
+            return Err(format!("a position has 2 or 3 items, and not {}", items.len()));
+        }
+        let is_extent =
+            matches!(position, Position::BlockSize | Position::GridSize | Position::ClusterSize);
+        let mut all = Term::Constant(1);
+        for (index, axis) in Axis::ALL.into_iter().enumerate() {
+            let own = Bound::Scalar(Scalar::U64, Spelling::Size, Term::Position(position, axis));
+            let given = items
+                .get(index)
+                .map_or(Ok(Bound::Integer(is_extent.into())), |it| self.bind(it))?;
+            all = all.and(own.compared(Compare::Eq, given)?);
+        }
+        Ok(all)
+    }
+
     /// The right side may also be a tuple or a variant, such as `Some(3)`.
     fn equals(&self, left: Bound, right: &Syntax) -> Answer<Term> {
+        if let (&Bound::Position(position), Syntax::Tuple(items)) = (&left, right) {
+            return self.position_equals(position, items);
+        }
         if let Bound::Place(place) = &left {
             let place = place.clone().peeled();
             let (shape, items) = match (right, &place.ty) {
