@@ -23,7 +23,7 @@ fn message(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
         let mut polls = 0;
         while atomic_load(&sync[0]) == 0 && flaw != NOT_AWAITED {
             polls += 1;
-            if flaw == GIVES_UP && polls == 1000 {
+            if flaw == GIVES_UP && polls == 100 {
                 break;
             }
         }

@@ -39,7 +39,7 @@ fn assert_in_order(steps: &[(usize, String)], wanted: &[(usize, &str)]) {
 fn the_steps_show_both_threads_passing_a_broken_lock() {
     let steps = steps(case!(spin_lock<<<2, 1>>>(LOAD_THEN_STORE)));
     let read = "reads 0 from `sync[0]`";
-    assert_in_order(&steps, &[(0, read), (1, read), (0, "stores 1 in `sync[0]`"), (1, "stores 1")]);
+    assert_in_order(&steps, &[(0, read), (0, "stores 1 in `sync[0]`"), (1, read), (1, "stores 1")]);
     assert!(steps.last().unwrap().1.ends_with("`data[0]`"), "{steps:#?}");
 }
 

@@ -179,8 +179,8 @@ impl Director {
     /// The most turns that threads get, if they keep getting on, before held ones are released.
     pub fn patience(&self) -> u32 {
         match self.policy {
-            // Enough for a wait that gives up after a thousand looks.
-            Policy::Directed { directions, .. } if directions.holds_one => 1200,
+            // Enough for a wait that gives up after a few hundred looks.
+            Policy::Directed { directions, .. } if directions.holds_one => 300,
             _ => 12,
         }
     }

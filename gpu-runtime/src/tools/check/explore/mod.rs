@@ -161,6 +161,7 @@ impl Explorer<'_> {
         plans.learn(&self.reached);
         // If there is not enough for a whole run of each, the beginnings of many show more.
         let share = (self.left / plans.systematic_count() as u64).max(allowance / 40);
+        let share = if self.whole < allowance / 10 { self.whole } else { share };
         self.repetitions = 0;
         while self.left > 0 && (plans.has_systematic() || self.repetitions < REPETITIONS * times) {
             self.try_plan(plans.next(), share)?;

@@ -52,11 +52,9 @@ impl<'a> Plans<'a> {
     ) -> Self {
         let lanes_part = first.lanes.iter().any(|lanes| lanes.count_ones() > 1);
         let base = Directions { lanes_part, ..Directions::default() };
-        let mixed = Directions { hold: Points::All, stale: Points::All, ..base };
         let everywhere = [
             Directions { stale: Points::All, backwards: true, ..base },
             Directions { hold: Points::All, backwards: true, ..base },
-            mixed,
         ];
         Self {
             program,
@@ -99,10 +97,11 @@ impl<'a> Plans<'a> {
     }
 
     /// Those that find the most, for a launch that can afford few whole runs.
-    pub fn broadest(&self) -> [Plan; 3] {
+    pub fn broadest(&self) -> [Plan; 4] {
         let backwards = Directions { backwards: true, ..self.base };
         let stale = Directions { stale: Points::All, ..self.base };
-        [backwards, stale, Directions { hold: Points::All, ..self.base }].map(Plan::Directed)
+        let holding = |plan| Directions { hold: Points::All, ..plan };
+        [backwards, stale, holding(self.base), holding(stale)].map(Plan::Directed)
     }
 
     /// The plan in which a thread of a block is ahead of all others.

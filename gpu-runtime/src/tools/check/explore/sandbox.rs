@@ -26,7 +26,7 @@ const PAGES_PER_SHELF: usize = 256;
 
 /// What it costs to look for a page and to fetch it, and the bytes of a buffer for which the
 /// checker's index costs 1.
-const WORK_PER_LOOK: u64 = 12;
+const WORK_PER_LOOK: u64 = 30;
 const WORK_PER_PAGE: u64 = 60;
 const INDEXED_BYTES_PER_WORK: usize = 4096;
 
