@@ -47,7 +47,9 @@ impl Share {
         let cell_of = |lane: usize| transfer.offsets[lane % 32] as usize >> shift;
         let (page, each) =
             (cell_of(lanes.trailing_zeros() as usize) / PAGE_CELLS, transfer.width >> shift);
-        let (start, own) = (page * PAGE_CELLS, (1 << each) - 1);
+        // A row of a tensor copy can be a page wide, or wider.
+        let own = u64::MAX.unbounded_shr(PAGE_CELLS.saturating_sub(each) as u32);
+        let start = page * PAGE_CELLS;
         if each == 1
             && let Some(bytes) = transfer.one_range(lanes)
         {
