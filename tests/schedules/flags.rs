@@ -163,7 +163,7 @@ fn sequence_lock(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
     loop {
         let before = atomic_load(&sync[0]);
         let pair = (atomic_load(&data[0]), atomic_load(&data[1]));
-        if before % 2 == 0 && atomic_load(&sync[0]) == before {
+        if before.is_multiple_of(2) && atomic_load(&sync[0]) == before {
             assert_eq!(pair.0, pair.1);
             break;
         }

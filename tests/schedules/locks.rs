@@ -52,7 +52,7 @@ fn shared_lock(flaw: u32, _sync: &mut [u32], data: &mut [u32]) {
         held = 0;
     }
     syncthreads();
-    if threadIdx.x % 32 == 0 {
+    if threadIdx.x.is_multiple_of(32) {
         if flaw == LOAD_THEN_STORE {
             while atomic_load(&held) != 0 {}
             atomic_store(&mut held, 1);
@@ -129,7 +129,7 @@ fn guarded_atomics(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
 /// Dijkstra's philosophers: the leader of each warp needs its own lock and the next one.
 #[kernel]
 pub fn philosophers(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
-    if threadIdx.x % 32 != 0 {
+    if !threadIdx.x.is_multiple_of(32) {
         return;
     }
     let warps = blockDim.x.div_ceil(32);
@@ -204,7 +204,7 @@ fn lucky_order(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
 #[kernel]
 fn readers_and_writers(flaw: u32, sync: &mut [u32], data: &mut [u32]) {
     const WRITER: u32 = 1 << 16;
-    if blockIdx.x % 3 == 0 {
+    if blockIdx.x.is_multiple_of(3) {
         while atomic_cas(&mut sync[0], 0, WRITER) != 0 {}
         data[0] += 1;
         threadfence();

@@ -5,6 +5,7 @@ mod executor;
 mod real;
 mod shipping;
 mod simulated;
+mod simulation;
 mod slow_lines;
 mod storage;
 mod work;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Kind, Place, Storage, simulated};
+use super::{Kind, Place, Storage, simulation};
 use crate::backend::cuda::{self, Command};
 use crate::error::Error;
 use crate::host::room::with_capacity;
@@ -11,7 +11,7 @@ use crate::host::room::with_capacity;
 pub enum Work {
     /// Stands for what has been done already, or for what another library has queued.
     Nothing,
-    Simulate(Arc<simulated::Launch>),
+    Simulate(Arc<simulation::Launch>),
     Card(Arc<Command>),
     Replay(cuda::Graph, Arc<[cuda::Node]>),
     /// The host does this and the rest.

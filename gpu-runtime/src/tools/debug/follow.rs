@@ -224,7 +224,7 @@ impl BlockFollower<'_, '_> {
         let own = variables.find(|it| it.home == Home::Memory(region, 0)).map(|it| &it.name[..]);
         match kernel.region(region).space {
             Space::Local => own.filter(|_| is_indexed),
-            Space::Table(_) => own.or(Some("a constant")),
+            Space::Table(_) => own.or(Some("(a constant)")),
             _ => Some(&kernel.region(region).name),
         }
     }
