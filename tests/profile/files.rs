@@ -97,6 +97,23 @@ fn a_path_names_the_process_and_is_complete_though_the_device_is_never_dropped()
     assert_eq!(file["kernels"][0]["launches"], 50);
 }
 
+#[test]
+fn a_file_is_complete_after_process_exit() {
+    let child = || {
+        let gpu = simulator().build().unwrap();
+        (0..3).for_each(|_| run(&gpu));
+        // The harness does not get to say so.
+        println!("3 launches, 1 passed");
+        std::process::exit(0);
+    };
+    for name in ["exit.json", "exit.html"] {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        _ = fs::remove_file(&path);
+        in_own_process(&[("GPU_PROFILE", path.to_str().unwrap())], child);
+        assert_eq!(launches_in(&path), 3);
+    }
+}
+
 /// The launches that a file has on its timelines. It must be whole.
 fn launches_in(path: &Path) -> usize {
     let text = fs::read_to_string(path).unwrap();

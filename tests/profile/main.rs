@@ -5,6 +5,8 @@ mod counters;
 mod estimates;
 mod files;
 mod kernels;
+mod page;
+mod shares;
 #[path = "../support/mod.rs"]
 mod support;
 mod timeline;

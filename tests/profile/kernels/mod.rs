@@ -13,7 +13,7 @@ use micro::*;
 use textbook::*;
 
 #[device]
-fn global_x() -> usize {
+pub fn global_x() -> usize {
     blockIdx.x * blockDim.x + threadIdx.x
 }
 

@@ -7,9 +7,12 @@
 use rustc_hash::FxHashMap;
 
 use super::counters::Instructions;
+use super::data::Bound;
+use super::hardware::LAUNCH_SECONDS;
 use super::machine::{Class, Cost, Kind, Machine, of_statement};
-use super::observe::Record;
+use super::observe::{Access, Effect, Record, Route};
 use super::replay::Issues;
+use super::timing::Timing;
 use crate::backend::interpreter::{Pc, Program};
 use crate::ir::{Kernel, Location, Stmt};
 
@@ -207,5 +210,35 @@ impl<'a> Attribution<'a> {
         shares.iter_mut().for_each(|share| *share *= rest / sum);
         self.unseen.iter().for_each(|pc| shares[*pc] += unseen(pc));
         shares
+    }
+}
+
+/// The model of one SM does not see all SMs queue for one cell. So as far as that queue sets the time,
+/// this gives it to the atomics.
+pub(super) fn blame_hot_spot(timing: &mut Timing, accesses: &[Option<Access>]) {
+    let is_atomic = |pc: Pc| {
+        accesses[pc].is_some_and(|it| (it.route, it.effect) == (Route::Global, Effect::Atomic))
+    };
+    let own: f64 =
+        (0..accesses.len()).filter(|&pc| is_atomic(pc)).map(|pc| timing.shares[pc]).sum();
+    // Resources count as they do for all other shares. The queue is a part of what L2 does.
+    let hot = timing.hot_spot;
+    let others =
+        timing.estimate.utilisation.iter().filter(|&&(bound, share)| {
+            bound != Bound::Launch && (bound != Bound::L2 || share > hot)
+        });
+    let weights = hot.powi(4) + others.map(|it| it.1.powi(4)).sum::<f64>();
+    let due = (hot / timing.running()).min(1.0) * hot.powi(4) / weights;
+    if hot > 0.0 && own > 0.0 && due > own {
+        for (pc, share) in timing.shares.iter_mut().enumerate() {
+            *share *= if is_atomic(pc) { due / own } else { (1.0 - due) / (1.0 - own) };
+        }
+    }
+}
+
+impl Timing {
+    /// The share of the time that is not the launch's fixed cost.
+    pub(super) fn running(&self) -> f64 {
+        (1.0 - LAUNCH_SECONDS / self.seconds).max(0.0)
     }
 }

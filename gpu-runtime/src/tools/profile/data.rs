@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use super::counters::{Counters, ratio};
+use super::figures::Figures;
 
 /// What one launch did on the simulated card, how long a real one might take, and why.
 ///
@@ -38,7 +39,7 @@ pub struct Profile {
     pub residency: Residency,
     /// Each source line that did anything, in the order of files and lines.
     pub lines: Vec<Line>,
-    /// What to change, the most promising first.
+    /// What to change, in the order of the time that it would save.
     pub advice: Vec<Advice>,
     /// What only the page shows.
     #[serde(skip)]
@@ -197,9 +198,12 @@ pub struct Line {
     pub line: u32,
     /// Its text.
     pub text: &'static str,
-    /// Its estimated share of all warps' time. A wait for a value counts where that is loaded.
+    /// Its estimated share of the time, by the resources that it uses and the waits that it causes.
+    /// The shares of all lines add up to 1.
     pub time_share: f64,
-    /// What it did, through all calls.
+    /// The same with the shares of the device functions that it calls.
+    pub time_share_with_calls: f64,
+    /// What it did, wherever its function was called from.
     pub counters: Counters,
 }
 
@@ -215,37 +219,24 @@ pub struct Advice {
     pub problem: String,
     /// Such as "pad the row to 33".
     pub fix: String,
+    /// Roughly the share of `estimated_time` that the fix would save, from 0 to 1. `None` if the
+    /// estimate leaves the problem out, as it does spills.
+    pub saving: Option<f64>,
+}
+
+impl Advice {
+    /// Such as " (saves about 40%)".
+    pub(super) fn worth(&self) -> String {
+        match self.saving {
+            None => String::new(),
+            Some(..0.015) => " (saves little in a launch this small)".to_owned(),
+            Some(saving) => format!(" (saves about {:.0}%)", (saving * 100.0).min(99.0)),
+        }
+    }
 }
 
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}: {}: {}", self.file, self.line, self.problem, self.fix)
+        write!(f, "{}:{}: {}: {}{}", self.file, self.line, self.problem, self.fix, self.worth())
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Figures {
-    /// The card's peak operations a second, for the float type that the kernel uses most.
-    pub peak_flops: f64,
-    pub peak_bytes_per_second: f64,
-    /// Block sizes, each with its theoretical occupancy.
-    pub occupancies: Vec<(usize, f64)>,
-    /// For each access to shared or global memory, its worst request.
-    pub requests: Vec<Picture>,
-}
-
-/// Where the lanes of one request went.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Picture {
-    pub line: u32,
-    /// Such as "load of `tile`".
-    pub what: String,
-    pub shared: bool,
-    pub block: usize,
-    pub warp: usize,
-    pub width: usize,
-    /// Each active lane, with its byte address.
-    pub lanes: Vec<(usize, u64)>,
-    /// Wavefronts or sectors: those that it took, and the fewest possible.
-    pub cost: (u32, u32),
 }

@@ -3,14 +3,15 @@
 //! `observe` tallies each step, and traces a few blocks. `machine` makes a card's instructions of the
 //! optimised kernel, and `replay` takes the traced blocks through them. `dram` and `leftovers` say what
 //! gets past L2, and `timing` how long it all takes. `attribution` brings that back to the steps, and
-//! `summary` and `advice` make a [`Profile`] of it. `journal` and `output` keep and show what a device
-//! has done. `docs/profiling.md` is the manual.
+//! `summary`, `advice` and `figures` make a [`Profile`] of it. `journal` and `output` keep and show
+//! what a device has done. `docs/profiling.md` is the manual.
 
 mod advice;
 mod attribution;
 mod counters;
 mod data;
 mod dram;
+mod figures;
 mod hardware;
 mod journal;
 mod leftovers;
@@ -49,6 +50,7 @@ use crate::ir::{Kernel, Reach, Space, Stmt};
 use crate::launch::{self, Inputs, Window};
 use crate::model::{Occupancy, Properties};
 use crate::sync::{lock, on_large_stack};
+use figures::CardCode;
 use machine::Machine;
 use observe::sample::Patch;
 use observe::{Counter, sample};
@@ -107,7 +109,10 @@ pub(crate) fn measure(
     let counter = |traced| Counter::new(program, &subject.for_card, machine, launch, traced);
     let (counter, patches) = observe(program, subject, grid, &counter, &mut run)?;
     let launch = &Launch { arguments: &arguments, delay: Default::default(), ..*launch };
-    recursing(kernel, || summary::summarise(subject, launch, program, machine, &counter, &patches))
+    let code = CardCode(variant.kernel.clone());
+    recursing(kernel, || {
+        summary::summarise(subject, launch, program, machine, code, &counter, &patches)
+    })
 }
 
 fn duplicate(argument: &Argument) -> Argument {

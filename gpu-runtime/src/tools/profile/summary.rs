@@ -2,24 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::advice::{self, Evidence};
-use super::attribution::Attribution;
-use super::counters::{Atomics, Branches, Counters, Passes, Traffic, ratio};
-use super::data::{Caches, Figures, Line, Picture, Profile, Residency};
+use super::advice;
+use super::attribution::{Attribution, blame_hot_spot};
+use super::counters::{Atomics, Branches, Counters, Passes, Traffic};
+use super::data::{Caches, Line, Profile, Residency};
 use super::dram::{self, Dram};
+use super::figures::{CardCode, Figures};
 use super::hardware::{LINE, SECTOR, Speeds, shared_carveout};
 use super::leftovers::Part;
 use super::machine::Machine;
 use super::observe::sample::Patch;
-use super::observe::{
-    Access, Counter, Effect, Record, Route, Steps, Tally, allocation_of, bases, window,
-};
+use super::observe::{Access, Counter, Effect, Route, Steps, Tally, allocation_of, bases, window};
 use super::replay::replay;
 use super::timing::{self, Timing, Work};
 use super::{Subject, seconds};
 use crate::backend::cpu::Launch;
-use crate::backend::interpreter::{Action, Pc, Program, Step, lanes_of};
-use crate::ir::{Kernel, Location, Region, Scalar, Space, Stmt, walk};
+use crate::backend::interpreter::{Action, Pc, Program, Step};
+use crate::ir::{Kernel, Location, Region, Scalar, SiteId, Space, Stmt, walk};
 use crate::model::WARP;
 use crate::sync::lock;
 
@@ -29,6 +28,7 @@ pub(super) fn summarise(
     launch: &Launch<'_>,
     program: &Program,
     machine: &Machine,
+    code: CardCode,
     counter: &Counter<'_>,
     patches: &[Patch],
 ) -> Profile {
@@ -75,7 +75,8 @@ pub(super) fn summarise(
         stored_sectors,
         l1_bytes,
     };
-    let timing = timing::estimate(&work);
+    let mut timing = timing::estimate(&work);
+    blame_hot_spot(&mut timing, accesses);
 
     let mut profile = Profile {
         kernel: program.kernel.name,
@@ -89,16 +90,22 @@ pub(super) fn summarise(
         residency: residency(subject, &timing, blocks),
         lines: lines(program, &by_step, &timing.shares),
         advice: Vec::new(),
-        figures: figures(subject, &counters, pictures(program, accesses, record)),
+        figures: Figures::new(subject, program, accesses, record, &counters, code),
         counters,
     };
-    let evidence = Evidence { work: &work, timing: &timing, profile: &profile, by_step: &by_step };
-    profile.advice = advice::advise(&evidence);
+    profile.advice = advice::advise(&work, &timing, &profile, &by_step);
     profile
 }
 
 pub(super) fn location(program: &Program, pc: Pc) -> Location {
     program.kernel.site(program.steps[pc].site).location
+}
+
+/// The calls that lead to a step, the innermost first.
+pub(super) fn calls(program: &Program, pc: Pc) -> impl Iterator<Item = Location> {
+    let caller = |site: &SiteId| program.kernel.site(*site).caller;
+    let sites = std::iter::successors(caller(&program.steps[pc].site), caller);
+    sites.map(|site| program.kernel.site(site).location)
 }
 
 /// The accesses of the steps, less those to local arrays that a card's code keeps in registers.
@@ -192,11 +199,28 @@ fn lines(program: &Program, by_step: &[Counters], shares: &[f64]) -> Vec<Line> {
         if counters == Counters::default() && shares[pc] == 0.0 {
             continue;
         }
-        let Location { file, line, text, .. } = location(program, pc);
-        let empty = Line { file, line, text, time_share: 0.0, counters: Counters::default() };
-        let line = lines.entry((file, line)).or_insert(empty);
-        line.counters += counters;
-        line.time_share += shares[pc];
+        // A line can be among its own callers, as with a closure, and still counts once.
+        let mut counted = Vec::new();
+        for Location { file, line, text, .. } in
+            [location(program, pc)].into_iter().chain(calls(program, pc))
+        {
+            let entry = lines.entry((file, line)).or_insert_with(|| Line {
+                file,
+                line,
+                text,
+                time_share: 0.0,
+                time_share_with_calls: 0.0,
+                counters: Counters::default(),
+            });
+            if counted.is_empty() {
+                entry.counters += counters;
+                entry.time_share += shares[pc];
+            }
+            if !counted.contains(&(file, line)) {
+                entry.time_share_with_calls += shares[pc];
+                counted.push((file, line));
+            }
+        }
     }
     lines.into_values().collect()
 }
@@ -230,26 +254,6 @@ fn residency(subject: &Subject, timing: &Timing, blocks: usize) -> Residency {
     }
 }
 
-fn figures(subject: &Subject, counters: &Counters, requests: Vec<Picture>) -> Figures {
-    let (card, speeds) = (&subject.card, Speeds::of(&subject.card));
-    let doubles = counters.flops.float64 > counters.flops.float32;
-    let lanes = if doubles { card.f64_lanes_per_sm } else { card.f32_lanes_per_sm };
-    let sizes = card.block_sizes(subject.for_card.options.max_threads.unwrap_or(usize::MAX));
-    let occupancy = |threads| card.occupancy(threads, subject.registers, subject.shared_bytes);
-    let Counters { flops, instructions, .. } = counters;
-    let per_cycle = if flops.tensor > flops.float32 + flops.float64 {
-        ratio(flops.tensor, instructions.tensor, 0.0) / speeds.product * speeds.schedulers as f64
-    } else {
-        2.0 * lanes.max(1) as f64
-    };
-    Figures {
-        peak_flops: per_cycle * card.multiprocessors as f64 * speeds.hertz,
-        peak_bytes_per_second: speeds.peak_bytes_per_second,
-        occupancies: sizes.map(|threads| (threads, occupancy(threads).fraction)).collect(),
-        requests,
-    }
-}
-
 /// Such as "load of `tile`".
 pub(super) fn describe(program: &Program, pc: Pc, access: Access) -> String {
     let name = program.region_at(pc).map_or("", |region| &region.name);
@@ -258,31 +262,4 @@ pub(super) fn describe(program: &Program, pc: Pc, access: Access) -> String {
         Effect::Store => format!("store to `{name}`"),
         Effect::Atomic => format!("atomic on `{name}`"),
     }
-}
-
-/// The accesses that waste the most come first.
-fn pictures(program: &Program, accesses: &[Option<Access>], record: &Record) -> Vec<Picture> {
-    const MOST: usize = 12;
-    let is_shown = |pc: Pc| {
-        accesses[pc].is_some_and(|access| matches!(access.route, Route::Shared | Route::Global))
-    };
-    let mut steps: Vec<Pc> = record.examples.keys().copied().filter(|&pc| is_shown(pc)).collect();
-    steps.sort_by_key(|&pc| (!(record.tallies[pc].cost - record.tallies[pc].ideal), pc));
-    let pictures = steps.into_iter().take(MOST).filter_map(|pc| {
-        let (access, example) = (accesses[pc]?, &record.examples[&pc]);
-        let shared = access.route == Route::Shared;
-        // Only an allocation's alignment means anything.
-        let base = if shared { access.base } else { access.base % 256 };
-        Some(Picture {
-            line: location(program, pc).line,
-            what: describe(program, pc, access),
-            shared,
-            block: example.block,
-            warp: example.warp,
-            width: example.width,
-            lanes: lanes_of(example.lanes).map(|it| (it, base + example.offsets[it])).collect(),
-            cost: example.cost,
-        })
-    });
-    pictures.collect()
 }

@@ -57,7 +57,7 @@ pub struct Access {
     /// The address of its region.
     pub base: u64,
     /// It is an atomic that the compiler does once for a warp whose lanes all have one cell.
-    combines: bool,
+    pub combines: bool,
 }
 
 impl Access {

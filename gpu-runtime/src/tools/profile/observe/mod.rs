@@ -4,6 +4,7 @@ mod access;
 pub mod banks;
 mod clock;
 mod footprint;
+mod history;
 mod log;
 mod record;
 pub mod sample;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashSet;
 
 pub(super) use access::{Access, Effect, Route, allocation_of, bases, window};
 pub(super) use footprint::{Footprint, Visit};
+pub(super) use history::Spell;
 pub(super) use log::{Log, Origin, Reader};
 pub(super) use record::{Example, Record, Tally};
 pub(super) use sectors::{Coalescer, Touch};
@@ -39,6 +41,7 @@ pub(super) struct Counter<'a> {
     /// For each region whose contents a replay needs.
     logged: Vec<Option<Origin>>,
     warps: usize,
+    last_block: usize,
     /// Only for a kernel that reads the clock.
     latencies: Option<Vec<u64>>,
     /// The blocks to trace.
@@ -72,6 +75,7 @@ impl<'a> Counter<'a> {
             latencies: clock::latencies(program, &steps),
             steps,
             warps: launch.block.count().div_ceil(32),
+            last_block: launch.grid.count().saturating_sub(1),
             traced,
             chosen: (false, FxHashSet::default()),
             record: Mutex::new(Record::new(program.steps.len())),

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::footprint::Footprint;
+use super::history::History;
 use super::log::Log;
 use crate::backend::interpreter::{Lanes, Pc};
 
@@ -15,6 +16,8 @@ pub struct Tally {
     pub lanes: u64,
     /// For a branch, how often lanes went both ways.
     pub divergent: u64,
+    /// Those of them that another order of the block's threads could avoid.
+    pub interleaved: u64,
     /// For an access, its sectors or wavefronts, and the fewest possible.
     pub cost: u64,
     pub ideal: u64,
@@ -28,6 +31,7 @@ impl Tally {
             (&mut self.runs, other.runs),
             (&mut self.lanes, other.lanes),
             (&mut self.divergent, other.divergent),
+            (&mut self.interleaved, other.interleaved),
             (&mut self.cost, other.cost),
             (&mut self.ideal, other.ideal),
             (&mut self.collisions, other.collisions),
@@ -80,12 +84,21 @@ pub struct Record {
     /// For each step, how often traced warps ran it before their logs were cut.
     pub traced_runs: Vec<u64>,
     pub footprint: Footprint,
+    /// Of the warps that were followed, the block, the number and the history of the most eventful.
+    pub history: Option<((usize, usize), History)>,
 }
 
 impl Record {
     pub(super) fn new(steps: usize) -> Self {
         let (tallies, traced_runs) = (vec![Tally::default(); steps], vec![0; steps]);
         Self { tallies, traced_runs, ..Self::default() }
+    }
+
+    pub(super) fn offer(&mut self, place: (usize, usize), history: History) {
+        let rank = |place, history: &History| (history.spells.len(), Reverse(place));
+        if self.history.as_ref().is_none_or(|own| rank(own.0, &own.1) < rank(place, &history)) {
+            self.history = Some((place, history));
+        }
     }
 
     /// Adds all but the footprint, which blocks hand in as they end.
@@ -99,6 +112,9 @@ impl Record {
             if self.examples.get(&pc).is_none_or(|own| rank(own) < rank(&example)) {
                 self.examples.insert(pc, example);
             }
+        }
+        if let Some((place, history)) = other.history {
+            self.offer(place, history);
         }
         self.blocks += other.blocks;
         self.steps += other.steps;

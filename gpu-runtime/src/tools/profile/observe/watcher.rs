@@ -3,6 +3,7 @@
 use super::banks;
 use super::clock::Clocks;
 use super::footprint::Visits;
+use super::history::History;
 use super::log::{Log, Origin};
 use super::record::{Example, Record, Trace};
 use super::sectors::Coalescer;
@@ -28,6 +29,10 @@ pub(super) struct BlockCounter<'a> {
     /// Empty unless this block is traced.
     logs: Vec<(Log, u64)>,
     longest_log: usize,
+    /// For each warp. Empty unless this block is traced, or is the first or the last.
+    histories: Vec<History>,
+    /// For each branch, the block and the warp that it has last split.
+    splits: Vec<Option<(usize, usize)>>,
     /// The threads at the barrier that say yes, and all that vote.
     votes: [u32; 2],
     /// For each step, the cost, the block and the warp of its example.
@@ -63,6 +68,8 @@ impl<'a> BlockCounter<'a> {
             warps: vec![Progress::default(); counter.warps],
             logs: Vec::new(),
             longest_log: counter.longest_log(),
+            histories: Vec::new(),
+            splits: vec![None; steps],
             votes: [0; 2],
             worst: vec![((0, 0), (0, 0)); steps],
             visits: Visits::default(),
@@ -136,6 +143,18 @@ impl<'a> BlockCounter<'a> {
         log.is_cut = log.longest() >= self.longest_log;
     }
 
+    /// Counts a branch that only some lanes take. If threads are in the best order, it cuts one warp
+    /// of the block in two.
+    fn split(&mut self, at: &Instruction<'_>, taken: u32) {
+        let others = at.lanes & !taken;
+        let is_one_cut = taken.max(others).trailing_zeros() > taken.min(others).ilog2();
+        let last = self.splits[at.pc].replace((self.block, at.warp));
+        let is_only_warp = last.is_none_or(|(block, warp)| block != self.block || warp == at.warp);
+        let tally = &mut self.record.tallies[at.pc];
+        tally.divergent += 1;
+        tally.interleaved += u64::from(!(is_one_cut && is_only_warp));
+    }
+
     /// Notes that a traced warp has run the steps from `first` on.
     fn trace(&mut self, first: Pc, at: &Instruction<'_>, steps: u64) {
         let (log, covered) = &mut self.logs[at.warp];
@@ -160,6 +179,10 @@ impl Watcher for BlockCounter<'_> {
         self.logs.clear();
         if self.counter.traced.contains(&block) {
             self.logs.resize_with(self.warps.len(), Default::default);
+        }
+        self.histories.clear();
+        if !self.logs.is_empty() || block == 0 || block == self.counter.last_block {
+            self.histories.resize_with(self.warps.len(), Default::default);
         }
         true
     }
@@ -200,14 +223,22 @@ impl Watcher for BlockCounter<'_> {
         if let Action::Branch { cond, .. } = at.step.action
             && self.counter.steps.live[at.pc]
         {
-            let (tally, taken) =
-                (&mut self.record.tallies[at.pc], at.value(cond).truth() & at.lanes);
-            tally.divergent += u64::from(taken != 0 && taken != at.lanes);
+            let taken = at.value(cond).truth() & at.lanes;
+            if taken != 0 && taken != at.lanes {
+                self.split(at, taken);
+            }
         }
         let steps = self.live_before[at.pc + 1] - self.live_before[first];
         self.warps[at.warp].steps += steps;
         if !self.logs.is_empty() {
             self.trace(first, at, steps);
+        }
+        if let Some(history) = self.histories.get_mut(at.warp) {
+            // Lanes that only jump away take no time that is worth showing.
+            let works = matches!(at.step.action, Action::Do(_) | Action::Branch { .. });
+            if steps > u64::from(!works) {
+                history.add(at.lanes, (first, at.pc));
+            }
         }
     }
 
@@ -245,6 +276,9 @@ impl Watcher for BlockCounter<'_> {
             if !self.logs.is_empty() {
                 let warps = std::mem::take(&mut self.logs);
                 record.traces.push(Trace { block: self.block, warps });
+            }
+            for (warp, history) in self.histories.drain(..).enumerate() {
+                record.offer((self.block, warp), history);
             }
             lock(&self.counter.record).footprint.absorb(self.block, &mut self.visits);
         }

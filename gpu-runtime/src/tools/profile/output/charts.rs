@@ -139,7 +139,8 @@ pub(super) fn timeline(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Resul
         write!(f, " <small>the first {} spans</small>", spans.len())?;
     }
     let (width, height) = (LEFT + WIDTH, tracks.len() * ROW);
-    write!(f, "</h3><svg viewBox='0 0 {width} {height}' role=img aria-label=timeline>")?;
+    write!(f, "</h3><div class=scroll><svg class=broad viewBox='0 0 {width} {height}' ")?;
+    write!(f, "role=img aria-label=timeline>")?;
     for (row, track) in tracks.iter().enumerate() {
         write!(f, "<text x=0 y={}>{track}</text>", row * ROW + 14)?;
     }
@@ -164,5 +165,5 @@ pub(super) fn timeline(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Resul
         }
         write!(f, "</svg>")?;
     }
-    write!(f, "</svg>")
+    write!(f, "</svg></div>")
 }

@@ -2,9 +2,12 @@
 
 use std::any::TypeId;
 use std::collections::BTreeSet;
-use std::mem;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::{fs, mem};
 
+use super::at_exit::Ending;
+use super::comparison::{self, Earlier};
 use super::document::Document;
 use super::merged::{Merged, merge};
 use super::{json, page};
@@ -23,6 +26,7 @@ pub(super) struct Contents {
     format: Format,
     pub document: Document,
     kernels: Vec<Merged>,
+    earlier: Vec<Earlier>,
     /// For each device that has done some work, its journal until it is dropped.
     journals: Vec<Option<Arc<Mutex<Journal>>>>,
     /// The devices before this one are in the document.
@@ -32,13 +36,26 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub fn new(format: Format) -> Self {
-        let document = match format {
-            Format::Page => page::empty(),
-            Format::Json => json::empty(),
+    /// For a file that will replace any at `path`.
+    pub fn new(format: Format, path: &Path) -> Self {
+        let (document, earlier) = match format {
+            Format::Page => {
+                let old = path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
+                (page::empty(), comparison::read(&old.unwrap_or_default()))
+            }
+            Format::Json => (json::empty(), Vec::new()),
         };
         let (kernels, journals, stale_kernels, stale_devices) = Default::default();
-        Self { format, document, kernels, journals, listed: 0, stale_kernels, stale_devices }
+        Self {
+            format,
+            document,
+            kernels,
+            earlier,
+            journals,
+            listed: 0,
+            stale_kernels,
+            stale_devices,
+        }
     }
 
     /// Gives the device's number.
@@ -49,7 +66,24 @@ impl Contents {
     }
 
     pub fn add_launch(&mut self, kernel: TypeId, profile: &Profile) {
-        self.stale_kernels.insert(merge(&mut self.kernels, kernel, profile));
+        let index = merge(&mut self.kernels, kernel, profile);
+        self.stale_kernels.insert(index);
+        let merged = &mut self.kernels[index];
+        if let Format::Page = self.format {
+            // This takes a thread, which a process that is ending cannot start.
+            if merged.slowest_number == merged.launches {
+                merged.source = profile.figures.code.source();
+            }
+            // The first kernel is now compared with this one.
+            if (index, merged.launches) == (1, 1) {
+                self.stale_kernels.insert(0);
+            }
+        }
+    }
+
+    /// Whether no killed thread has left one locked.
+    pub fn has_all_journals(&self, ending: Ending) -> bool {
+        self.journals.iter().flatten().all(|journal| ending.lock(journal).is_some())
     }
 
     pub fn note_work(&mut self, device: usize) {
@@ -83,7 +117,9 @@ impl Contents {
     fn refresh_kernels(&mut self) {
         for index in mem::take(&mut self.stale_kernels) {
             match self.format {
-                Format::Page => page::set_kernel(&mut self.document, index, &self.kernels[index]),
+                Format::Page => {
+                    page::set_kernel(&mut self.document, &self.kernels, index, &self.earlier)
+                }
                 Format::Json => json::set_kernel(&mut self.document, index, &self.kernels[index]),
             }
         }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use super::Escaped;
-use crate::tools::profile::data::Picture;
+use crate::tools::profile::figures::Picture;
 use crate::tools::profile::hardware::SECTOR;
 use crate::tools::profile::observe::banks::BANKS;
 
@@ -26,7 +26,7 @@ pub(super) fn write(f: &mut Formatter<'_>, pictures: &[Picture], group: usize) -
         let height = BOTTOM + 46.0;
         write!(
             f,
-            "<svg viewBox='0 0 {} {height}' role=img aria-label='lanes on {unit}'>",
+            "<div class=scroll><svg class=broad viewBox='0 0 {} {height}' role=img aria-label='lanes on {unit}'>",
             CELL * 32.0
         )?;
         let targets = if *shared { banks(f, picture)? } else { sectors(f, picture)? };
@@ -36,7 +36,7 @@ pub(super) fn write(f: &mut Formatter<'_>, pictures: &[Picture], group: usize) -
             write!(f, "<text x={from} y=12 class=middle>{lane}</text>")?;
             write!(f, "<path class='wire {class}' d='M{from} {TOP}L{x:.1} {BOTTOM}'/></g>")?;
         }
-        write!(f, "</svg></details>")?;
+        write!(f, "</svg></div></details>")?;
     }
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Profiles for people and for programs: a table, a page and JSON.
 
+mod activity;
 mod at_exit;
 mod charts;
+mod comparison;
 mod contents;
 mod document;
 mod file;
@@ -13,6 +15,7 @@ mod sink;
 mod source;
 mod table;
 mod tracks;
+mod traffic;
 
 use std::fmt;
 use std::path::PathBuf;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 use std::time::Duration;
 
+use super::comparison::{self, Earlier};
 use super::document::Document;
 use super::merged::Merged;
-use super::{Escaped, charts, format_time, lanes, source, table};
+use super::{Escaped, activity, charts, format_time, lanes, source, table, traffic};
 use crate::tools::profile::counters::ratio;
 use crate::tools::profile::data::Advice;
 use crate::tools::profile::timeline::{Category, Timeline};
@@ -28,6 +29,11 @@ enum Part {
     Overview,
     OverviewEnd,
     Measured,
+    ChoicesStart,
+    Choices,
+    ColumnsStart,
+    Columns,
+    ColumnsEnd,
     KernelsStart,
     Kernels,
     KernelsEnd,
@@ -37,7 +43,7 @@ enum Part {
 
 const OVERVIEW_START: &str = "<p>Requests, sectors and wavefronts are counted on a simulated card. \
     Times, instructions and caches are estimates, validated only for the H100.\
-    <table class='list ranked'><tr><th>kernel<th>card<th>launches<th>estimated time<th>bound by</tr>";
+    <div class=scroll><table class='list ranked'><tr><th>kernel<th>card<th>launches<th>estimated time<th>bound by</tr>";
 
 const END: &str = "<p><small>Kernels are blue, copies orange and ranges grey. \
     Point at one for its name and time.</small></section></html>\n";
@@ -55,10 +61,21 @@ pub(super) fn empty() -> Document {
     document
 }
 
-pub(super) fn set_kernel(document: &mut Document, index: usize, merged: &Merged) {
+pub(super) fn set_kernel(
+    document: &mut Document,
+    kernels: &[Merged],
+    index: usize,
+    earlier: &[Earlier],
+) {
+    let (merged, columns) = (&kernels[index], &comparison::columns(kernels, index, earlier));
     set(document, Part::OverviewStart, 0, OVERVIEW_START);
     set(document, Part::Overview, index, fmt::from_fn(|f| overview(f, index, merged)));
-    set(document, Part::OverviewEnd, 0, "</table>");
+    set(document, Part::OverviewEnd, 0, "</table></div>");
+    set(document, Part::ChoicesStart, 0, "<section id=compare><h2>Side by side</h2><div>");
+    set(document, Part::Choices, index, fmt::from_fn(|f| comparison::choices(f, columns)));
+    set(document, Part::ColumnsStart, 0, fmt::from_fn(comparison::labels));
+    set(document, Part::Columns, index, fmt::from_fn(|f| comparison::write(f, merged, columns)));
+    set(document, Part::ColumnsEnd, 0, "</div></section>");
     set(document, Part::Kernels, index, fmt::from_fn(|f| kernel(f, index, merged)));
 }
 
@@ -81,8 +98,8 @@ fn rank(merged: &Merged) -> u32 {
 }
 
 fn overview(f: &mut Formatter<'_>, index: usize, merged: &Merged) -> fmt::Result {
-    let Merged { kernel, launches, estimated_time, slowest, .. } = merged;
-    let (kernel, card) = (Escaped(kernel), Escaped(&slowest.device));
+    let Merged { launches, estimated_time, slowest, .. } = merged;
+    let (kernel, card) = (merged.title(), Escaped(&slowest.device));
     write!(f, "<tr style=order:{}><td><a href=#k{index}>{kernel}</a><td>{card}", rank(merged))?;
     write!(
         f,
@@ -112,26 +129,28 @@ fn measured(f: &mut Formatter<'_>, timeline: &Timeline) -> fmt::Result {
 
 fn kernel(f: &mut Formatter<'_>, index: usize, merged: &Merged) -> fmt::Result {
     let (profile, estimate) = (&merged.slowest, &merged.slowest.estimate);
-    let (name, time) = (Escaped(merged.kernel), format_time(profile.estimated_time));
+    let (name, time) = (merged.title(), format_time(profile.estimated_time));
     write!(f, "<section id=k{index} style=order:{}><h2><code>{name}</code> ", rank(merged))?;
     write!(f, "<small>estimated {time}, bound by {}</small></h2>", estimate.bound)?;
     if merged.launches > 1 {
         write!(f, "<p>The source and its counters cover all {} launches. ", merged.launches)?;
         write!(f, "The rest is about the slowest.")?;
     }
-    for Advice { file, line, problem, fix } in &profile.advice {
+    for advice @ Advice { file, line, problem, fix, .. } in &profile.advice {
         let [file, problem, fix] = [file, problem.as_str(), fix.as_str()].map(Escaped);
         write!(f, "<p class=advice><code>{file}:{line}</code> {problem}: <b>{fix}</b>")?;
+        write!(f, "{}", advice.worth())?;
     }
     source::write(f, &merged.lines)?;
+    activity::write(f, &profile.figures.activity)?;
 
     write!(f, "<div class=charts>")?;
-    charts::bars(f, "Estimated share of the time in use", estimate.utilisation.iter().copied())?;
+    traffic::write(f, profile)?;
     charts::roofline(f, profile)?;
     charts::occupancy(f, profile)?;
     write!(f, "</div>")?;
     if !profile.figures.requests.is_empty() {
-        write!(f, "<h3>The worst request of each access</h3>")?;
+        write!(f, "<h3>The worst request of each wasteful access</h3>")?;
         lanes::write(f, &profile.figures.requests, index)?;
     }
 
@@ -144,11 +163,16 @@ fn kernel(f: &mut Formatter<'_>, index: usize, merged: &Merged) -> fmt::Result {
         write!(f, "<tr><td>{label}<td>{figures}")?;
     }
     write!(f, "</table></figure><div>")?;
+    charts::bars(f, "Estimated share of the time in use", estimate.utilisation.iter().copied())?;
     let stalls = estimate.stalls.iter().copied().filter(|stall| stall.1 >= 0.005);
     charts::bars(f, "Estimated stalls", stalls)?;
     let classes = profile.instructions.by_class().into_iter().filter(|class| class.1 > 0);
     let classes =
         classes.map(|(name, count)| (name, ratio(count, profile.instructions.total(), 0.0)));
     charts::bars(f, "Estimated instructions", classes)?;
-    write!(f, "</div></div></section>")
+    write!(
+        f,
+        "</div></div><details><summary>The CUDA C++ that a card gets for this launch</summary>"
+    )?;
+    write!(f, "<pre class=scroll>{}</pre></details></section>", Escaped(&merged.source))
 }

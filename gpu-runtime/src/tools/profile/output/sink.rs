@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, fs, process, thread};
 
-use super::at_exit;
+use super::at_exit::{self, Ending};
 use super::contents::{Contents, Format};
 use super::file::AtomicFile;
 use crate::error::{Error, ErrorKind};
@@ -82,12 +82,17 @@ fn expand(path: &Path) -> PathBuf {
     expanded.into()
 }
 
-extern "C" fn finish_all() {
-    for sink in lock(&SINKS).iter() {
-        let mut state = lock(&sink.state);
-        state.is_exiting = true;
-        state.contents.refresh();
-        sink.write(&mut state);
+/// A file whose writer was killed at work keeps its last version.
+fn finish_all(ending: Ending) {
+    let Some(sinks) = ending.lock(&SINKS) else { return };
+    for sink in sinks.iter() {
+        let Some(mut state) = ending.lock(&sink.state) else { continue };
+        state.is_exiting |= ending == Ending::Orderly;
+        if state.contents.has_all_journals(ending) {
+            state.contents.refresh();
+            sink.write(&mut state);
+        }
+        state.file.remove_drafts();
     }
 }
 
@@ -107,19 +112,18 @@ impl Sink {
             _ => return Err(refusal("its name gives no format".to_owned())),
         };
         let path = std::path::absolute(expand(path)).map_err(|it| refusal(it.to_string()))?;
+        at_exit::call_at_exit(finish_all);
         let mut sinks = lock(&SINKS);
         if let Some(sink) = sinks.iter().find(|sink| sink.path == path) {
             return Ok(sink);
         }
-        let (mut contents, mut file) = (Contents::new(format), AtomicFile::new(path.clone()));
+        let (mut contents, mut file) =
+            (Contents::new(format, &path), AtomicFile::new(path.clone()));
         let changes = contents.document.take_changes();
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
         folder
             .and_then(|()| file.replace(contents.document.text(), &changes))
             .map_err(|it| refusal(it.to_string()))?;
-        if sinks.is_empty() {
-            at_exit::call_at_exit(finish_all);
-        }
         let now = Instant::now();
         let state = Mutex::new(State {
             contents,

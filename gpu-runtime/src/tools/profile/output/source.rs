@@ -9,43 +9,64 @@ use crate::tools::profile::data::Line;
 /// Lines that did nothing are shown if no more than this many lie between two that did.
 const LONGEST_GAP: u32 = 8;
 
-const COLUMNS: [&str; 7] =
-    ["time", "instructions", "lanes", "sectors", "coalesced", "wavefronts", "conflicts"];
+/// Those after the shares of the time.
+const COLUMNS: [&str; 6] =
+    ["instructions", "lanes", "sectors", "coalesced", "wavefronts", "conflicts"];
 
 pub(super) fn write(f: &mut Formatter<'_>, lines: &[Line]) -> fmt::Result {
-    let hottest = lines.iter().map(|line| line.time_share).fold(1e-9, f64::max);
+    let hottest = lines.iter().map(|line| line.time_share_with_calls).fold(1e-9, f64::max);
+    let has_calls = lines.iter().any(calls);
+    let shares = if has_calls { "<td><td>" } else { "<td>" };
     write!(f, "<div class=scroll><table class=source>")?;
     for lines in lines.chunk_by(|a, b| a.file == b.file) {
-        write!(f, "<tr><th><th class=code>{}", Escaped(lines[0].file))?;
+        write!(f, "<tr><th>time{}", if has_calls { "<th>with calls" } else { "" })?;
+        write!(f, "<th><th class=code>{}", Escaped(lines[0].file))?;
         COLUMNS.iter().try_for_each(|column| write!(f, "<th>{column}"))?;
         let (file, mut last) = (read(lines), lines[0].line);
         let file: Vec<&str> = file.lines().collect();
         for line in lines {
             let gap = last + 1..line.line;
             if file.is_empty() || gap.len() > LONGEST_GAP as usize {
-                gap.take(1).try_for_each(|_| write!(f, "<tr class=idle><td>⋮<td colspan=8>"))?;
+                if !gap.is_empty() {
+                    write!(f, "<tr class=idle>{shares}<td>⋮<td colspan=7>")?;
+                }
             } else {
                 for number in gap {
                     let text = Escaped(file[number as usize - 1]);
-                    write!(f, "<tr class=idle><td>{number}<td class=code colspan=8>{text}")?;
+                    write!(
+                        f,
+                        "<tr class=idle>{shares}<td>{number}<td class=code colspan=7>{text}"
+                    )?;
                 }
             }
             last = line.line;
-            row(f, line, line.time_share / hottest)?;
+            row(f, line, line.time_share_with_calls / hottest, has_calls)?;
         }
     }
     write!(f, "</table></div>")
 }
 
-fn row(f: &mut Formatter<'_>, line: &Line, heat: f64) -> fmt::Result {
-    let Line { line: number, text, time_share, counters, .. } = line;
-    write!(f, "<tr style='--heat:{heat:.3}'><td>{number}<td class=code>{}", Escaped(text))?;
+/// Whether functions that it calls take a visible share of the time.
+fn calls(line: &Line) -> bool {
+    line.time_share_with_calls - line.time_share >= 0.005
+}
+
+fn row(f: &mut Formatter<'_>, line: &Line, heat: f64, has_calls: bool) -> fmt::Result {
+    let Line { line: number, text, time_share, time_share_with_calls, counters, .. } = line;
+    write!(f, "<tr style='--heat:{heat:.3}'><td>{}", percent(*time_share))?;
+    if has_calls {
+        write!(
+            f,
+            "<td>{}",
+            if calls(line) { percent(*time_share_with_calls) } else { String::new() }
+        )?;
+    }
+    write!(f, "<td class=idle>{number}<td class=code>{}", Escaped(text))?;
     let (mut global, mut shared) = (counters.global_loads, counters.shared_loads);
     global += counters.global_stores;
     shared += counters.shared_stores;
     let instructions = counters.instructions.total();
     let cells = [
-        (instructions, percent(*time_share), false),
         (instructions, format_count(instructions), false),
         (instructions, format!("{:.0}", counters.active_lanes()), counters.active_lanes() < 16.0),
         (global.requests, format_count(global.sectors), false),

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{format_bytes, format_count, format_time, percent};
 use crate::Dim3;
 use crate::tools::profile::counters::{Atomics, Counters, Passes, Traffic};
-use crate::tools::profile::data::{Caches, Profile, Residency};
+use crate::tools::profile::data::{Caches, Line, Profile, Residency};
 
 /// The lines of source that the table shows.
 const HOTTEST: usize = 3;
@@ -29,6 +29,13 @@ impl fmt::Display for Profile {
         lines.sort_by(|a, b| b.time_share.total_cmp(&a.time_share));
         for line in lines.into_iter().take(HOTTEST) {
             let label = format!("{} of time", percent(line.time_share));
+            write!(f, "\n  {label:<16} {}:{}  {}", line.file, line.line, line.text.trim())?;
+        }
+        let in_calls = |line: &Line| line.time_share_with_calls - line.time_share;
+        let mut calls: Vec<_> = self.lines.iter().filter(|line| in_calls(line) >= 0.05).collect();
+        calls.sort_by(|a, b| b.time_share_with_calls.total_cmp(&a.time_share_with_calls));
+        for line in calls.into_iter().take(HOTTEST) {
+            let label = format!("{} with calls", percent(line.time_share_with_calls));
             write!(f, "\n  {label:<16} {}:{}  {}", line.file, line.line, line.text.trim())?;
         }
         self.advice.iter().try_for_each(|advice| write!(f, "\n  advice: {advice}"))
