@@ -53,8 +53,9 @@ macro_rules! cases {
 impl Tour<'_> {
     /// Visits those that have a size for a card.
     pub fn workloads(&mut self, workloads: &[Workload]) -> Result<(), Error> {
-        for workload in workloads.iter().filter(|workload| (self.chosen)(workload.name)) {
-            let Some(n) = workload.sizes.gpu else { continue };
+        for workload in workloads {
+            let size = workload.sizes.gpu.filter(|_| (self.chosen)(workload.name));
+            let Some(n) = size else { continue };
             let job = workload.prepare(self.gpu, n)?;
             let (grid, block) = (job.grid, job.block);
             let call = &mut calls(job, |job| job.arguments.call(Math::Exact));

@@ -1,37 +1,97 @@
 //! Estimated times. The `estimates` benchmark has the whole table.
 
+#[path = "../../benches/estimates/calibration/guarded.rs"]
+mod guarded;
+
 use gpu_runtime::intrinsics::packed;
 use gpu_runtime::prelude::*;
 use gpu_runtime::profiling::Bound;
-use gpu_runtime::{Profile, Properties};
+use gpu_runtime::{Call, Dim3, Profile, Properties};
 
 use crate::kernels::textbook::{reduce_sequential, stencil_naive};
 use crate::kernels::{Bench, micro};
-use crate::support::{rows, simulator};
+use crate::support::{Row, rows, simulator};
 use crate::{profile, profiling};
+
+fn median_us(row: &Row) -> f64 {
+    row.text("median_us").parse().unwrap()
+}
+
+/// The time of a launch of the calibration set.
+fn queued_us(name: &str) -> f64 {
+    median_us(rows("calibration.csv").iter().find(|row| row.text("kernel") == name).unwrap())
+}
 
 #[test]
 fn estimates_are_near_the_measured_times_and_name_the_bound() {
     let gpu = simulator().build().unwrap();
     let (bench, rows) = (Bench::new(&gpu, 1 << 22), rows("timings.csv"));
+    // Each of these launches stood alone between two events, which add what they add to an empty one.
+    let events = median_us(&rows[0]) - queued_us("1 × 32 stores");
     for (kernel, params, bound) in [
-        ("empty", "", Bound::Launch),
         ("transpose_naive", "n=2048", Bound::L2),
         ("transpose_tiled", "n=2048", Bound::L1AndShared),
         ("mandelbrot", "n=256", Bound::Latency),
         ("nbody_naive", "n=1024", Bound::Latency),
     ] {
-        let is_it = |row: &&crate::support::Row| {
-            (row.text("kernel"), row.text("params")) == (kernel, params)
-        };
+        let is_it = |row: &&Row| (row.text("kernel"), row.text("params")) == (kernel, params);
         let row = rows.iter().rfind(is_it).unwrap();
         let profile = bench.with(row, |grid, block, call| gpu.estimate(grid, block, call).unwrap());
-        let measured: f64 = row.text("median_us").parse().unwrap();
-        let ratio = profile.estimated_time.as_secs_f64() * 1e6 / measured;
+        let ratio = profile.estimated_time.as_secs_f64() * 1e6 / (median_us(row) - events);
         assert!(
             (0.6..1.4).contains(&ratio) && profile.estimate.bound == bound,
             "{ratio}: {profile}"
         );
+    }
+}
+
+/// The launches are those of the benchmark. Zeros take the place of its random inputs.
+#[test]
+fn calibration_kernels_stay_within_15_percent_of_their_times() {
+    use guarded::*;
+    const M: usize = 1 << 20;
+    let gpu = simulator().build().unwrap();
+    let check = |name: &str, bound: Bound, grid: Dim3, block: Dim3, call: Call<'_>| {
+        let profile = gpu.estimate(grid, block, call).unwrap();
+        let ratio = profile.estimated_time.as_secs_f64() * 1e6 / queued_us(name);
+        assert!((ratio - 1.0).abs() < 0.15, "{ratio}: {profile}");
+        assert_eq!(profile.estimate.bound, bound, "{profile}");
+    };
+    let floats = |len| gpu.zeros::<f32>(len).unwrap();
+    let bytes = |len| gpu.zeros::<u8>(len).unwrap();
+
+    check("1 × 32 stores", Bound::Launch, 1.into(), 32.into(), mark(&mut bytes(32)));
+    let (x, y) = (&floats(4 * M), &mut floats(4 * M));
+    check("srad", Bound::Issue, (128, 128).into(), (16, 16).into(), srad(x, y, 2048, 0.3));
+    check(
+        "dct",
+        Bound::L1AndShared,
+        (256, 256).into(),
+        (8, 8).into(),
+        dct(x, &floats(64), y, 2048),
+    );
+    check("max_pool", Bound::Dram, 32768.into(), 128.into(), max_pool(&floats(16 * M), y, 128));
+    let (x, y) = (&floats(9 * M / 4), &mut floats(9 * M / 4));
+    check("invert", Bound::L2, 2048.into(), 128.into(), invert(x, y));
+    let (x, y) = (&bytes(32 * M), &mut bytes(32 * M));
+    check("tone_curve", Bound::Latency, 1024.into(), 256.into(), tone_curve(x, &floats(256), y));
+}
+
+#[test]
+fn a_second_pass_over_a_row_reaches_dram_if_the_rows_in_flight_overflow_l2() {
+    #[kernel]
+    fn variances(rows: &[f32], out: &mut [f32], width: usize) {
+        let own = || rows[blockIdx.x * width..][..width].iter().skip(threadIdx.x).step_by(32);
+        let mean = own().sum::<f32>() / width as f32;
+        out[blockIdx.x * 32 + threadIdx.x] = own().map(|x| (x - mean).powi(2)).sum();
+    }
+    // A T4 has 4 MiB of L2, and runs 640 such blocks at once.
+    let gpu = Device::builder().name("t4").build().unwrap();
+    for (width, passes) in [(512, 1.0), (16384, 2.0)] {
+        let (rows, mut out) = (gpu.zeros(4096 * width).unwrap(), gpu.zeros(4096 * 32).unwrap());
+        let profile = gpu.estimate(4096, 32, variances(&rows, &mut out, width)).unwrap();
+        let times_read = profile.caches.dram_read_bytes as f64 / (4 * rows.len()) as f64;
+        assert!((times_read - passes).abs() < 0.15, "{times_read} for {width}");
     }
 }
 
@@ -234,6 +294,22 @@ fn operations_that_the_card_fuses_are_one_instruction() {
         line.unwrap().counters.instructions.total()
     });
     assert_eq!(counts, [1, 1, 1, 1, 1, 7]);
+}
+
+#[test]
+fn a_short_loop_is_unrolled_however_its_ends_are_written() {
+    #[kernel]
+    fn windows(input: &[f32], out: &mut [[f32; 2]]) {
+        let at = threadIdx.x;
+        let of_range: f32 = (at..at + 6).map(|at| input[at]).sum();
+        let of_slice: f32 = input[at + 32..at + 38].iter().sum();
+        out[at] = [of_range, of_slice];
+    }
+    let gpu = profiling();
+    let (input, mut out) = (gpu.zeros(70).unwrap(), gpu.zeros(32).unwrap());
+    let profile = profile(&gpu, 1, 32, windows(&input, &mut out));
+    // The one that is left ends the thread.
+    assert_eq!(profile.instructions.control, 1, "{profile}");
 }
 
 #[test]

@@ -7,21 +7,6 @@ use gpu_runtime::prelude::*;
 
 use crate::case::{index, mix, position};
 
-/// Rodinia's SRAD: the diffusion coefficient of each pixel.
-#[kernel]
-pub fn srad(image: &[f32], out: &mut [f32], n: usize, q0: f32) {
-    let (x, y) = position();
-    let at = |x: usize, y: usize| image[y.min(n - 1) * n + x.min(n - 1)] + 1.0;
-    let centre = at(x, y);
-    let around =
-        [at(x.saturating_sub(1), y), at(x + 1, y), at(x, y.saturating_sub(1)), at(x, y + 1)];
-    let slopes = around.map(|value| value - centre);
-    let gradient = slopes.iter().map(|slope| slope * slope).sum::<f32>() / (centre * centre);
-    let laplacian = slopes.iter().sum::<f32>() / centre;
-    let q = (0.5 * gradient - laplacian * laplacian / 16.0) / (1.0 + 0.25 * laplacian).powi(2);
-    out[y * n + x] = (1.0 / (1.0 + (q - q0) / (q0 * (1.0 + q0)))).clamp(0.0, 1.0);
-}
-
 /// One level of a breadth-first search. A node has up to eight edges.
 #[kernel]
 pub fn frontier(levels: &[u32], edges: &[u32], next: &mut [u32], level: u32) {
@@ -136,18 +121,6 @@ pub fn median(image: &[f32], out: &mut [f32], n: usize) {
     out[y * n + x] = window[4];
 }
 
-#[kernel]
-pub fn dct(image: &[f32], #[constant] basis: &[f32], out: &mut [f32], n: usize) {
-    #[shared]
-    let mut tiles: [[[f32; 8]; 8]; 2];
-    let ((x, y), tx, ty) = (position(), threadIdx.x, threadIdx.y);
-    tiles[0][ty][tx] = image[y * n + x];
-    syncthreads();
-    tiles[1][ty][tx] = (0..8).map(|k| basis[k * 8 + ty] * tiles[0][k][tx]).sum();
-    syncthreads();
-    out[y * n + x] = (0..8).map(|k| tiles[1][ty][k] * basis[k * 8 + tx]).sum();
-}
-
 /// A Fourier transform of 512 points in each block.
 #[kernel]
 pub fn stockham(input: &[Float2], out: &mut [Float2]) {
@@ -236,13 +209,6 @@ pub fn im2col(planes: &[f32], out: &mut [f32], side: usize, window: usize) {
     let (dx, dy, plane) = (row % window, row / window % window, row / (window * window));
     let (x, y) = ((x + dx).wrapping_sub(window / 2), (y + dy).wrapping_sub(window / 2));
     out[index()] = if x < side && y < side { planes[(plane * side + y) * side + x] } else { 0.0 };
-}
-
-#[kernel]
-pub fn max_pool(planes: &[f32], out: &mut [f32], side: usize) {
-    let (x, row) = (index() % (side / 2), index() / (side / 2));
-    let at = |dx: usize, dy: usize| planes[(2 * row + dy) * side + 2 * x + dx];
-    out[index()] = at(0, 0).max(at(1, 0)).max(at(0, 1).max(at(1, 1)));
 }
 
 #[kernel]

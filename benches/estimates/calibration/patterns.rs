@@ -118,15 +118,6 @@ pub fn collatz(steps: &mut [u32]) {
 }
 
 #[kernel]
-pub fn modular_power(bases: &[u32], out: &mut [u32], modulus: u32) {
-    let (base, mut power) = (bases[index()] % modulus, 1);
-    for _ in 0..64 {
-        power = power * base % modulus;
-    }
-    out[index()] = power;
-}
-
-#[kernel]
 pub fn monte_carlo(hits: &mut [u32]) {
     let mut state = index() as u32 + 1;
     let mut next = || {

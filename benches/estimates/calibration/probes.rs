@@ -39,17 +39,17 @@ pub fn copy(input: &[Float4], out: &mut [Float4]) {
 }
 
 #[kernel]
+pub fn copy_all(input: &[f32], out: &mut [f32]) {
+    grid_stride(out.len()).for_each(|at| out[at] = input[at]);
+}
+
+#[kernel]
 pub fn chase(next: &[u32], out: &mut [u32], hops: u32) {
     let mut at = out[index()];
     for hop in 0..hops {
         at = next[at.wrapping_add(hop) as usize & (next.len() - 1)];
     }
     out[index()] = at;
-}
-
-#[kernel]
-pub fn mark(out: &mut [u8]) {
-    out[index()] = 1;
 }
 
 #[kernel]

@@ -8,56 +8,50 @@ mod kernels;
 use gpu_runtime::Error;
 use kernels::*;
 
-use crate::applications::HELD_OUT;
 use crate::case::{K, M, Random, Tour};
 
 pub fn each(tour: &mut Tour<'_>) -> Result<(), Error> {
     let (gpu, new) = (tour.gpu, Random(tour.gpu));
-    let (hd, uhd) = (1920 * 1080, 3840 * 2160);
     cases! { tour:
-        "bilateral" [(60, 135), (32, 8)] (x = new.floats(hd), y = gpu.zeros(hd)) bilateral(x, y, 1920, 1080, 3);
-        "rotate" [(256, 256), (16, 16)] (x = new.floats(16 * M), y = gpu.zeros(16 * M)) rotate(x, y, 4096, 0.5, 0.866);
-        "euler_flux" [8 * K, 192]
-            (at = new.neighbours(6 * M, 3 * M / 2, 2000), normals = new.floats(12 * M),
-             x = new.floats(6 * M), y = gpu.zeros(6 * M))
-            euler_flux(at, normals, x, y, 3 * M / 2);
-        "edit_distance" [4 * K, 128]
-            (x = new.bytes(12 * M, 3), query = new.bytes(32, 3), y = gpu.zeros(M / 2)) edit_distance(x, query, y);
-        "cross_entropy" [1024, 256]
-            (x = new.floats(32_000 * K), labels = new.below(K, 16 * K), y = gpu.zeros(K))
-            cross_entropy(x, labels, y, 32_000);
-        "rotary" [4 * K, 256] (x = new.floats(2 * M), y = gpu.zeros(2 * M)) rotary(x, y, 16, 128);
-        "channel_moments" [128, 256] (x = new.floats(32 * 128 * 784), y = gpu.zeros(128)) channel_moments(x, y, 32, 784);
-        "chacha" [4 * K, 256] (key = new.words(16), y = gpu.zeros(16 * M)) chacha(key, y);
-        "deposit" [8 * K, 256] (x = new.vectors(2 * M), y = gpu.zeros(512 * 512)) deposit(x, y, 512);
-        "seismic" [(8, 32, 256), (32, 8)]
-            (x = new.floats(16 * M), c = new.floats(16 * M), y = gpu.zeros(16 * M)) seismic(x, c, y, 256);
-        "page_rank" [32 * K, 256]
-            (counts = new.below(256 * K, 64), links = new.below(16 * M, 256 * K), x = new.floats(256 * K),
-             y = gpu.zeros(256 * K))
-            page_rank(counts, links, x, y);
-        "kepler" [8 * K, 128] (x = new.doubles(M), y = gpu.zeros(M)) kepler(x, y, 0.003);
-        "ising" [(64, 256), (32, 8)]
-            (a = new.bytes(4 * M, 1), b = new.bytes(4 * M, 1), y = gpu.zeros(4 * M)) ising(a, b, y, 2048, 0.44);
-        "hash_join" [16 * K, 256] (keys = new.words(4 * M), slots = new.words(2 * M), y = gpu.zeros(4 * M)) hash_join(keys, slots, y);
-        "digit_counts" [4 * K, 256] (x = new.words(16 * M), y = gpu.zeros(M)) digit_counts(x, y, 8);
-        "tridiagonal" [128, 128]
-            (a = new.floats(4 * M), b = new.floats(4 * M), c = gpu.zeros(4 * M), x = gpu.zeros(4 * M))
-            tridiagonal(a, b, c, x, 256);
-        "hamming" [256, 128] (x = new.words(256 * K), known = new.words(8 * K), y = gpu.zeros(32 * K)) hamming(x, known, y);
-        "covariance" [(24, 96), (32, 8)] (x = new.doubles(768 * 512), y = gpu.zeros(768 * 768)) covariance(x, y, 768);
-        "haar" [(24, 96), (32, 8)] (x = new.floats(1536 * 1536), y = gpu.zeros(1536 * 1536)) haar(x, y, 1536);
-        "backproject" [(48, 48), (16, 16)] (x = new.floats(256 * 1536), y = gpu.zeros(768 * 768)) backproject(x, y, 768);
-        "depthwise" [(56, 8 * 56), 96]
-            (x = new.floats(8 * 56 * 56 * 96), w = new.floats(25 * 96), y = gpu.zeros(8 * 56 * 56 * 96))
-            depthwise(x, w, y, 56, 96);
-        "asian_option" [1024, 256] (y = gpu.zeros(256 * K)) asian_option(y, 100, 0.0002, 0.01);
-        "find_motif" [1024, 256] (x = new.bytes(16 * M, 3), motif = gpu.upload(&[1, 3, 0, 2, 2, 1, 0, 3, 1, 2]), y = gpu.zeros(1)) find_motif(x, motif, y);
-        "yuv_to_rgb" [(120, 270), (32, 8)]
-            (luma = new.bytes(uhd, 255), chroma = new.bytes(uhd / 2, 255), y = gpu.zeros(uhd))
-            yuv_to_rgb(luma, chroma, y, 3840);
-        "quantise" [4 * K, 256] (x = new.vectors(M), y = gpu.zeros(M), scales = gpu.zeros(32 * K)) quantise(x, y, scales);
-        "ray_march" [(120, 135), (16, 8)] (y = gpu.zeros(hd)) ray_march(y, 1920);
+        "swiglu" [(43, 512), 256] (x = new.floats(11008 * 1024), y = gpu.zeros(11008 * 512)) swiglu(x, y, 11008);
+        "group_norm" [1024, 512] (x = new.floats(16 * M), w = new.floats(32), y = gpu.zeros(16 * M)) group_norm(x, w, y, 16384);
+        "decode_scores" [(16, 128), 128]
+            (q = new.floats(8 * K), k = new.floats(16 * M), y = gpu.zeros(256 * K)) decode_scores(q, k, y);
+        "nibble_gemv" [1376, 256]
+            (w = new.words(11008 * 512), s = new.floats(11008 * 32), x = new.floats(4096), y = gpu.zeros(11008))
+            nibble_gemv(w, s, x, y);
+        "roi_align" [6272, 256]
+            (x = new.floats(128 * 96 * 96), r = new.vectors(256), y = gpu.zeros(256 * 128 * 49)) roi_align(x, r, y, 96);
+        "dropout" [48 * K, 256]
+            (x = new.floats(12 * M), y = gpu.zeros(12 * M), m = gpu.zeros(12 * M / 32)) dropout(x, y, m, 7, 0.1);
+        "thin_edges" [(80, 180), (32, 8)]
+            (a = new.floats(2560 * 1440), b = new.floats(2560 * 1440), y = gpu.zeros(2560 * 1440))
+            thin_edges(a, b, y, 2560, 1440);
+        "undistort" [(120, 135), (16, 8)] (x = new.words(1920 * 1080), y = gpu.zeros(1920 * 1080)) undistort(x, y, 1920, 1080);
+        "binary_patterns" [(128, 128), (16, 16)] (x = new.bytes(4 * M, 255), y = gpu.zeros(4 * M)) binary_patterns(x, y, 2048);
+        "fuse_depth" [(8, 32, 128), (32, 8)]
+            (d = new.floats(640 * 480), v = new.floats(8 * M), w = gpu.zeros(8 * M)) fuse_depth(d, v, w, 256);
+        "cloth" [(32, 64), (32, 8)] (x = new.vectors(M / 2), y = gpu.zeros(M / 2)) cloth(x, y, 1024, 512);
+        "curl" [(3, 48, 192), (64, 4)] (x = new.floats(3 * 192 * 192 * 192), y = gpu.zeros(3 * 192 * 192 * 192)) curl(x, y, 192);
+        "restrict" [(48, 192), (32, 8)] (x = new.doubles(9 * M + 8 * K), y = gpu.zeros(9 * M / 4)) restrict(x, y, 1536);
+        "neurons" [4 * K, 256] (x = new.vectors(M), i = new.floats(M), y = gpu.zeros(M)) neurons(x, i, y, 0.01);
+        "vortices" [128, 128] (x = new.doubles(6 * K), p = new.doubles(32 * K), y = gpu.zeros(32 * K)) vortices(x, p, y);
+        "transport" [2 * K, 256] (s = new.floats(1024), y = gpu.zeros(64 * K)) transport(s, y);
+        "kalman" [512, 128] (x = new.floats(8 * M), y = gpu.zeros(8 * M)) kalman(x, y, 65536);
+        "moving_average" [16 * K, 256] (x = new.floats(4 * M + 32), y = gpu.zeros(4 * M)) moving_average(x, y, 20);
+        "query" [2112, 256]
+            (d = new.below(16 * M, 2048), n = new.below(16 * M, 64), p = new.floats(16 * M), y = gpu.zeros(1))
+            query(d, n, p, y);
+        "parse_numbers" [8 * K, 256] (x = new.bytes(24 * M, 15), y = gpu.zeros(2 * M)) parse_numbers(x, y);
+        "morton" [16 * K, 256] (x = new.floats(12 * M), y = gpu.zeros(4 * M)) morton(x, y);
+        "find_roots" [16 * K, 256] (x = new.words(4 * M), y = gpu.zeros(4 * M)) find_roots(x, y);
+        "aggregate" [64 * K, 64]
+            (at = new.below(640 * K, 64 * K), x = new.floats(4 * M), y = gpu.zeros(4 * M)) aggregate(at, x, y, 10);
+        "knapsack" [2 * K, 256] (w = new.below(128 * K, 64), v = new.below(128 * K, 1024), y = gpu.zeros(2 * K)) knapsack(w, v, y);
+        "tour_moves" [(128, 128), (16, 16)]
+            (x = new.floats(4 * K + 16), y = gpu.zeros(1)) tour_moves(x, y);
+        "mixture" [2 * K, 128]
+            (x = new.floats(4 * M), m = new.floats(512), w = new.floats(512), y = gpu.zeros(256 * K)) mixture(x, m, w, y);
     }
-    tour.workloads(HELD_OUT)
+    Ok(())
 }

@@ -23,11 +23,11 @@ fn a_grid_gets_neither_too_many_blocks_nor_too_few() {
     let gpu = h100();
     let (input, mut out) = (gpu.zeros(N).unwrap(), gpu.zeros(N).unwrap());
     let one_each = estimate(&gpu, N / 64, 64, micro::copy::<f32>(&input, &mut out));
-    let [many, right, sparse, few] = [(N / 64, 64), (4096, 64), (264, 32), (8, 256)]
+    let [many, right, sparse, few] = [(N / 64, 64), (1056, 256), (132, 32), (8, 256)]
         .map(|(grid, block)| estimate(&gpu, grid, block, copy_all::<f32>(&input, &mut out)));
     assert_helps("for example with a grid-stride loop", &one_each, &right);
     assert_helps("sets the pace: launch fewer blocks", &many, &right);
-    assert_helps("the grid fills 6% of the card", &sparse, &right);
+    assert_helps("the grid fills 3% of the card", &sparse, &right);
     assert_helps("only 8 of the 132 SMs busy: split the work", &few, &right);
 }
 

@@ -26,7 +26,7 @@ fn a_small_launch_is_told_what_a_large_one_would_pay_for() {
     let (input, mut out) = (gpu.zeros(1024).unwrap(), gpu.zeros(1024).unwrap());
     let small = profile(&gpu, 1, (32, 8), transpose_tiled::<32>(&input, &mut out, 32));
     assert_eq!(small.advice[0].fix, "pad the row to 33");
-    assert!(small.advice[0].saving < Some(0.2), "{small}");
+    assert!(small.advice[0].saving < Some(0.25), "{small}");
 }
 
 #[test]

@@ -32,6 +32,7 @@ pub(crate) use card::{Allocation, Batch, Event, Function, Gpu, Graph, Stream, ca
 pub(crate) use compiler::{Saved, Saver, compile_check, ptx, registers};
 pub(crate) use instructions::{Instruction, approximation};
 pub(crate) use interface::{Command, Finished, Launch, Node, Place};
+pub(crate) use passes::indexing_regions;
 
 use self::maps::Map;
 use self::textures::Sampled;

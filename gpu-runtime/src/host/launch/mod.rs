@@ -163,7 +163,6 @@ pub(super) fn prepare(
         registers: resources.registers,
         wanted_registers: facts.needs.registers.on(card.capability),
         shared_bytes: resources.shared(),
-        local_bytes: resources.local,
         occupancy: *occupancy,
         may_sample,
         leftovers: context.leftovers.clone(),

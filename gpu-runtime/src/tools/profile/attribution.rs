@@ -181,9 +181,9 @@ impl<'a> Attribution<'a> {
         let Issued { counts, lanes } = self.issued[pc];
         let of = |classes: &[Class]| classes.iter().map(|&class| counts[class as usize]).sum();
         let instructions = Instructions {
-            float32: of(&[Class::Float32]),
+            float32: of(&[Class::Float32, Class::Half]),
             float64: of(&[Class::Float64]),
-            integer: of(&[Class::Logic, Class::Multiply, Class::Add, Class::Uniform]),
+            integer: of(&[Class::Logic, Class::Multiply, Class::Wide, Class::Add, Class::Uniform]),
             special: of(&[Class::Special]),
             tensor: of(&[Class::Tensor, Class::Product]),
             memory: of(&[Class::Memory]),

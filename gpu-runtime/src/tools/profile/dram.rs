@@ -8,6 +8,9 @@ use super::hardware::{DRAM_SCATTER, LINE, SECTOR};
 use super::observe::sample::Patch;
 use super::observe::{Footprint, Visit, allocation_of};
 
+/// Blocks that fetch less than this share of what they ask for have the rest from their neighbours.
+const MOSTLY_OWN: f64 = 0.9;
+
 /// For the whole grid.
 #[derive(Debug)]
 pub(super) struct Dram {
@@ -37,16 +40,24 @@ pub(super) struct Moved {
 }
 
 impl Moved {
-    /// These sectors of one line.
-    pub fn of(sectors: u8) -> Self {
+    /// A read of these sectors of one line.
+    pub fn read(sectors: u8) -> Self {
+        Self::of(sectors, DRAM_SCATTER.0)
+    }
+
+    pub fn written(sectors: u8) -> Self {
+        Self::of(sectors, DRAM_SCATTER.1)
+    }
+
+    fn of(sectors: u8, scatter: f64) -> Self {
         let moved = halves(sectors).count_ones();
-        let effort = f64::from(moved) * if moved == 2 { DRAM_SCATTER } else { 1.0 };
+        let effort = f64::from(moved) * if moved == 2 { scatter } else { 1.0 };
         Self { sectors: sectors.count_ones().into(), effort }
     }
 
     /// What more sectors of a line add to those that it has. They may make a run of those.
-    fn joining(old: u8, new: u8) -> Self {
-        let effort = Self::of(old | new).effort - Self::of(old).effort;
+    fn joining(of: fn(u8) -> Self, old: u8, new: u8) -> Self {
+        let effort = of(old | new).effort - of(old).effort;
         Self { sectors: (new & !old).count_ones().into(), effort }
     }
 
@@ -61,9 +72,15 @@ impl Moved {
         total
     }
 
-    /// If there would be more sectors than a whole allocation has, it moves once and in a run.
-    fn at_most(self, sectors: f64) -> Self {
-        if self.sectors > sectors { Self { sectors, effort: sectors } } else { self }
+    /// Sectors beyond those of a whole allocation move for a second time, and L2 spares a share of
+    /// them. If it spares all, the allocation moves once and in a run.
+    fn less_repeats(self, sectors: f64, spared: f64) -> Self {
+        if self.sectors <= sectors {
+            return self;
+        }
+        let mut left = Self::total([self].into_iter(), 1.0 - spared);
+        left.add(Self { sectors, effort: sectors }, spared);
+        left
     }
 }
 
@@ -80,13 +97,21 @@ struct Cache {
     /// Each use in order, as a line and a time. Only a line's last use counts.
     uses: VecDeque<(u64, usize)>,
     time: usize,
+    /// How many lines have come in.
+    arrivals: usize,
+    /// How many may come in before a block finds its own line gone. For a patch that is fewer than the
+    /// capacity, since the blocks that run beside it bring in as many.
+    patience: usize,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Held {
     valid: u8,
     dirty: u8,
+    /// The time of its last use, the block that made that, and the arrivals by then.
     used: usize,
+    block: usize,
+    arrivals: usize,
 }
 
 impl Cache {
@@ -94,13 +119,17 @@ impl Cache {
     fn visit(&mut self, visit: &Visit) -> [Moved; 2] {
         self.time += 1;
         let held = self.lines.entry(visit.line).or_default();
+        if held.block == visit.block && self.arrivals - held.arrivals > self.patience {
+            *held = Held::default();
+        }
+        self.arrivals += usize::from(held.valid == 0);
         let fetched = halves(visit.read & !held.valid) & !held.valid;
-        let mut dirtied = Moved::joining(held.dirty, visit.written);
+        let mut dirtied = Moved::joining(Moved::written, held.dirty, visit.written);
         // The rest of a sector must be read before it can be written back.
-        dirtied.effort += Moved::of(visit.patched & !held.valid).effort;
-        let moved = [Moved::joining(held.valid, fetched), dirtied];
+        dirtied.effort += Moved::read(visit.patched & !held.valid).effort;
+        let moved = [Moved::joining(Moved::read, held.valid, fetched), dirtied];
         let (valid, dirty) = (held.valid | fetched | visit.written, held.dirty | visit.written);
-        *held = Held { valid, dirty, used: self.time };
+        *held = Held { valid, dirty, used: self.time, block: visit.block, arrivals: self.arrivals };
         self.uses.push_back((visit.line, self.time));
         while self.lines.len() > self.capacity
             && let Some((line, used)) = self.uses.pop_front()
@@ -114,7 +143,7 @@ impl Cache {
 }
 
 /// `sizes` has the bytes of each allocation, and `wave` is how many blocks run side by side.
-/// If only `patches` ran, each has the cache to itself.
+/// If only `patches` ran, each has a cache of its own.
 pub(super) fn replay(
     footprint: Footprint,
     patches: &[Patch],
@@ -137,8 +166,12 @@ pub(super) fn replay(
     let (mut reads, mut written) =
         (vec![Reads::default(); sizes.len()], vec![Moved::default(); sizes.len()]);
     let capacity = (l2_bytes / LINE as usize).checked_shr(level).unwrap_or(0);
+    let patience = patches.first().map_or(usize::MAX, |Patch { blocks }| {
+        let grid: f64 = blocks.iter().map(|block| block.1).sum();
+        capacity * blocks.len() / wave.min(grid as usize).max(1)
+    });
     for patch in visits.chunk_by(|a, b| place(a).0 == place(b).0) {
-        let mut cache = Cache { capacity, ..Cache::default() };
+        let mut cache = Cache { capacity, patience, ..Cache::default() };
         cache.lines.reserve(patch.len().min(capacity));
         let share = f64::from(level).exp2();
         for visit in patch {
@@ -151,11 +184,14 @@ pub(super) fn replay(
         }
     }
     if !patches.is_empty() {
-        // Patches cannot see that distant blocks share a table, which stays in L2 if it fits.
-        for (allocation, &size) in sizes.iter().enumerate().filter(|it| *it.1 <= l2_bytes) {
-            let most = size.next_multiple_of(2 * SECTOR as usize) as f64 / SECTOR as f64;
-            reads[allocation].fetched = reads[allocation].fetched.at_most(most);
-            written[allocation] = written[allocation].at_most(most);
+        // Patches cannot see that distant blocks share a table, which stays in L2 as far as it fits.
+        // Nor do they hold all the neighbours that have fetched a part of a block's halo.
+        for ((reads, written), &size) in reads.iter_mut().zip(&mut written).zip(sizes) {
+            let all = size.next_multiple_of(2 * SECTOR as usize) as f64 / SECTOR as f64;
+            let fitting = (l2_bytes as f64 / size.max(1) as f64).min(1.0);
+            let has_halos = reads.fetched.sectors < MOSTLY_OWN * reads.asked;
+            reads.fetched = reads.fetched.less_repeats(all, if has_halos { 1.0 } else { fitting });
+            *written = written.less_repeats(all, fitting);
         }
     }
 

@@ -76,8 +76,6 @@ pub(crate) struct Subject {
     /// The registers that a thread would take if nothing limited them.
     pub wanted_registers: usize,
     pub shared_bytes: usize,
-    /// For each thread.
-    pub local_bytes: usize,
     pub occupancy: Occupancy,
     /// A large grid need not run whole.
     pub may_sample: bool,

@@ -40,7 +40,7 @@ pub(super) fn summarise(
     record.tallies.iter_mut().for_each(|tally| tally.merge(&Tally::default(), scaled));
     let footprint = std::mem::take(&mut record.footprint);
 
-    let replay = replay(machine, launch, &record);
+    let replay = replay(machine, launch, &record, subject.resident());
     let attribution = &Attribution::new(program, &record, machine, &replay.issues);
     let count = |pc: Pc| {
         let (instructions, thread_instructions) = attribution.instructions(pc);

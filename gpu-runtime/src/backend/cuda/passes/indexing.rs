@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::ir::analysis::Slice;
 use crate::ir::{Inst, Kernel, Reg, RegionId, Stmt, walk};
 
-pub(in crate::backend::cuda) fn indexing_regions(kernel: &Kernel) -> FxHashSet<RegionId> {
+pub(crate) fn indexing_regions(kernel: &Kernel) -> FxHashSet<RegionId> {
     let (mut indices, mut assignments) = (FxHashSet::default(), vec![0; kernel.regs.len()]);
     walk(&kernel.body, &mut |Inst { stmt, .. }| {
         stmt.dsts().for_each(|dst| assignments[dst.index()] += 1);

@@ -5,7 +5,7 @@ mod lane_counters;
 mod pairs;
 mod waiting;
 
-pub(super) use indexing::indexing_regions;
+pub(crate) use indexing::indexing_regions;
 pub(super) use lane_counters::tie_counters_to_lanes;
 pub(super) use pairs::pair_halves;
 pub(super) use waiting::Waiting;

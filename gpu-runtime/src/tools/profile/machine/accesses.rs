@@ -50,6 +50,8 @@ enum Key {
 
 pub(super) struct Accesses<'a> {
     values: &'a Values<'a>,
+    /// For each region.
+    may_alias: &'a [bool],
     earlier: FxHashMap<Key, Earlier>,
     /// Whether each body that has been entered is still open, and the innermost that is.
     open: Vec<bool>,
@@ -66,10 +68,11 @@ pub(super) struct Accesses<'a> {
 }
 
 impl<'a> Accesses<'a> {
-    pub fn new(values: &'a Values<'a>) -> Self {
+    pub fn new(values: &'a Values<'a>, may_alias: &'a [bool]) -> Self {
         let regions = values.kernel.regions.len();
         Self {
             values,
+            may_alias,
             earlier: FxHashMap::default(),
             open: vec![true],
             scope: 0,
@@ -103,16 +106,24 @@ impl<'a> Accesses<'a> {
                 is_single[region] &= *first[region].get_or_insert(address) == address;
             }
         });
+        let aliases = (0..regions).filter(|&it| self.may_alias[it] && first[it].is_some()).count();
         for region in 0..regions {
+            let is_alone = is_single[region] && (!self.may_alias[region] || aliases == 1);
             self.is_settled[region] =
-                self.versions[region] == before[region] || (is_single[region] && !synchronises);
+                self.versions[region] == before[region] || (is_alone && !synchronises);
         }
     }
 
     /// Gives whether the statement shows what other threads have written.
     fn note_effects(&mut self, stmt: &Stmt) -> bool {
         match stmt {
-            Stmt::Store { access, .. } => self.versions[access.address.region.index()] += 1,
+            Stmt::Store { access, .. } => {
+                let own = access.address.region.index();
+                for (region, version) in self.versions.iter_mut().enumerate() {
+                    *version +=
+                        u32::from(region == own || self.may_alias[own] && self.may_alias[region]);
+                }
+            }
             Stmt::Load { access, .. } if !access.allow_race => {
                 self.orders[access.address.region.index()] += 1;
             }
@@ -124,7 +135,9 @@ impl<'a> Accesses<'a> {
             | Stmt::Warp { .. }
             | Stmt::Unit(_) => {
                 for (index, region) in self.values.kernel.regions.iter().enumerate() {
-                    if region.space.is_writable() && region.space != Space::Local {
+                    if self.may_alias[index]
+                        || region.space.is_writable() && region.space != Space::Local
+                    {
                         self.versions[index] += 1;
                         self.orders[index] += 1;
                     }
@@ -231,12 +244,13 @@ impl<'a> Accesses<'a> {
         if !matches!(route, Route::Shared | Route::Constant) || own.width < 4 {
             return None;
         }
-        if let Some(nest) = nest.filter(|nest| nest.factor >= 4 && !stores)
+        if let Some(nest) = nest.filter(|nest| nest.factor > 1 && !stores)
             && motion == Some(Motion::By(own.width))
             && sum.terms.iter().all(|it| it.1 % WIDEST == 0 || !nest.is_invariant(it.0))
         {
-            code[own.id].rate = Rate::Every((WIDEST / own.width) as u8);
-            code[own.id].widened = Some(WIDEST as u8);
+            let count = nest.factor.min((WIDEST / own.width) as u8);
+            code[own.id].rate = Rate::Every(count);
+            code[own.id].widened = Some(count * own.width as u8);
             return None;
         }
         let is_aligned = |bytes: &i64| sum.terms.iter().all(|term| term.1 % bytes == 0);
@@ -266,17 +280,19 @@ impl<'a> Accesses<'a> {
         if sum.terms.is_empty() || self.note(Key::Address((address.region, sum.terms), high)) {
             return cost;
         }
-        let step = Cost::of(Class::Add, if is_long { 2 } else { 1 });
+        let step = Cost::addition(is_long);
         match (motion, nest) {
             (Some(Motion::By(0)), _) => {}
             (Some(Motion::By(_)), Some(nest)) => nest.stepping += step,
-            (Some(_), _) => cost += Cost::of(Class::Multiply, 1),
+            (Some(_), _) => {
+                cost += Cost::of(if is_long { Class::Wide } else { Class::Multiply }, 1)
+            }
             (None, _) => {
                 let Values { uses, .. } = self.values;
                 for term in address.terms.iter().filter(|term| term.index.as_reg().is_some()) {
                     cost += match is_long {
                         true if uses.is_narrow(term.index) && term.stride > 1 => {
-                            Cost::of(Class::Multiply, 1)
+                            Cost::of(Class::Wide, 1)
                         }
                         _ => step,
                     };

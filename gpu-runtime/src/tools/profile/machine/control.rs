@@ -5,17 +5,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cost::{Class, Cost};
 use super::linear::Terms;
 use super::select::Values;
-use super::{Code, Id, Rate, Role};
+use super::unroll::work;
+use super::{Code, Id, Rate, Remainder, Role};
 use crate::ir::analysis::{Counter, Guard, Induction, assigned_in};
-use crate::ir::{Head, Inst, Label, Reg, Stmt, contains, size, walk};
+use crate::ir::{Head, Inst, Label, Reg, Space, Stmt, contains, size, walk};
+use crate::tools::profile::hardware::BRANCH_LATENCY;
 
 /// The most instructions that a branch may hold and still become a predicate.
-const LONGEST_PREDICATED: u32 = 12;
+const LONGEST_PREDICATED: u32 = 9;
 /// The most statements, for those that cost nothing. It keeps nested branches from taking long.
 const LARGEST_PREDICATED: usize = 64;
 
-/// The most statements of a loop that is unrolled four times, and of one that is unrolled 16 times.
-const LARGEST_UNROLLED: [usize; 2] = [100, 12];
+/// The most statements of a loop, and how many times it is then unrolled.
+const UNROLLED: [(usize, u8); 3] = [(13, Rate::LONGEST), (52, 4), (80, 2)];
 
 /// How a sum changes from one iteration of a loop to the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,12 +42,13 @@ pub(super) struct Nest {
     pub stepping: Cost,
     /// The statements of its body that come before the first exit, other than the counter's.
     pub certain: usize,
-    has_fixed_length: bool,
+    /// `None` if it has no counter, or a fixed length.
+    open_counter: Option<Counter>,
 }
 
 impl Nest {
     pub fn new(values: &Values<'_>, id: Id, head: &Head, body: &[Inst]) -> Self {
-        let Values { definitions, sums, uses, .. } = values;
+        let Values { kernel, definitions, sums, uses } = values;
         let mut varying = assigned_in(body);
         varying.extend(head.carried.iter().map(|carried| carried.reg));
         let counter = Counter::all(head, body, definitions).into_iter().next();
@@ -69,26 +72,37 @@ impl Nest {
         };
         let first_exit = body.iter().enumerate().find(is_exit).map(|exit| exit.0);
         let holds_loop = contains(body, &|stmt| matches!(stmt, Stmt::Loop { .. }));
-        let factor = match size(body) {
-            _ if counter.is_none() || first_exit.is_some() || holds_loop => 1,
-            size if size <= LARGEST_UNROLLED[1] => 16,
-            size if size <= LARGEST_UNROLLED[0] => 4,
-            _ => 1,
+        let open_counter =
+            counter.filter(|it| it.bound.as_bits().and(it.carried.first.as_bits()).is_none());
+        // The compiler counts the address of an access to a buffer too.
+        let mut work = work(kernel, body);
+        walk(body, &mut |inst| {
+            let space = inst.stmt.access().map(|it| &kernel.region(it.address.region).space);
+            work += usize::from(matches!(space, Some(Space::Global { .. })));
+        });
+        let factor = match first_exit {
+            _ if counter.is_none() || holds_loop => 1,
+            Some(exit) if open_counter.is_some() || Some(exit) < guard => 1,
+            _ => UNROLLED.into_iter().find(|it| work <= it.0).map_or(1, |it| it.1),
         };
-        let has_fixed_length =
-            counter.is_some_and(|it| it.bound.as_bits().and(it.carried.first.as_bits()).is_some());
+        // Each way round a loop that stays as it is, some of its values must change registers.
+        let moves = if factor == 1 { head.carried.len().min(6) as u16 / 2 } else { 0 };
         Self {
             id,
-            // The iterations that are left over have loops of their own, and short loops only those.
-            factor: if has_fixed_length { factor } else { factor.min(4) },
+            factor,
             varying,
             inductions,
             counting,
             test,
-            stepping: Cost::FREE,
+            stepping: Cost::of(Class::Add, moves),
             certain: size(&body[..first_exit.unwrap_or(body.len())]),
-            has_fixed_length,
+            open_counter,
         }
+    }
+
+    /// Takes a value out of the loop.
+    pub fn hoist(&mut self, reg: Reg) {
+        self.varying.remove(&reg);
     }
 
     pub fn is_invariant(&self, reg: Reg) -> bool {
@@ -114,9 +128,12 @@ impl Nest {
 
     /// Charges the loop for what it does before its first iteration, and in each unrolled one.
     pub fn finish(self, code: &mut [Code]) {
-        if self.factor > 1 && !self.has_fixed_length {
-            code[self.id].cost =
-                Cost::of(Class::Logic, 4).and(Class::Add, 2).and(Class::Control, 2);
+        if let Some(counter) = self.open_counter.filter(|_| self.factor > 1) {
+            code[self.id].cost = Cost::of(Class::Logic, 4)
+                .and(Class::Add, 2)
+                .and(Class::Control, 4)
+                .taking(3 * BRANCH_LATENCY);
+            code[self.id].remainder = Some(Remainder { counter, group: self.factor.min(4) });
         }
         // The test that leaves a loop moves to its end, and is then the branch that repeats it.
         let is_test = |code: &&mut Code| code.role == Role::Boundary && code.otherwise != 0;
@@ -165,8 +182,15 @@ pub(super) fn branch(stmt: &Stmt, code: &mut [Code], nest: Option<&Nest>) {
 
 /// The same for a `Block`, whose `Break`s give it its results.
 pub(super) fn block(stmt: &Stmt, code: &mut [Code]) {
-    if let Stmt::Block { label, .. } = stmt {
-        predicate(stmt, Some(*label), code);
+    let Stmt::Block { label, body, .. } = stmt else { return };
+    if predicate(stmt, Some(*label), code) || contains(body, &|it| matches!(it, Stmt::Loop { .. }))
+    {
+        return;
+    }
+    // The lanes that leave it early must meet the others again.
+    let is_exit = |code: &&mut Code| code.role == Role::Boundary && code.otherwise != 0;
+    if let Some(exit) = code.iter_mut().find(is_exit).filter(|it| it.cost.total() == 1) {
+        exit.cost += Cost::of(Class::Control, 2).taking(0);
     }
 }
 

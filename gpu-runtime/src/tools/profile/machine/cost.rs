@@ -9,8 +9,8 @@ use crate::ir::{
     WarpOp,
 };
 use crate::tools::profile::hardware::{
-    ARITHMETIC_LATENCY, BARRIER_LATENCY, BRANCH_LATENCY, DOUBLE_LATENCY, L1_LATENCY, L2_LATENCY,
-    SPECIAL_LATENCY,
+    BARRIER_LATENCY, BRANCH_LATENCY, DOUBLE_LATENCY, FLOAT_LATENCY, INTEGER_LATENCY, L1_LATENCY,
+    L2_LATENCY, SPECIAL_LATENCY,
 };
 
 /// The unit that an instruction needs.
@@ -29,6 +29,10 @@ pub enum Class {
     Product,
     /// An addition or a move, which goes to whichever of the two integer units is less busy.
     Add,
+    /// `IMAD.WIDE` and `IMAD.HI`. They hold up the scheduler and both integer units.
+    Wide,
+    /// Arithmetic on pairs of 16-bit floats, in the unit of `IMAD`.
+    Half,
     /// An instruction for the registers that a whole warp shares. It needs only the scheduler.
     Uniform,
     Memory,
@@ -59,11 +63,12 @@ impl Cost {
     pub const fn of(class: Class, count: u16) -> Self {
         let each = match class {
             Class::Special => SPECIAL_LATENCY,
-            Class::Float64 => DOUBLE_LATENCY,
+            Class::Float32 => FLOAT_LATENCY,
+            Class::Float64 | Class::Wide => DOUBLE_LATENCY,
             Class::Tensor | Class::Memory | Class::Warp => L1_LATENCY,
             Class::Control => BRANCH_LATENCY,
             Class::Product | Class::Uniform => 0,
-            _ => ARITHMETIC_LATENCY,
+            _ => INTEGER_LATENCY,
         };
         let mut counts = [0; Class::COUNT];
         counts[class as usize] = count;
@@ -89,12 +94,26 @@ impl Cost {
         all - u32::from(self.count(Class::Product))
     }
 
+    /// Only the unit of logic gives a carry.
+    pub(super) fn addition(is_long: bool) -> Self {
+        Self::of(Class::Add, 1).and(Class::Logic, is_long.into())
+    }
+
     /// A quotient or a root: an approximation from the special unit, steps of Newton's method, and a
     /// branch around the code for hard cases.
     pub(super) fn refined(ty: Scalar) -> Self {
-        let (steps, tests) = if ty == Scalar::F64 { (8, 4) } else { (5, 1) };
+        let (steps, tests, latency) = if ty == Scalar::F64 { (8, 2, 100) } else { (4, 1, 56) };
         let arithmetic = Self::of(Class::Special, 1).and(Class::of_float(ty), steps);
-        arithmetic.and(Class::Logic, tests).and(Class::Control, 3)
+        arithmetic
+            .and(Class::Logic, tests)
+            .and(Class::Add, tests)
+            .and(Class::Control, 3)
+            .taking(latency)
+    }
+
+    /// A quotient of two `f32` variables. The special unit also looks for the hard cases.
+    fn quotient() -> Self {
+        Self::of(Class::Special, 2).and(Class::Float32, 5).and(Class::Control, 3).taking(58)
     }
 }
 
@@ -123,7 +142,7 @@ pub fn of_statement(kernel: &Kernel, stmt: &Stmt, is_narrow: &dyn Fn(Operand) ->
         Stmt::Warp { op: WarpOp::MatchAny | WarpOp::MatchAll | WarpOp::Reduce(_), .. } => {
             Cost::of(Class::Warp, 1)
         }
-        Stmt::Warp { .. } => Cost::of(Class::Logic, 1).taking(2 * ARITHMETIC_LATENCY),
+        Stmt::Warp { .. } => Cost::of(Class::Logic, 1).taking(2 * INTEGER_LATENCY),
         Stmt::Barrier { reach, .. } => control(1).taking(BARRIER_LATENCY[reach as usize]),
         Stmt::Fence(_) => control(1).taking(L2_LATENCY as u16),
         Stmt::Print { .. } => control(50).taking(L2_LATENCY as u16),
@@ -151,7 +170,10 @@ fn of_operation(
         Op::Cast(from) => match (kernel.ty(from), result) {
             (Scalar::Bool, _) => logic(1),
             (ty, Scalar::F32) if ty.is_integer() && is_narrow(from) => logic(1),
-            (ty, _) if ty.is_float() && result.bytes() < 4 => logic(1).and(Class::Special, 1),
+            // Rust's casts saturate, and make 0 of a NaN. The card's do so only for 32 bits.
+            (ty, _) if ty.is_float() && result.is_integer() && result.bytes() != 4 => {
+                logic(words(result)).and(Class::Special, 1)
+            }
             (ty, _) if ty.is_float() || result.is_float() => Cost::of(Class::Special, 1),
             _ => Cost::FREE,
         },
@@ -171,13 +193,21 @@ fn of_operation(
             Unary::CountOnes | Unary::ReverseBits => Cost::of(Class::Special, words(result)),
             Unary::LeadingZeros => Cost::of(Class::Special, words(result)).and(Class::Add, 1),
             Unary::TrailingZeros => Cost::of(Class::Special, 2 * words(result)),
-            Unary::Exp | Unary::Exp2 | Unary::Sin | Unary::Cos | Unary::Cbrt => library(17),
+            Unary::Exp | Unary::Exp2 | Unary::Cbrt => library(17),
+            Unary::Sin | Unary::Cos => library(17).and(Class::Special, 1).and(Class::Add, 4),
             Unary::Erf | Unary::Asinh | Unary::Acosh | Unary::Atanh => library(42),
             _ => library(28),
         },
-        Op::Binary(op, _, by) if result.is_float() => match op {
+        Op::Binary(op, first, by) if result.is_float() => match op {
             Binary::Add | Binary::Sub | Binary::Mul => Cost::of(Class::of_float(result), 1),
             Binary::Div if has_exact_reciprocal(by, result) => Cost::of(Class::of_float(result), 1),
+            Binary::Div
+                if result == Scalar::F32
+                    && by.as_bits().is_none()
+                    && !has_exact_reciprocal(first, result) =>
+            {
+                Cost::quotient()
+            }
             Binary::Div => Cost::refined(result),
             Binary::Min | Binary::Max if result == Scalar::F64 => logic(4).and(Class::Float64, 1),
             Binary::Min | Binary::Max | Binary::CopySign => logic(1),
@@ -192,19 +222,23 @@ fn of_operation(
 }
 
 /// `narrow` says for each operand whether it fits 32 bits.
-fn of_integers(op: Binary, ty: Scalar, second: Operand, narrow: [bool; 2]) -> Cost {
+pub(super) fn of_integers(op: Binary, ty: Scalar, second: Operand, narrow: [bool; 2]) -> Cost {
     let (is_long, are_narrow) = (ty.bytes() == 8, narrow == [true; 2]);
     let words = if are_narrow { 1 } else { 2 };
     let logic = |count| Cost::of(Class::Logic, count);
     let constant = second.as_bits();
     match op {
-        Binary::Add | Binary::Sub => Cost::of(Class::Add, if is_long { 2 } else { 1 }),
+        Binary::Add | Binary::Sub => Cost::addition(is_long),
         Binary::Mul if !is_long && constant.is_some_and(u64::is_power_of_two) => {
             Cost::of(Class::Add, 1)
         }
         Binary::Mul if !is_long => Cost::of(Class::Multiply, 1),
-        Binary::Mul => Cost::of(Class::Multiply, 3 - narrow.map(u16::from).iter().sum::<u16>()),
-        Binary::MulHigh => Cost::of(Class::Multiply, 4).and(Class::Add, 3),
+        Binary::Mul if constant.is_some_and(u64::is_power_of_two) => logic(2),
+        Binary::Mul => {
+            let long_factors = narrow.iter().filter(|&&is_narrow| !is_narrow).count() as u16;
+            Cost::of(Class::Wide, 1).and(Class::Multiply, long_factors)
+        }
+        Binary::MulHigh => Cost::of(Class::Wide, 4).and(Class::Add, 3),
         Binary::Shl if !is_long && constant.is_some() => Cost::of(Class::Add, 1),
         Binary::Shl | Binary::Shr if is_long && constant == Some(32) => Cost::FREE,
         Binary::Shl | Binary::Shr if is_long && constant.is_some_and(|by| by > 32) => logic(1),
@@ -215,14 +249,18 @@ fn of_integers(op: Binary, ty: Scalar, second: Operand, narrow: [bool; 2]) -> Co
             let remainder = u16::from(op == Binary::Rem);
             match constant {
                 Some(by) if by.is_power_of_two() => logic(if ty.is_signed() { 3 } else { 1 }),
+                Some(_) if are_narrow => {
+                    logic(1).and(Class::Wide, 1).and(Class::Multiply, remainder)
+                }
                 Some(_) => {
-                    logic(words * words).and(Class::Multiply, (1 + remainder) * words * words)
+                    logic(2).and(Class::Wide, 5).and(Class::Add, 4).and(Class::Multiply, remainder)
                 }
                 // There is no divider: it goes through a float's reciprocal, and corrects that. A
                 // long division first looks whether its operands fit 32 bits, as most do.
                 None => {
                     let test = if are_narrow { 0 } else { 4 };
-                    let short = Cost::of(Class::Special, 3).and(Class::Multiply, 5);
+                    let short =
+                        Cost::of(Class::Special, 3).and(Class::Wide, 2).and(Class::Multiply, 3);
                     short.and(Class::Add, 5).and(Class::Logic, 4 + test).and(Class::Control, test)
                 }
             }
@@ -233,7 +271,7 @@ fn of_integers(op: Binary, ty: Scalar, second: Operand, narrow: [bool; 2]) -> Co
 
 /// What is left of an integer division once the reciprocal of its divisor is at hand.
 pub(super) fn of_repeated_division() -> Cost {
-    Cost::of(Class::Multiply, 2).and(Class::Add, 3).and(Class::Logic, 3)
+    Cost::of(Class::Wide, 1).and(Class::Multiply, 1).and(Class::Add, 3).and(Class::Logic, 3)
 }
 
 /// Whether a float is a constant power of two.

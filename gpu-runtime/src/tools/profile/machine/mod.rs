@@ -2,13 +2,14 @@
 //!
 //! It starts from the optimised IR that the CUDA writer gets, so it has that code's widths, checks
 //! and hoisting. This module adds only what NVIDIA's compiler does after that: `unroll` inlines and
-//! unrolls, `select` chooses and fuses instructions, `accesses` forms addresses and merges loads,
+//! unrolls with the help of `rewrite`, `select` chooses and fuses instructions, `accesses` forms addresses and merges loads,
 //! and `control` turns short branches into predicates.
 
 mod accesses;
 mod control;
 mod cost;
 mod linear;
+mod rewrite;
 mod routines;
 mod select;
 mod steering;
@@ -21,7 +22,9 @@ pub(super) use control::faults;
 pub(super) use cost::{Class, Cost, of_statement};
 pub(super) use routines::{flops_of_routine, is_approximated};
 
-use crate::ir::{Kernel, Reg, SiteId};
+use crate::backend::cuda::indexing_regions;
+use crate::ir::analysis::Counter;
+use crate::ir::{Kernel, Reg, RegionId, SiteId, Space};
 use crate::launch::cache;
 use steering::Steering;
 
@@ -35,6 +38,11 @@ pub(super) struct Machine {
     /// For each statement.
     pub code: Vec<Code>,
     pub steering: Steering,
+    /// For each region, whether it is a buffer that, for all the compiler knows, a store to any other
+    /// may change.
+    pub may_alias: Vec<bool>,
+    /// Some statement is a [`Role::Check`].
+    pub has_checks: bool,
 }
 
 /// The instructions of one statement.
@@ -51,6 +59,15 @@ pub(super) struct Code {
     pub otherwise: Id,
     /// For an access that serves its neighbours too, the bytes that each lane then moves.
     pub widened: Option<u8>,
+    /// For a loop that is unrolled in part, and whose length is known only when it starts.
+    pub remainder: Option<Remainder>,
+}
+
+/// The iterations that do not fill a group come first, one at a time.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Remainder {
+    pub counter: Counter,
+    pub group: u8,
 }
 
 /// What tells the statements of one place in the source apart.
@@ -72,6 +89,8 @@ pub(super) enum Rate {
 
 impl Rate {
     pub const ALWAYS: Self = Self::Every(1);
+    /// A multiple of every count.
+    pub const LONGEST: u8 = 16;
 
     pub fn is_due(self, iteration: u64) -> bool {
         match self {
@@ -93,7 +112,7 @@ pub(super) enum Role {
     Predicated,
     /// It is or holds a branch, so no instruction moves across it.
     Boundary,
-    /// An `If` that only leads to a fault. It is a boundary too.
+    /// A branch that only leads to a fault. No access moves across it.
     Check,
 }
 
@@ -104,8 +123,21 @@ impl Machine {
         struct Key;
         cache::get(optimised, Key, || {
             let kernel = unroll::unrolled(optimised);
-            let code = select::select(&kernel);
-            Arc::new(Self { steering: Steering::of(&kernel), kernel, code })
+            let may_alias = unrestricted(optimised, &kernel);
+            let code = select::select(&kernel, &may_alias);
+            let has_checks = code.iter().any(|code| code.role == Role::Check);
+            Arc::new(Self { steering: Steering::of(&kernel), kernel, code, may_alias, has_checks })
         })
     }
+}
+
+/// For each region of `unrolled`, whether the CUDA writer makes it a pointer without `__restrict__`.
+fn unrestricted(optimised: &Kernel, unrolled: &Kernel) -> Vec<bool> {
+    let param = |region: &RegionId| match optimised.region(*region).space {
+        Space::Global { param, .. } => Some(param),
+        _ => None,
+    };
+    let indexing: Vec<usize> = indexing_regions(optimised).iter().filter_map(param).collect();
+    let is_plain = |space: &Space| matches!(space, Space::Global { param, writable } if *writable || indexing.contains(param));
+    unrolled.regions.iter().map(|region| is_plain(&region.space)).collect()
 }

@@ -53,7 +53,7 @@ pub(super) fn cost(kernel: &Kernel, routine: RoutineId, result: Scalar) -> Cost 
             // They scale denormals.
             _ => special.and(Class::Float32, 3).and(Class::Logic, 1),
         },
-        Some(Instruction::Half(..)) => Cost::of(Class::Float32, 1),
+        Some(Instruction::Half(..)) => Cost::of(Class::Half, 1),
         Some(Instruction::Rounded(_)) if name.contains("quotient") || name.contains("root") => {
             Cost::refined(result)
         }

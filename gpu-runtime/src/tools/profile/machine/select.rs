@@ -7,7 +7,7 @@ use super::accesses::Accesses;
 use super::control::{self, Nest};
 use super::cost::{self, Class, Cost};
 use super::linear::{Sums, Terms};
-use super::uses::Uses;
+use super::uses::{Uses, ignores_upper};
 use super::{Code, Id, Kind, Rate, Role, routines};
 use crate::ir::analysis::Definitions;
 use crate::ir::{
@@ -53,7 +53,7 @@ struct Selector<'a> {
     nests: Vec<Nest>,
 }
 
-pub(super) fn select(kernel: &Kernel) -> Vec<Code> {
+pub(super) fn select(kernel: &Kernel, may_alias: &[bool]) -> Vec<Code> {
     let sums = Sums::of(kernel);
     let uses = Uses::of(kernel, &sums);
     let values = &Values { kernel, definitions: Definitions::of(kernel), sums, uses };
@@ -62,7 +62,7 @@ pub(super) fn select(kernel: &Kernel) -> Vec<Code> {
         code: Vec::new(),
         producers: vec![Producer::default(); kernel.regs.len()],
         known: FxHashSet::default(),
-        accesses: Accesses::new(values),
+        accesses: Accesses::new(values, may_alias),
         nests: Vec::new(),
     };
     selector.body(&kernel.body);
@@ -75,7 +75,17 @@ pub(super) fn select(kernel: &Kernel) -> Vec<Code> {
 impl Code {
     fn new(site: SiteId, kind: Kind) -> Self {
         let (cost, rate, role) = (Cost::FREE, Rate::ALWAYS, Role::Plain);
-        Self { site, kind, cost, rate, role, after: 0, otherwise: 0, widened: None }
+        Self {
+            site,
+            kind,
+            cost,
+            rate,
+            role,
+            after: 0,
+            otherwise: 0,
+            widened: None,
+            remainder: None,
+        }
     }
 }
 
@@ -123,13 +133,22 @@ impl Selector<'_> {
                     nest.finish(&mut self.code);
                 }
             }
+            // The compiler cannot tell that such an index fits 32 bits, so it extends and compares both
+            // halves.
+            &Stmt::Bounds { index, .. } if values.uses.is_narrow(index) => {
+                let is_opaque = |&(reg, _): &(Reg, i64)| !values.uses.is_narrow(reg.into());
+                if values.sums.value(index).terms.iter().any(is_opaque) {
+                    self.code[id].cost += Cost::of(Class::Logic, 2);
+                }
+            }
             _ => self.accesses.statement(stmt, id, &mut self.code, self.nests.last_mut()),
         }
         let code = &mut self.code[id];
         let is_wait = matches!(stmt, Stmt::Unit(call) if matches!(call.op, UnitOp::Wait(_)));
         let holds_branch = !matches!(stmt, Stmt::Unit(_)) && code.cost.count(Class::Control) > 0;
         if code.role == Role::Plain && (holds_branch || is_wait) {
-            code.role = Role::Boundary;
+            code.role =
+                if matches!(stmt, Stmt::Bounds { .. }) { Role::Check } else { Role::Boundary };
         }
         self.code[id].after = self.code.len();
     }
@@ -141,6 +160,13 @@ impl Selector<'_> {
 
     fn assign(&mut self, id: Id, dst: Reg, op: &Op) {
         let Values { kernel, definitions, sums, uses } = self.values;
+        if let Op::Binary(operator, _, second) | Op::Exact(operator, _, second) = *op
+            && kernel.ty(dst).is_integer()
+            && !uses.needs_upper[dst.index()]
+            && ignores_upper(kernel, op)
+        {
+            self.code[id].cost = cost::of_integers(operator, Scalar::U32, second, [true; 2]);
+        }
         let mut inputs = SmallVec::new();
         let is_logic = matches!(op, Op::Binary(Binary::And | Binary::Or | Binary::Xor, ..));
         op.operands(|&operand| match definitions.op(operand) {
@@ -160,8 +186,14 @@ impl Selector<'_> {
                 return;
             }
         }
-        if let Some(nest) = self.nests.last() {
+        if let Some(nest) = self.nests.last_mut() {
             self.code[id].rate = nest.rate_of(dst);
+            let mut is_invariant = true;
+            op.operands(|it| is_invariant &= it.as_reg().is_none_or(|reg| nest.is_invariant(reg)));
+            if is_invariant {
+                nest.hoist(dst);
+                self.code[id].rate = Rate::Once;
+            }
         }
         match *op {
             Op::Call(routine, _) => {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::rewrite::{count_from_zero, fold_lengths, share_loads};
 use super::routines::is_instruction;
 use crate::ir::passes::{self, Barriers, Branches, Loads};
 use crate::ir::{
@@ -10,13 +11,15 @@ use crate::ir::{
 };
 
 /// The most statements that a loop may have once it is unrolled in full.
-const LARGEST: usize = 600;
+const LARGEST: usize = 500;
 /// The same for a loop that indexes a local array, which could then live in registers.
 const LARGEST_WITH_ARRAY: usize = 2400;
 /// What unrolling may add to a kernel.
 const MOST_GROWTH: usize = 20_000;
 /// Each round unrolls one level of a nest.
-const MOST_ROUNDS: usize = 6;
+const MOST_ROUNDS: usize = 8;
+/// The most loads, each with its address from the last, that are found to be repeats.
+const LONGEST_CHAIN: usize = 3;
 
 /// Gives SSA form.
 pub(super) fn unrolled(optimised: &Kernel) -> Kernel {
@@ -25,11 +28,13 @@ pub(super) fn unrolled(optimised: &Kernel) -> Kernel {
     inline_routines(&mut kernel, &mut body);
     kernel.body = body;
     passes::enter_ssa(&mut kernel);
+    fold_lengths(&mut kernel);
     simplify(&mut kernel);
     empty_exits(&kernel.regs, &mut kernel.body);
 
     let most = size(&kernel.body) + MOST_GROWTH;
     for _ in 0..MOST_ROUNDS {
+        count_from_zero(&mut kernel);
         if !mark_short_loops(&mut kernel) {
             break;
         }
@@ -45,14 +50,21 @@ pub(super) fn unrolled(optimised: &Kernel) -> Kernel {
         simplify(&mut kernel);
     }
     passes::hoist_invariants(&mut kernel, Barriers::KeepRegisters);
-    passes::number_values(&mut kernel, Barriers::KeepRegisters);
-    simplify(&mut kernel);
+    for _ in 0..LONGEST_CHAIN {
+        passes::number_values(&mut kernel, Barriers::KeepRegisters);
+        simplify(&mut kernel);
+        if !share_loads(&mut kernel) {
+            break;
+        }
+        simplify(&mut kernel);
+    }
     kernel
 }
 
 fn simplify(kernel: &mut Kernel) {
     for _ in 0..2 {
-        passes::simplify(kernel, Branches::Select);
+        // `control` decides which of the branches that are left become predicates.
+        passes::simplify(kernel, Branches::Keep);
         passes::remove_dead(kernel, Loads::Drop);
     }
 }
@@ -60,19 +72,12 @@ fn simplify(kernel: &mut Kernel) {
 /// Moves copies and casts from before a `Break` to before its `If`. They cost nothing, and would
 /// hide the guard of a loop.
 fn empty_exits(regs: &[RegInfo], body: &mut Body) {
-    let is_free = |inst: &Inst| match inst.stmt {
-        Stmt::Assign { op: Op::Copy(_), .. } => true,
-        Stmt::Assign { dst, op: Op::Cast(from) } => {
-            regs[dst.index()].ty.is_integer() && from.ty(regs).is_integer()
-        }
-        _ => false,
-    };
     for mut inst in std::mem::take(body) {
         let is_branch = matches!(inst.stmt, Stmt::If { .. });
         for inner in inst.stmt.bodies_mut() {
             match &inner[..] {
                 [before @ .., Inst { stmt: Stmt::Break(..), .. }]
-                    if is_branch && before.iter().all(is_free) =>
+                    if is_branch && before.iter().all(|it| is_free(regs, it)) =>
                 {
                     body.extend(inner.drain(..inner.len() - 1));
                 }
@@ -83,21 +88,37 @@ fn empty_exits(regs: &[RegInfo], body: &mut Body) {
     }
 }
 
-/// Marks the innermost loops that constants make short. Gives whether there are any.
+fn is_free(regs: &[RegInfo], inst: &Inst) -> bool {
+    match inst.stmt {
+        Stmt::Assign { op: Op::Copy(_) | Op::Bitcast(_), .. } => true,
+        Stmt::Assign { dst, op: Op::Cast(from) } => {
+            regs[dst.index()].ty.is_integer() && from.ty(regs).is_integer()
+        }
+        _ => false,
+    }
+}
+
+/// Marks the innermost loops that constants make short. If there are none, it marks short loops that
+/// hold others, whose lengths may then become constants. Gives whether it has marked any.
 fn mark_short_loops(kernel: &mut Kernel) -> bool {
-    let mut short = Vec::new();
+    let (mut inner, mut outer) = (Vec::new(), Vec::new());
     walk(&kernel.body, &mut |inst| {
         let Stmt::Loop { label, head, body } = &inst.stmt else { return };
         let indexes_array = |stmt: &Stmt| {
             stmt.access().is_some_and(|it| kernel.region(it.address.region).space == Space::Local)
         };
         let largest = if contains(body, &indexes_array) { LARGEST_WITH_ARRAY } else { LARGEST };
-        if !contains(body, &|stmt| matches!(stmt, Stmt::Loop { .. }))
-            && passes::trip_count(kernel, head, body).is_some_and(|it| it * work(body) <= largest)
+        let (marked, largest) = match contains(body, &|stmt| matches!(stmt, Stmt::Loop { .. })) {
+            true => (&mut outer, largest / 2),
+            false => (&mut inner, largest),
+        };
+        if passes::trip_count(kernel, head, body)
+            .is_some_and(|it| it * work(kernel, body) <= largest)
         {
-            short.push(*label);
+            marked.push(*label);
         }
     });
+    let short = if inner.is_empty() { outer } else { inner };
     walk_mut(&mut kernel.body, &mut |inst| {
         if let Stmt::Loop { label, head, .. } = &mut inst.stmt {
             head.unroll = short.contains(label);
@@ -106,9 +127,11 @@ fn mark_short_loops(kernel: &mut Kernel) -> bool {
     !short.is_empty()
 }
 
-/// The statements of a loop's body, less its counter, its test and its exit.
-fn work(body: &[Inst]) -> usize {
-    size(body).saturating_sub(4).max(1)
+/// The statements of a loop's body that cost something, less its counter, its test and its exit.
+pub(super) fn work(kernel: &Kernel, body: &[Inst]) -> usize {
+    let mut count: usize = 0;
+    walk(body, &mut |inst| count += usize::from(!is_free(&kernel.regs, inst)));
+    count.saturating_sub(4).max(1)
 }
 
 /// Leaves the calls that are instructions of the card.

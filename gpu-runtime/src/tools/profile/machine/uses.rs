@@ -11,13 +11,16 @@ pub(super) struct Uses {
     pub as_data: Vec<u32>,
     /// It needs only one register of the card.
     narrow: Vec<bool>,
+    /// Some statement needs more of it than its lower 32 bits.
+    pub needs_upper: Vec<bool>,
 }
 
 impl Uses {
     pub fn of(kernel: &Kernel, sums: &Sums) -> Self {
         let narrow = kernel.regs.iter().map(|reg| reg.ty.bytes() <= 4).collect();
         let zeros = vec![0; kernel.regs.len()];
-        let mut uses = Self { readers: zeros.clone(), as_data: zeros, narrow };
+        let needs_upper = vec![false; kernel.regs.len()];
+        let mut uses = Self { readers: zeros.clone(), as_data: zeros, narrow, needs_upper };
         let mut all = Vec::new();
         walk(&kernel.body, &mut |inst| all.push(inst));
         for Inst { stmt, .. } in &all {
@@ -26,14 +29,20 @@ impl Uses {
                 Stmt::Assign { dst, op } => {
                     uses.narrow[dst.index()] |= kernel.ty(*dst).is_integer() && uses.fits(op);
                 }
-                _ => uses.count_data(stmt),
+                _ => {
+                    uses.count_data(stmt);
+                    stmt.reads(|reg| uses.needs_upper[reg.index()] = true);
+                }
             }
         }
         for Inst { stmt, .. } in all.iter().rev() {
-            if let Stmt::Assign { dst, .. } = *stmt
-                && (uses.as_data[dst.index()] > 0 || sums.get(dst).is_none())
-            {
+            let Stmt::Assign { dst, ref op } = *stmt else { continue };
+            if uses.as_data[dst.index()] > 0 || sums.get(dst).is_none() {
                 uses.count_data(stmt);
+            }
+            let is_low = uses.narrow[dst.index()] || !uses.needs_upper[dst.index()];
+            if !(is_low && kernel.ty(dst).is_integer() && ignores_upper(kernel, op)) {
+                stmt.reads(|reg| uses.needs_upper[reg.index()] = true);
             }
         }
         uses
@@ -67,5 +76,15 @@ impl Uses {
             Operand::Reg(reg) => self.narrow[reg.index()],
             Operand::Const(value) => value.bits >> 32 == 0,
         }
+    }
+}
+
+/// Whether the lower bits of its result follow from those of its operands.
+pub(super) fn ignores_upper(kernel: &Kernel, op: &Op) -> bool {
+    use Binary::{Add, And, Mul, Or, Sub, Xor};
+    match *op {
+        Op::Copy(from) | Op::Cast(from) => kernel.ty(from).is_integer(),
+        Op::Binary(op, ..) | Op::Exact(op, ..) => matches!(op, Add | Sub | Mul | And | Or | Xor),
+        _ => false,
     }
 }

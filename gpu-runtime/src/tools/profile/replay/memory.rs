@@ -3,10 +3,11 @@
 use super::Setting;
 use super::values::Registers;
 use crate::backend::interpreter::{Lanes, lanes_of};
-use crate::ir::{Address, Operand, Scalar, Space, Stmt, UnitCall, UnitOp};
+use crate::ir::{Address, AtomicOp, Operand, Scalar, Space, Stmt, UnitCall, UnitOp};
 use crate::launch::from_bytes;
-use crate::tools::profile::hardware::{LINE, LINES_AT_ONCE};
+use crate::tools::profile::hardware::LINE;
 use crate::tools::profile::machine::Id;
+use crate::tools::profile::observe::banks::Sharing;
 use crate::tools::profile::observe::{
     Access, Coalescer, Effect, Log, Origin, Reader, Route, Touch, banks, window,
 };
@@ -48,7 +49,7 @@ impl<'a> Memory<'a> {
     ) -> Option<()> {
         let (machine, address) = (self.setting.machine, &stmt.access()?.address);
         let steers = machine.steering.regions[machine.kernel.behind(address.region).index()];
-        if !steers && scheduler.is_full() {
+        if !steers && scheduler.is_closed() {
             return Some(());
         }
         let offsets = &locate(address, registers);
@@ -56,7 +57,7 @@ impl<'a> Memory<'a> {
             self.transfer(stmt, address, offsets, lanes, registers)?;
         }
         match (stmt, self.setting.accesses[id]) {
-            _ if scheduler.is_full() => {}
+            _ if scheduler.is_closed() => {}
             (Stmt::Unit(call), _) if lanes != 0 && is_bulk(call.op) => {
                 self.copy(call, id, offsets[lanes.trailing_zeros() as usize], registers, scheduler);
             }
@@ -68,8 +69,14 @@ impl<'a> Memory<'a> {
                 let (ty, count) = values_of(stmt, &|it| machine.kernel.ty(it));
                 let width = machine.code[id].widened.map_or(ty.bytes() * count, usize::from);
                 let mut request = self.request(access, offsets, lanes, width);
-                // Shared memory has no float atomics: they are loops around a compare-and-swap.
-                if (access.route, access.effect) == (Route::Shared, Effect::Atomic) && ty.is_float()
+                request.is_float = ty.is_float();
+                // The compiler uses the instruction without an answer only if no thread can fault.
+                request.is_answered =
+                    machine.has_checks || stmt.dsts().any(|dst| self.setting.is_read[dst.index()]);
+                // Shared memory updates only integers of 32 bits. The rest takes a compare-and-swap.
+                if matches!(stmt, Stmt::Atomic { op: AtomicOp::Update(_), .. })
+                    && access.route == Route::Shared
+                    && (ty.is_float() || ty.bytes() == 8)
                 {
                     request.rounds = request.passes;
                 }
@@ -85,28 +92,50 @@ impl<'a> Memory<'a> {
         let aligned = |offset: u64| offset.saturating_sub((access.base + offset) % width as u64);
         let offsets = &offsets.map(aligned);
         let cost = access.cost(&mut self.coalescer, offsets, lanes, width).0;
+        if access.route == Route::Constant {
+            self.coalescer.coalesce(access.base, offsets, lanes, width);
+        }
         let (passes, mut updates) = (access.passes(&self.coalescer, cost, width), 0);
         if (access.route, access.effect) == (Route::Global, Effect::Atomic) {
             access.updates(&self.coalescer, offsets, lanes, &mut |_, count| updates += count as u8);
         }
-        // L1 looks several lines up at once, and then serves them through its banks.
-        let passes = if (access.route, access.effect) == (Route::Global, Effect::Load) && passes > 2
-        {
-            let banks = banks::wavefronts(offsets, lanes, width, access.sharing).0 as u8;
-            banks.max(passes.div_ceil(LINES_AT_ONCE)).clamp(2, passes)
-        } else {
-            passes
+        let passes = match (access.route, access.effect) {
+            (Route::Global, Effect::Load) => self.passes_of_load(offsets, lanes, width),
+            _ => passes,
         };
+        let Access { route, effect, .. } = access;
         let words = width.div_ceil(4) as u8;
-        Request { route: access.route, effect: access.effect, passes, updates, words, rounds: 0 }
+        Request {
+            route,
+            effect,
+            passes,
+            updates,
+            words,
+            rounds: 0,
+            is_float: false,
+            is_answered: false,
+            merges: false,
+        }
+    }
+
+    /// L1 looks up a line in each of its four banks of tags at once. It serves the data as shared
+    /// memory does, but lanes never share a wide element.
+    fn passes_of_load(&self, offsets: &Lanes, lanes: u32, width: usize) -> u8 {
+        let mut tags = [0; 4];
+        for Touch { line, .. } in self.coalescer.touches() {
+            let parity = |mask: u64| (line & mask).count_ones() as usize % 2;
+            tags[parity(u64::MAX / 3) + 2 * parity(!(u64::MAX / 3))] += 1;
+        }
+        let data = banks::wavefronts(offsets, lanes, width, Sharing::Merge).0 as u8;
+        tags.into_iter().fold(data, u8::max)
     }
 
     /// The lines of the last request.
     fn touches(&self, access: Access, width: usize) -> impl Iterator<Item = Touch> {
         let words = match access.route {
-            Route::Global | Route::Texture => 1,
+            Route::Global | Route::Texture | Route::Constant => 1,
             Route::Local => width.div_ceil(4) as u64,
-            Route::Shared | Route::Cluster | Route::Constant => 0,
+            Route::Shared | Route::Cluster => 0,
         };
         (0..words).flat_map(|word| {
             self.coalescer.touches().map(move |touch| Touch { line: touch.line + word, ..touch })

@@ -4,12 +4,13 @@ use smallvec::SmallVec;
 
 use super::memory::Memory;
 use super::values::Registers;
+use super::windows::Windows;
 use super::{Issues, Setting};
 use crate::backend::cpu::Launch;
 use crate::backend::interpreter::Lanes;
-use crate::ir::{BarrierOp, Builtin, Head, Inst, Label, Op, Operand, Reg, Stmt, UnitOp};
+use crate::ir::{BarrierOp, Builtin, Compare, Head, Inst, Label, Op, Operand, Reg, Stmt, UnitOp};
 use crate::launch::launch_values;
-use crate::tools::profile::machine::{Cost, Id, Role, faults};
+use crate::tools::profile::machine::{Cost, Id, Rate, Remainder, Role, faults};
 use crate::tools::profile::observe::Log;
 use crate::tools::profile::timing::{Listing, Scheduler};
 
@@ -27,16 +28,30 @@ struct Open<'a> {
     waiting: u32,
 }
 
+/// What the warps of a traced block share.
+pub(super) struct Block {
+    pub number: usize,
+    pub windows: Windows,
+    /// The position of the first warp that came to each barrier. All warps go on from there, so they
+    /// list the same barriers.
+    pub barriers: Vec<u64>,
+}
+
 pub(super) struct Warp<'a, 'b> {
     setting: &'a Setting<'a>,
     registers: &'b mut Registers<'a>,
     issues: &'b mut [Issues],
     memory: Memory<'a>,
     scheduler: Scheduler<'a>,
-    /// The numbers of its block, and of itself within that.
-    place: (usize, usize),
+    block: &'b mut Block,
+    /// Its number within the block.
+    number: usize,
+    /// Among the block's windows.
+    position: u64,
+    /// Those that it has passed.
+    barriers: usize,
     open: Vec<Open<'a>>,
-    /// That of the innermost loop.
+    /// That of the innermost loop. One that is unrolled with no others counts for a whole group.
     iteration: u64,
     /// Within predicated code, the lanes that came to it.
     predicated: Option<u32>,
@@ -60,7 +75,8 @@ impl<'a, 'b> Warp<'a, 'b> {
         setting: &'a Setting<'a>,
         registers: &'b mut Registers<'a>,
         issues: &'b mut [Issues],
-        place: (usize, usize),
+        block: &'b mut Block,
+        number: usize,
         log: &'a Log,
     ) -> Self {
         Self {
@@ -69,7 +85,10 @@ impl<'a, 'b> Warp<'a, 'b> {
             issues,
             memory: Memory::new(setting, log),
             scheduler: Scheduler::new(setting.machine, setting.most_listed),
-            place,
+            block,
+            number,
+            position: 0,
+            barriers: 0,
             open: Vec::new(),
             iteration: 0,
             predicated: None,
@@ -77,17 +96,17 @@ impl<'a, 'b> Warp<'a, 'b> {
         }
     }
 
-    /// `steps` are those that it took on the interpreter.
-    pub fn run(mut self, steps: u64) -> Listing {
+    /// `steps` are those that it took on the interpreter. Also gives its last position.
+    pub fn run(mut self, steps: u64) -> (Listing, u64) {
         let machine = self.setting.machine;
-        let threads = (self.setting.launch.block.count() - self.place.1 * 32).min(32);
+        let threads = (self.setting.launch.block.count() - self.number * 32).min(32);
         let lanes = u32::MAX >> (32 - threads);
         self.fuel = steps.saturating_mul(STATEMENTS_PER_STEP).saturating_add(SPARE_STATEMENTS);
         let entry = machine.code.len() - 1;
         self.issue(entry, lanes);
         self.scheduler.compute(entry, &Stmt::Return);
         self.body(&machine.kernel.body, 0, lanes);
-        self.scheduler.finish()
+        (self.scheduler.finish(), self.position)
     }
 
     /// `id` is that of its first statement. Gives the lanes that get to its end.
@@ -97,10 +116,25 @@ impl<'a, 'b> Warp<'a, 'b> {
                 return 0;
             }
             self.fuel -= 1;
+            self.advance(stmt);
             lanes = self.statement(stmt, id, lanes);
             id = self.setting.machine.code[id].after;
         }
         lanes
+    }
+
+    /// Moves on to a statement, and settles whether it is listed.
+    #[inline]
+    fn advance(&mut self, stmt: &Stmt) {
+        self.position += 1;
+        if matches!(stmt, Stmt::Barrier { .. }) && self.block.windows.leave_gaps() {
+            match self.block.barriers.get(self.barriers) {
+                Some(&position) => self.position = position,
+                None => self.block.barriers.push(self.position),
+            }
+            self.barriers += 1;
+        }
+        self.scheduler.is_paused = !self.block.windows.hold(self.position);
     }
 
     /// Counts the instructions of a statement. Gives whether it has any this time.
@@ -153,7 +187,8 @@ impl<'a, 'b> Warp<'a, 'b> {
             }
             Stmt::Loop { label, head, body } => {
                 self.open.push(Open { label: *label, results: &[], waiting: 0 });
-                self.repeat(head, body, id + 1, lanes);
+                let alone = code.remainder.map_or(0, |it| self.left_over(it, lanes));
+                self.repeat(head, body, id + 1, lanes, alone);
                 self.open.pop().map_or(0, |open| open.waiting)
             }
             Stmt::Break(label, values) => {
@@ -174,7 +209,23 @@ impl<'a, 'b> Warp<'a, 'b> {
         lanes
     }
 
-    fn repeat(&mut self, head: &Head, body: &'a [Inst], id: Id, mut lanes: u32) {
+    /// How many iterations of a loop that starts now do not fill a group.
+    fn left_over(&self, Remainder { counter, group }: Remainder, lanes: u32) -> u64 {
+        let kernel = &self.setting.machine.kernel;
+        let operands = [counter.carried.first, counter.bound, counter.step];
+        let values = operands.map(|it| (kernel.ty(it), self.registers.get(it)));
+        let of_lane = |lane: u32| {
+            let [first, bound, step] =
+                values.each_ref().map(|it| it.0.integer(it.1[lane as usize % 32]));
+            let is_inclusive = matches!(counter.compare, Compare::Le | Compare::Ge);
+            let distance = first.abs_diff(bound) + u128::from(is_inclusive);
+            (distance as u64).div_ceil((step.unsigned_abs() as u64).max(1)) % u64::from(group)
+        };
+        of_lane(lanes.trailing_zeros()).max(of_lane(lanes.checked_ilog2().unwrap_or(0)))
+    }
+
+    /// The first iterations go `alone`.
+    fn repeat(&mut self, head: &Head, body: &'a [Inst], id: Id, mut lanes: u32, alone: u64) {
         let outer = std::mem::take(&mut self.iteration);
         let firsts: Vec<_> = head.carried.iter().map(|it| (it.reg, it.first)).collect();
         let nexts: Vec<_> = head.carried.iter().map(|it| (it.reg, it.next)).collect();
@@ -182,7 +233,8 @@ impl<'a, 'b> Warp<'a, 'b> {
             self.fuel -= 1;
             self.copy(if self.iteration == 0 { &firsts } else { &nexts }, lanes);
             lanes = self.body(body, id, lanes);
-            self.iteration += 1;
+            let group = u64::from(Rate::LONGEST);
+            self.iteration += if self.iteration < alone * group { group } else { 1 };
         }
         self.iteration = outer;
     }
@@ -232,11 +284,11 @@ impl<'a, 'b> Warp<'a, 'b> {
 
     fn builtin(&self, builtin: Builtin) -> Lanes {
         let Launch { grid, block, cluster, dynamic_shared, .. } = *self.setting.launch;
-        let (position, cluster) = (grid.position(self.place.0).to_array(), cluster.to_array());
+        let (position, cluster) = (grid.position(self.block.number).to_array(), cluster.to_array());
         std::array::from_fn(|lane| {
             (match builtin {
                 Builtin::ThreadIdx(axis) => {
-                    block.position(self.place.1 * 32 + lane).to_array()[axis as usize]
+                    block.position(self.number * 32 + lane).to_array()[axis as usize]
                 }
                 Builtin::LaneId => lane,
                 Builtin::BlockIdx(axis) => position[axis as usize],

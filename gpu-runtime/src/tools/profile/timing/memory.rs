@@ -1,50 +1,43 @@
-//! The memory system as one SM sees it: its own L1, and its share of L2 and of DRAM.
+//! The memory system as one SM sees it: its own L1, its links to L2, and its share of DRAM.
 
-use fastrand::Rng;
+use rustc_hash::FxHashMap;
 
+use super::channel::Channel;
+use super::l1::Lines;
 use super::schedule::{Kind, Request};
+use super::unit::Unit;
 use crate::backend::interpreter::lanes_of;
 use crate::tools::profile::dram::{Moved, halves};
 use crate::tools::profile::hardware::{
-    CLUSTER_LATENCY, CONSTANT_PASS, DRAM_DELAY, DRAM_LATENCY, L1_LATENCY, L2_LATENCY, LINE, SECTOR,
-    SHUFFLE_PASS,
+    CLUSTER_LATENCY, CONSTANT_CACHE, CONSTANT_MISS, CONSTANT_PASS, DRAIN_LATENCY, DRAM_UPDATE,
+    FILL_PASS, L1_LATENCY, L2_LATENCY, LINE, SECTOR, SHARED_LATENCY, SHUFFLE_PASS, SPREAD_UPDATE,
+    SWAP_ROUND,
 };
 use crate::tools::profile::observe::{Effect, Route, Touch, allocation_of};
 
-const WAYS: usize = 8;
-
 /// How much work may be queued for L1, and for what lies behind it, before warps are held back.
 const L1_QUEUE: f64 = 128.0;
-const L2_QUEUE: f64 = 2000.0;
+const L2_QUEUE: f64 = 1000.0;
 
-/// Something that serves one request after another.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Unit {
-    free: f64,
-    pub busy: f64,
-}
+/// The packets that a store of one whole sector is worth, since L2 takes it no faster.
+const LEAST_PACKETS: f64 = 1.7;
 
-impl Unit {
-    /// Gives the time at which the service starts.
-    #[inline]
-    pub fn serve(&mut self, arrival: f64, cycles: f64) -> f64 {
-        let start = arrival.max(self.free);
-        self.free = start + cycles;
-        self.busy += cycles;
-        start
-    }
+/// A request goes to DRAM once this share of its sectors is due from there. The others hit in L2.
+const MOSTLY_MISSED: f64 = 0.9;
 
-    pub fn free(&self) -> f64 {
-        self.free
-    }
-}
+/// L1 gathers stores that follow each other to the same lines, as those to a struct's fields do. It has
+/// room for about this many lines.
+const MERGED_LINES: usize = 7;
+/// What is left of the packets of such a store: if its line was loaded before, and if not.
+const MERGED: (f64, f64) = (0.1, 0.3);
 
 /// What this SM's share of the card takes for each sector, and how many reach DRAM.
 #[derive(Clone, Debug)]
 pub(super) struct Rates {
-    pub l2_sector: f64,
-    pub l2_update: f64,
-    pub dram_sector: f64,
+    pub outbound_packet: f64,
+    pub inbound_sector: f64,
+    /// Those of L2 that are its share.
+    pub slices: f64,
     /// For each allocation, the [effort](Moved::effort) of DRAM for each sector that L2 is asked for.
     pub fetched: Vec<f64>,
     /// The same for each sector that is stored.
@@ -53,50 +46,55 @@ pub(super) struct Rates {
     pub local_past_l2: f64,
 }
 
+/// When a request has its result, and when its warp may end.
 #[derive(Clone, Copy)]
-struct Way {
-    line: u64,
-    used: u64,
-    /// When each sector arrives. A load that finds one on its way hits, and still waits.
-    arrival: [f64; 4],
+pub(super) struct Served {
+    pub result: f64,
+    pub drained: f64,
 }
 
-const EMPTY: Way = Way { line: u64::MAX, used: 0, arrival: [f64::INFINITY; 4] };
+impl Served {
+    pub fn at(result: f64) -> Self {
+        Self { result, drained: 0.0 }
+    }
+}
 
 pub(super) struct Memory {
     rates: Rates,
-    /// Each set gets its ways when it is first used.
-    sets: Vec<Vec<Way>>,
-    uses: u64,
+    lines: Lines,
+    constant_lines: Lines,
     /// For each allocation, the part of a sector that is due from DRAM.
     owed: Vec<f64>,
-    random: Rng,
     l1: Unit,
     constants: Unit,
-    pub l2: Unit,
-    pub dram: Unit,
+    outbound: Unit,
+    inbound: Unit,
+    dram: Channel,
     /// Sectors that were loaded, and those of them that L1 lacked.
     pub loaded: u64,
     pub missed: u64,
     /// What DRAM delivers of local memory, and what it takes in.
     pub overflow: [Moved; 2],
+    /// For each sector that atomics add floats to, how often they do.
+    pub float_sums: FxHashMap<u64, f64>,
 }
 
 impl Memory {
-    pub fn new(rates: Rates, l1_bytes: usize) -> Self {
+    pub fn new(rates: Rates, l1_bytes: usize, dram: Channel) -> Self {
         Self {
-            sets: vec![Vec::new(); (l1_bytes / LINE as usize / WAYS).clamp(1, 1 << 12)],
-            uses: 0,
+            lines: Lines::new(l1_bytes),
+            constant_lines: Lines::new(CONSTANT_CACHE),
             owed: vec![0.5; rates.fetched.len()],
             rates,
-            random: Rng::with_seed(0),
             l1: Unit::default(),
             constants: Unit::default(),
-            l2: Unit::default(),
-            dram: Unit::default(),
+            outbound: Unit::default(),
+            inbound: Unit::default(),
+            dram,
             loaded: 0,
             missed: 0,
             overflow: Default::default(),
+            float_sums: FxHashMap::default(),
         }
     }
 
@@ -104,15 +102,15 @@ impl Memory {
     pub fn admits(&self, kind: Kind) -> f64 {
         let behind = match kind {
             Kind::Memory(Request { route: Route::Constant, .. }) => {
-                return self.constants.free - L1_QUEUE;
+                return self.constants.free() - L1_QUEUE;
             }
             Kind::Memory(
                 Request { effect: Effect::Load, .. } | Request { route: Route::Shared, .. },
             )
             | Kind::Shuffle => 0.0,
-            _ => self.l2.free.max(self.dram.free) - L2_QUEUE,
+            _ => self.outbound.free().max(self.dram.queue.free()) - L2_QUEUE,
         };
-        behind.max(self.l1.free - L1_QUEUE)
+        behind.max(self.l1.free() - L1_QUEUE)
     }
 
     /// The cycles that L1 or the cache of constant memory has been busy for, whichever are more.
@@ -120,175 +118,203 @@ impl Memory {
         self.l1.busy.max(self.constants.busy)
     }
 
-    /// The cycles that DRAM, L2 and L1 have been busy for.
-    pub fn busy(&self) -> [f64; 3] {
-        [self.dram.busy, self.l2.busy, self.l1.busy + self.constants.busy]
+    /// The same for the two links to L2.
+    pub fn l2_busy(&self) -> f64 {
+        self.outbound.busy.max(self.inbound.busy)
+    }
+
+    /// The cycles that DRAM, L2 and L1 have worked for.
+    pub fn work(&self) -> [f64; 3] {
+        let l2 = self.outbound.busy + self.inbound.busy;
+        [self.dram.queue.busy, l2, self.l1.busy + self.constants.busy]
     }
 
     /// Gives the time at which this many shuffles end.
     pub fn shuffle(&mut self, now: f64, count: u16) -> f64 {
-        let cycles = f64::from(count) * SHUFFLE_PASS;
-        self.l1.serve(now, cycles) + cycles + f64::from(L1_LATENCY)
+        self.l1.finish(now, f64::from(count) * SHUFFLE_PASS) + f64::from(SHARED_LATENCY)
     }
 
-    /// Gives the time at which the copy engine has moved some lines of the allocation of `line`.
-    pub fn bulk(&mut self, now: f64, effect: Effect, line: u64, lines: u32) -> f64 {
-        let sectors = lines * (LINE / SECTOR) as u32;
-        let effort = match effect {
-            Effect::Load => self.due(line, sectors),
-            _ => f64::from(sectors) * self.rates.written,
+    /// An access that no lane takes part in still goes through L1.
+    pub fn pass_idly(&mut self, now: f64) {
+        self.l1.serve(now, 1.0);
+    }
+
+    /// Gives the time at which a barrier has counted a warp.
+    pub fn arrive(&mut self, now: f64) -> f64 {
+        self.constants.finish(now, CONSTANT_PASS)
+    }
+
+    /// For the copy engine, which moves some lines of the allocation of `line`.
+    pub fn bulk(&mut self, now: f64, effect: Effect, line: u64, lines: u32) -> Served {
+        let sectors = f64::from(lines) * (LINE / SECTOR) as f64;
+        let (effort, sent) = match effect {
+            Effect::Load => {
+                let arrived = self.inbound.finish(now, sectors * self.rates.inbound_sector);
+                (self.due(line, sectors), arrived)
+            }
+            _ => (sectors * self.rates.written, self.send(now, sectors)),
         };
-        self.dram.serve(now, effort * self.rates.dram_sector);
-        self.through_l2(now, f64::from(sectors) * self.rates.l2_sector)
+        self.dram.transfer(now, effort);
+        Served { result: sent + L2_LATENCY, drained: sent + L2_LATENCY }
     }
 
-    /// Gives the time at which a request ends. `warp` tells local memories apart.
-    pub fn request(&mut self, now: f64, request: Request, touches: &[Touch], warp: u64) -> f64 {
-        let Request { route, effect, rounds, .. } = request;
+    /// `warp` tells local memories apart.
+    pub fn request(&mut self, now: f64, request: Request, touches: &[Touch], warp: u64) -> Served {
+        let Request { route, effect, .. } = request;
         let passes = f64::from(request.passes);
-        if route == Route::Constant {
-            let cycles = passes * CONSTANT_PASS;
-            return self.constants.serve(now, cycles) + cycles + f64::from(L1_LATENCY);
+        match route {
+            Route::Constant => {
+                let misses: f64 = touches.iter().map(|&touch| self.constant_misses(touch)).sum();
+                let cycles = passes * CONSTANT_PASS + misses * (CONSTANT_MISS - CONSTANT_PASS);
+                let served = self.constants.finish(now, cycles);
+                return Served::at(served + f64::from(SHARED_LATENCY));
+            }
+            // In each round, a lane of each bank gets through, and the others try again.
+            Route::Shared if request.rounds > 0 => {
+                let (rounds, (_, each, latency)) = (f64::from(request.rounds), SWAP_ROUND);
+                let served = self.l1.finish(now, rounds * (each + rounds / 4.0));
+                return Served::at(served.max(now + rounds * latency));
+            }
+            Route::Shared => {
+                return Served::at(self.l1.finish(now, passes) + f64::from(SHARED_LATENCY));
+            }
+            Route::Cluster => return Served::at(self.l1.finish(now, passes) + CLUSTER_LATENCY),
+            Route::Global | Route::Texture | Route::Local => {}
         }
-        // In each round, a lane of each cell gets through.
-        let rounds = f64::from(rounds);
-        let passes = if rounds > 0.0 { rounds * (rounds + 3.0) } else { passes };
-        let sent = self.l1.serve(now, passes) + passes;
-        let near = sent + f64::from(L1_LATENCY) * (3.0 * rounds).max(1.0);
-        if route == Route::Cluster {
-            return near + CLUSTER_LATENCY;
-        }
-        let local = route == Route::Local;
-        let touches = touches.iter().map(|&touch| match local {
+        let now = self.l1.finish(now, passes);
+        let (near, local) = (now + f64::from(L1_LATENCY), route == Route::Local);
+        let own = touches.iter().map(|&touch| match local {
             true => Touch { line: !(warp << 24 | touch.line) - 1, ..touch },
             false => touch,
         });
         match effect {
             Effect::Load => {
-                // The sectors of one request travel together.
-                let mut delay = None;
-                // A line that is missing takes a whole pass of its own, and then one to be written.
-                let fill = 2.0 - (passes / touches.len().max(1) as f64).min(1.0);
-                touches
-                    .map(|touch| self.load(sent, touch, local, fill, &mut delay))
-                    .fold(near, f64::max)
+                // Neighbouring lines come from the same place in DRAM.
+                let mut latency = None;
+                Served::at(
+                    own.map(|it| self.load(now, it, local, &mut latency)).fold(near, f64::max),
+                )
             }
-            _ if route == Route::Shared => near,
             _ if local => {
-                touches.for_each(|touch| self.store_locally(sent, touch));
-                near
+                own.for_each(|touch| self.store_locally(now, touch));
+                Served::at(near)
             }
-            Effect::Store => touches.map(|touch| self.store(sent, touch)).fold(near, f64::max),
-            Effect::Atomic => {
-                let Rates { l2_update, dram_sector, written, .. } = self.rates;
-                for Touch { line, sectors, .. } in touches {
-                    let due = self.due(line, sectors.count_ones());
-                    let written = f64::from(sectors.count_ones()) * written;
-                    self.dram.serve(sent, (due + written) * dram_sector);
+            Effect::Store => {
+                for touch in own {
+                    let kept = match request.merges {
+                        false => 1.0,
+                        true if self.lines.holds(touch.line) && touches.len() <= MERGED_LINES => {
+                            MERGED.0
+                        }
+                        true if touches.len() <= MERGED_LINES => MERGED.1,
+                        true => (touches.len() as f64 / (2 * MERGED_LINES) as f64).min(1.0),
+                    };
+                    self.dram.transfer(now, f64::from(count(touch)) * self.rates.written);
+                    self.send(now, packets(touch) * kept);
                 }
-                self.through_l2(sent, f64::from(request.updates) * l2_update)
+                Served { result: near, drained: self.outbound.free() + DRAIN_LATENCY }
             }
+            Effect::Atomic => self.update(now, request, touches),
         }
     }
 
-    /// Gives the time at which the answer is back.
-    fn through_l2(&mut self, now: f64, cycles: f64) -> f64 {
-        self.l2.serve(now, cycles) + cycles + L2_LATENCY
+    /// The cache of constant memory fetches half of a line at a time.
+    fn constant_misses(&mut self, touch: Touch) -> f64 {
+        let arrivals = self.constant_lines.arrivals(touch.line);
+        let is_missing = |&sector: &usize| std::mem::take(&mut arrivals[sector]).is_infinite();
+        sectors_in(halves(touch.sectors)).filter(is_missing).count() as f64 / 2.0
     }
 
-    /// L1 writes through. Gives the time at which L2 has acknowledged the sectors of one line.
-    fn write(&mut self, now: f64, sectors: u8, partial: bool, effort: f64) -> f64 {
-        let Rates { l2_sector, l2_update, dram_sector, .. } = self.rates;
-        self.dram.serve(now, effort * dram_sector);
-        let first = if partial { l2_update } else { l2_sector };
-        self.through_l2(now, first + f64::from(sectors.count_ones() - 1) * l2_sector)
+    /// Gives the time at which some packets have left for L2.
+    fn send(&mut self, now: f64, packets: f64) -> f64 {
+        self.outbound.finish(now, packets * self.rates.outbound_packet)
     }
 
-    /// Stores to parts of sectors that were just loaded, as to a struct's fields, cost no update.
-    fn store(&mut self, now: f64, touch: Touch) -> f64 {
-        let held = || self.sets[self.set_of(touch.line)].iter().find(|way| way.line == touch.line);
-        let is_missing = |sector: usize| held().is_none_or(|way| way.arrival[sector].is_infinite());
-        let effort = f64::from(touch.sectors.count_ones()) * self.rates.written;
-        self.write(now, touch.sectors, sectors_in(touch.partial).any(is_missing), effort)
+    fn update(&mut self, now: f64, request: Request, touches: &[Touch]) -> Served {
+        let (updates, mut fetched) = (f64::from(request.updates), 0.0);
+        let sectors: f64 = touches.iter().map(|&touch| f64::from(count(touch))).sum();
+        for &touch in touches {
+            fetched += self.due(touch.line, count(touch).into());
+            for sector in sectors_in(touch.sectors).filter(|_| request.is_float) {
+                *self.float_sums.entry(touch.line * 4 + sector as u64).or_default() +=
+                    updates / sectors;
+            }
+        }
+        let excess = if sectors > touches.len() as f64 { DRAM_UPDATE } else { 1.0 };
+        let stored = self.dram.transfer(now, (fetched + sectors * self.rates.written) * excess);
+        let each = if request.is_answered { SPREAD_UPDATE.1 } else { SPREAD_UPDATE.0 };
+        let cycles = updates * (each / self.rates.slices).max(self.rates.outbound_packet);
+        let sent = self.outbound.finish(now, cycles);
+        let answered = if fetched > 0.0 { sent.max(stored) + self.dram.latency() } else { sent };
+        Served { result: answered + L2_LATENCY, drained: sent + DRAIN_LATENCY }
     }
 
+    /// L1 writes through.
     fn store_locally(&mut self, now: f64, touch: Touch) {
-        let (moved, share) = (Moved::of(touch.sectors), self.rates.local_past_l2);
+        let (moved, share) = (Moved::written(touch.sectors), self.rates.local_past_l2);
         self.overflow[1].add(moved, share);
-        self.write(now, touch.sectors, touch.partial != 0, moved.effort * share);
-        let way = self.way(touch.line);
-        sectors_in(touch.sectors & !touch.partial).for_each(|sector| way.arrival[sector] = now);
+        self.dram.transfer(now, moved.effort * share);
+        self.send(now, packets(touch));
+        let arrivals = self.lines.arrivals(touch.line);
+        sectors_in(touch.sectors & !touch.partial).for_each(|sector| arrivals[sector] = now);
     }
 
+    /// A load that finds a sector on its way hits, and still waits for it.
     fn load(
         &mut self,
         now: f64,
         touch: Touch,
         local: bool,
-        fill: f64,
-        delay: &mut Option<f64>,
+        latency: &mut Option<(u64, f64)>,
     ) -> f64 {
-        let mut arrival = self.way(touch.line).arrival;
-        let missing = sectors_in(touch.sectors).filter(|&sector| arrival[sector].is_infinite());
+        let mut arrivals = *self.lines.arrivals(touch.line);
+        let missing = sectors_in(touch.sectors).filter(|&sector| arrivals[sector].is_infinite());
         let missing = missing.fold(0_u8, |all, sector| all | 1 << sector);
-        self.loaded += u64::from(touch.sectors.count_ones());
+        self.loaded += u64::from(count(touch));
         if missing != 0 {
+            let sectors = f64::from(missing.count_ones());
             self.missed += u64::from(missing.count_ones());
-            self.l1.serve(now, fill);
-            let cycles = f64::from(missing.count_ones()) * self.rates.l2_sector;
-            let mut end = self.through_l2(now, cycles);
+            self.l1.serve(now, sectors * FILL_PASS);
+            let asked = self.send(now, 1.0);
+            let mut end = self.inbound.finish(asked, sectors * self.rates.inbound_sector);
             let due = if local {
-                let (moved, share) = (Moved::of(halves(missing)), self.rates.local_past_l2);
+                let (moved, share) = (Moved::read(halves(missing)), self.rates.local_past_l2);
                 self.overflow[0].add(moved, share);
                 moved.effort * share
             } else {
-                self.due(touch.line, missing.count_ones())
+                self.due(touch.line, sectors)
             };
             if due > 0.0 {
-                let cycles = due * self.rates.dram_sector;
-                let (idle, saturated) = DRAM_DELAY;
-                let load = (self.dram.busy / now.max(L2_QUEUE)).min(1.0);
-                let mean = idle + (saturated - idle) * load * load;
-                let delay = delay.get_or_insert_with(|| {
-                    DRAM_LATENCY - mean * libm::log(1.0 - self.random.f64())
-                });
-                end = end.max(self.dram.serve(now, cycles) + cycles + L2_LATENCY) + *delay;
+                let fetched = self.dram.transfer(now, due);
+                let place = touch.line / 4;
+                let own = latency
+                    .filter(|it| it.0 == place)
+                    .map_or_else(|| self.dram.latency(), |it| it.1);
+                *latency = Some((place, own));
+                end = end.max(fetched + own);
             }
-            sectors_in(missing).for_each(|sector| arrival[sector] = end);
-            self.way(touch.line).arrival = arrival;
+            sectors_in(missing).for_each(|sector| arrivals[sector] = end + L2_LATENCY);
+            *self.lines.arrivals(touch.line) = arrivals;
         }
-        sectors_in(touch.sectors).map(|sector| arrival[sector]).fold(0.0, f64::max)
+        sectors_in(touch.sectors).map(|sector| arrivals[sector]).fold(0.0, f64::max)
     }
 
-    /// The whole sectors that DRAM must deliver for this many that L2 is asked for.
-    fn due(&mut self, line: u64, sectors: u32) -> f64 {
+    /// The effort of DRAM for this many sectors that L2 is asked for. It comes in whole requests.
+    fn due(&mut self, line: u64, sectors: f64) -> f64 {
         let allocation = allocation_of(line);
         let Some(owed) = self.owed.get_mut(allocation) else { return 0.0 };
-        *owed += f64::from(sectors) * self.rates.fetched[allocation];
-        let due = owed.floor();
-        *owed -= due;
-        due
+        *owed += sectors * self.rates.fetched[allocation];
+        if *owed < sectors * MOSTLY_MISSED { 0.0 } else { std::mem::take(owed) }
     }
+}
 
-    fn set_of(&self, line: u64) -> usize {
-        let hash = line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        ((hash * self.sets.len() as u64) >> 32) as usize
-    }
+/// What a store to one line sends: its sectors, and a mask unless it fills them.
+fn packets(touch: Touch) -> f64 {
+    f64::from(count(touch) + u32::from(touch.partial != 0)).max(LEAST_PACKETS)
+}
 
-    /// Finds a line in L1, or makes room for it.
-    fn way(&mut self, line: u64) -> &mut Way {
-        let index = self.set_of(line);
-        let set = &mut self.sets[index];
-        set.resize(WAYS, EMPTY);
-        let at = set.iter().position(|way| way.line == line).unwrap_or_else(|| {
-            let oldest = (0..WAYS).min_by_key(|&way| set[way].used).unwrap_or(0);
-            set[oldest] = Way { line, ..EMPTY };
-            oldest
-        });
-        self.uses += 1;
-        set[at].used = self.uses;
-        &mut set[at]
-    }
+fn count(touch: Touch) -> u32 {
+    touch.sectors.count_ones()
 }
 
 fn sectors_in(mask: u8) -> impl Iterator<Item = usize> {

@@ -1,26 +1,33 @@
 //! The estimated time of a launch: a few blocks on a model of one SM, scaled up to the grid.
 
 mod blame;
+mod channel;
+mod l1;
 mod memory;
 mod schedule;
 mod sm;
 mod transfer;
+mod unit;
 
 pub(super) use schedule::{Listing, Request, Scheduler};
 pub(crate) use transfer::{Link, Transfer};
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
 
 use super::Subject;
 use super::attribution::Attribution;
 use super::data::{Bound, Estimate, Stall};
 use super::dram::Dram;
 use super::hardware::{
-    ARITHMETIC_LATENCY, BLOCK_START_SECONDS, BLOCK_TURNAROUND, ISSUE, LAUNCH_SECONDS, LINK_SECTOR,
-    SLICE_SECTOR, SLICE_UPDATE, Speeds,
+    BLOCK_START_SECONDS, BLOCK_TURNAROUND, FLOAT_LATENCY, FLOAT_UPDATE, INBOUND_SECTOR, ISSUE,
+    LAUNCH_SECONDS, LINE, OUTBOUND_PACKET, SLICE_UPDATE, Speeds,
 };
 use super::machine::Machine;
 use super::observe::{Access, Record};
 use crate::backend::interpreter::Program;
-use crate::model::WARP;
+use channel::Channel;
 use memory::{Memory, Rates};
 use sm::{Run, Sm};
 
@@ -80,32 +87,37 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
     let scale = instructions / blocks as f64 * own_blocks / run.instructions.max(1.0);
     let modelled = run.end + (scale - 1.0) * run.instructions * pace(run, subject.resident());
 
-    let updates = record.updates.iter().max().map_or(0.0, |&most| most as f64);
-    let hot_spot = updates * blocks as f64 / sampled * SLICE_UPDATE;
+    let updates = busiest_slice(&record.updates, speeds.slices) * blocks as f64 / sampled;
+    // The traced blocks cannot tell whether the others add to their sectors too, but the record can.
+    let to_grid = scale * blocks as f64 / own_blocks;
+    let sums = sm.memory.float_sums.values().copied().fold(0.0, f64::max) * to_grid;
+    let hot_spot = (updates * SLICE_UPDATE).max(sums.min(updates) * FLOAT_UPDATE);
     let units = sm.partitions.iter().flat_map(|it| it.units.iter().chain([&it.scheduler]));
     let starting = blocks as f64 * BLOCK_START_SECONDS * speeds.hertz;
     let (fetching, writing) = work.dram.efforts(work.held);
-    let mut effort = fetching.iter().sum::<f64>() + writing;
+    let mut efforts = [fetching.iter().sum(), writing];
     let mut dram = [work.dram.fetched(), work.dram.written()];
-    for (all, local) in dram.iter_mut().zip(sm.memory.overflow) {
-        all.add(local, scale * blocks as f64 / own_blocks);
-        effort += local.effort * scale * blocks as f64 / own_blocks;
+    for ((all, effort), local) in dram.iter_mut().zip(&mut efforts).zip(sm.memory.overflow) {
+        all.add(local, to_grid);
+        *effort += local.effort * to_grid;
     }
+    let effort = efforts[0] + efforts[1];
+    let efficiency = channel::efficiency(efforts[1] / effort.max(1.0));
     let mut demands = [
-        (Bound::Dram, effort * speeds.dram_sector()),
-        (Bound::L2, (sm.memory.l2.busy * scale).max(hot_spot)),
+        (Bound::Dram, effort * speeds.dram_sector(efficiency)),
+        (Bound::L2, (sm.memory.l2_busy() * scale).max(hot_spot)),
         (Bound::L1AndShared, sm.memory.l1_busy() * scale),
         (Bound::Issue, units.map(|unit| unit.busy).fold(0.0, f64::max) * scale),
         (Bound::Launch, starting),
     ];
     // One block or one warp that has far more to do than the traced ones can outlast them all.
     let per_step = instructions / blocks as f64 * sampled / record.steps.max(1) as f64;
-    let per_instruction =
-        (run.warp_cycles / run.instructions.max(1.0)).min(ARITHMETIC_LATENCY.into());
+    let per_instruction = (run.warp_cycles / run.instructions.max(1.0)).min(FLOAT_LATENCY.into());
     let longest_warp = record.longest_warp as f64 * per_step * per_instruction;
     let longest_block = record.longest_block as f64 * per_step * ISSUE / speeds.schedulers as f64;
     // Demand comes in bursts, so resources that are all nearly saturated hold each other up.
-    let together = demands.iter().map(|demand| demand.1.powi(4)).sum::<f64>().sqrt().sqrt();
+    let together = demands.iter().map(|demand| demand.1.powi(6)).sum::<f64>().sqrt();
+    let together = libm::cbrt(together);
     let cycles = [together, longest_warp, longest_block].into_iter().fold(modelled, f64::max);
 
     let overhead = LAUNCH_SECONDS * speeds.hertz;
@@ -133,26 +145,46 @@ pub(super) fn estimate(work: &Work<'_>) -> Timing {
 
 /// `share` is the part of the grid that this SM runs, and so its part of what all SMs share.
 fn simulate<'a>(work: &Work<'a>, speeds: &Speeds, share: f64) -> Sm<'a> {
-    let slices = speeds.slices * share;
-    let Subject { card, occupancy, local_bytes, .. } = work.subject;
+    let Subject { card, occupancy, .. } = work.subject;
     let filled = (work.blocks as f64 * share / work.subject.resident() as f64).min(1.0);
-    let local_bytes = (occupancy.warps_per_sm * WARP * local_bytes) as f64 * filled;
-    let of_card = local_bytes * card.multiprocessors.min(work.blocks) as f64;
+    let warps = (occupancy.warps_per_sm * card.multiprocessors.min(work.blocks)) as f64 * filled;
+    let local_room = speeds.l2_bytes as f64 / LINE as f64 / warps.max(1.0);
     let (fetching, writing) = work.dram.efforts(work.held);
     let fetched = fetching.iter().zip(&work.dram.reads).map(|it| it.0 / it.1.asked.max(1.0));
+    let link = |(alone, all): (f64, f64)| alone.max(all / (share * card.multiprocessors as f64));
+    let writes = writing / (fetching.iter().sum::<f64>() + writing).max(1.0);
     let rates = Rates {
-        local_past_l2: (1.0 - speeds.l2_bytes as f64 / of_card.max(1.0)).max(0.0),
-        l2_sector: (SLICE_SECTOR / slices).max(LINK_SECTOR),
-        l2_update: (SLICE_UPDATE / slices).max(LINK_SECTOR),
-        dram_sector: speeds.dram_sector() / share,
+        local_past_l2: local_misses(work.listings, local_room),
+        outbound_packet: link(OUTBOUND_PACKET),
+        inbound_sector: link(INBOUND_SECTOR),
+        slices: speeds.slices * share,
         fetched: fetched.collect(),
         written: writing / work.stored_sectors.max(1) as f64,
     };
     let start_interval = BLOCK_START_SECONDS * speeds.hertz / share;
-    let mut sm =
-        Sm::new(speeds, Memory::new(rates, work.l1_bytes), start_interval, &work.machine.code);
+    let memory = Memory::new(rates, work.l1_bytes, Channel::new(speeds, share, writes));
+    let mut sm = Sm::new(speeds, memory, start_interval, &work.machine.code);
     sm.run(work.listings, work.subject.resident());
     sm
+}
+
+/// `updates` are those of stretches of memory, which go to the slices of L2 in turn.
+fn busiest_slice(updates: &[u64], slices: f64) -> f64 {
+    let slices = (slices.round() as usize).clamp(1, updates.len().max(1));
+    let of_slice = |first: usize| updates.iter().skip(first).step_by(slices).sum::<u64>();
+    (0..slices).map(of_slice).max().unwrap_or(0) as f64
+}
+
+/// The share of the accesses to local memory that miss, if L2 has room for this many lines of each
+/// warp. It keeps those that are used most, such as the bottom of a stack.
+fn local_misses(blocks: &[Vec<Listing>], room: f64) -> f64 {
+    let mut uses = FxHashMap::<u64, u64>::default();
+    for line in blocks.iter().flatten().flat_map(Listing::local_lines) {
+        *uses.entry(line).or_default() += 1;
+    }
+    let mut uses: Vec<u64> = uses.into_values().collect();
+    uses.sort_unstable_by_key(|&count| Reverse(count));
+    uses.iter().skip(room as usize).sum::<u64>() as f64 / uses.iter().sum::<u64>().max(1) as f64
 }
 
 /// The cycles for each instruction while the SM is full: over whole waves, less the first and last.

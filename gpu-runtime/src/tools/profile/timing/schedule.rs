@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::ir::{Operand, Pipeline, Reg, Stmt, UnitOp};
+use crate::ir::{Operand, Pipeline, Reg, SiteId, Stmt, UnitOp};
 use crate::tools::profile::hardware::{L1_LATENCY, L2_LATENCY};
 use crate::tools::profile::machine::{Class, Id, Machine, Rate, Role};
 use crate::tools::profile::observe::{Effect, Route, Touch};
@@ -21,12 +22,22 @@ const MOST_EARLY_WORDS: u32 = 4;
 /// The three instructions, by number, that a value is likeliest to wait for. 0 stands for none.
 pub(super) type Sources = [u32; 3];
 
-/// The first instructions of one warp.
+/// The instructions of one warp, or some stretches of them.
 #[derive(Debug, Default)]
 pub struct Listing {
     pub(super) ops: Vec<Op>,
     /// The lines of all their requests, one after the other.
     pub(super) touches: Vec<Touch>,
+}
+
+impl Listing {
+    /// The line of each access to local memory.
+    pub(super) fn local_lines(&self) -> impl Iterator<Item = u64> {
+        let is_local =
+            |op: &&Op| matches!(op.kind, Kind::Memory(Request { route: Route::Local, .. }));
+        let touches = self.ops.iter().filter(is_local).flat_map(|op| op.touches.clone());
+        touches.map(|at| self.touches[at as usize].line)
+    }
 }
 
 /// The instructions of one run of a statement.
@@ -52,6 +63,12 @@ pub struct Request {
     pub words: u8,
     /// For an atomic that is a loop around a compare-and-swap, how often that goes round.
     pub rounds: u8,
+    /// Its values are floats.
+    pub is_float: bool,
+    /// It is an atomic for which L2 sends the old values back.
+    pub is_answered: bool,
+    /// It stores to the lines of the store before it, and L1 may send the two together.
+    pub merges: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +95,8 @@ pub struct Scheduler<'a> {
     machine: &'a Machine,
     listing: Listing,
     most: usize,
+    /// The statements that come now are left out.
+    pub is_paused: bool,
     /// The predicate of the statements that come now.
     pub predicate: Option<Reg>,
     /// For each number, when the compiler expects it to start and to end.
@@ -92,6 +111,12 @@ pub struct Scheduler<'a> {
     early: (usize, u32),
     /// For each region, the last store to it.
     stores: Vec<u32>,
+    /// The last store to any buffer, the last store of all, and the last check.
+    buffer_store: u32,
+    store: u32,
+    check: u32,
+    /// The places of the checks since the last boundary.
+    checked: FxHashSet<SiteId>,
     pipelines: [Groups; 3],
 }
 
@@ -102,6 +127,7 @@ impl<'a> Scheduler<'a> {
             machine,
             listing: Listing::default(),
             most,
+            is_paused: false,
             predicate: None,
             times: vec![(0, 0)],
             values: vec![[0; 3]; machine.kernel.regs.len()],
@@ -110,6 +136,10 @@ impl<'a> Scheduler<'a> {
             loaded_words: 0,
             early: (0, 0),
             stores: vec![0; machine.kernel.regions.len()],
+            buffer_store: 0,
+            store: 0,
+            check: 0,
+            checked: FxHashSet::default(),
             pipelines: Default::default(),
         }
     }
@@ -120,13 +150,13 @@ impl<'a> Scheduler<'a> {
     }
 
     #[inline]
-    pub fn is_full(&self) -> bool {
-        self.listing.ops.len() >= self.most
+    pub fn is_closed(&self) -> bool {
+        self.is_paused || self.listing.ops.len() >= self.most
     }
 
     /// Gives some registers their values, all at once and with no instruction.
     pub fn copy(&mut self, moves: &[(Reg, Operand)]) {
-        if self.is_full() {
+        if self.is_closed() {
             return;
         }
         let source = |from: Operand| from.as_reg().map_or([0; 3], |reg| self.values[reg.index()]);
@@ -138,7 +168,7 @@ impl<'a> Scheduler<'a> {
 
     /// For a statement that has no instructions this time.
     pub fn skip(&mut self, id: Id, stmt: &Stmt) {
-        if self.is_full() || stmt.bodies().next().is_some() {
+        if self.is_closed() || stmt.bodies().next().is_some() {
             return;
         }
         let code = &self.machine.code[id];
@@ -155,7 +185,7 @@ impl<'a> Scheduler<'a> {
 
     /// For a statement whose instructions ask nothing of memory.
     pub fn compute(&mut self, id: Id, stmt: &Stmt) {
-        if self.is_full() {
+        if self.is_closed() {
             return;
         }
         let (code, mut inputs) = (&self.machine.code[id], self.inputs(stmt));
@@ -173,7 +203,18 @@ impl<'a> Scheduler<'a> {
                 _ => {}
             }
         }
-        let result = if matches!(code.role, Role::Boundary | Role::Check) {
+        let result = if code.role == Role::Check {
+            // What the check does not need sinks below it, so earlier loads stay on their way. But
+            // nothing sinks into the next iteration of a loop that is unrolled.
+            if self.checked.contains(&code.site) {
+                self.boundary();
+            }
+            self.checked.insert(code.site);
+            let result = self.push(id, inputs, Kind::Branch);
+            self.follow(result[0], [self.store, self.check]);
+            (self.check, self.early) = (result[0], (self.listing.ops.len(), 0));
+            result
+        } else if code.role == Role::Boundary {
             let kind =
                 if matches!(stmt, Stmt::Barrier { .. }) { Kind::Barrier } else { Kind::Branch };
             self.boundary();
@@ -213,25 +254,50 @@ impl<'a> Scheduler<'a> {
         }
         let result = self.push(id, self.inputs(stmt), Kind::Memory(request));
         self.touch(touches);
-        if request.route == Route::Global
-            && !self.machine.kernel.regions[region].space.is_writable()
-        {
+        if (request.route, request.effect) == (Route::Global, Effect::Store) {
+            self.merge_store(self.stores[region]);
+        }
+        let may_alias = self.machine.may_alias[region];
+        if request.route == Route::Global && !may_alias {
             self.pass_barriers(request.words.into());
         }
         // It cannot pass a store that may be to the same place.
-        let (number, store) = (result[0] as usize, self.stores[region] as usize);
-        let delay = self.times[store].0.saturating_sub(self.times[number].0);
-        let far = matches!(request.route, Route::Global | Route::Texture);
-        let times = &mut self.times[number];
-        *times = (times.0 + delay, times.1 + delay + if far { L2_LATENCY as u32 } else { 0 });
+        let store = if may_alias { self.buffer_store } else { self.stores[region] };
+        self.follow(result[0], [store, self.check]);
+        if matches!(request.route, Route::Global | Route::Texture) {
+            self.times[result[0] as usize].1 += L2_LATENCY as u32;
+        }
         if request.effect != Effect::Load {
-            self.stores[region] = result[0];
+            (self.stores[region], self.store) = (result[0], result[0]);
+            if may_alias {
+                self.buffer_store = result[0];
+            }
         }
         match stmt {
             Stmt::Unit(call) if matches!(call.op, UnitOp::Source { .. }) => {
                 self.defer(Pipeline::Copies, stmt, result);
             }
             _ => self.define(stmt, result),
+        }
+    }
+
+    /// Keeps an instruction from starting before some earlier ones.
+    fn follow(&mut self, number: u32, earlier: [u32; 2]) {
+        let (start, end) = self.times[number as usize];
+        let delayed = earlier.map(|it| self.times[it as usize].0).into_iter().fold(start, u32::max);
+        self.times[number as usize] = (delayed, end + (delayed - start));
+    }
+
+    /// Notes whether the last instruction stores to the lines of the one with this number.
+    fn merge_store(&mut self, earlier: u32) {
+        let Listing { ops, touches } = &mut self.listing;
+        let Some((last, before)) = ops[self.first..].split_last_mut() else { return };
+        let first_line = |op: &Op| touches.get(op.touches.start as usize).map(|touch| touch.line);
+        if let Some(earlier) = before.iter().rfind(|op| op.number <= earlier)
+            && first_line(earlier) == first_line(last)
+            && let Kind::Memory(request) = &mut last.kind
+        {
+            request.merges = true;
         }
     }
 
@@ -319,5 +385,6 @@ impl<'a> Scheduler<'a> {
             self.floor = times[last.number as usize].0;
         }
         self.loaded_words = 0;
+        self.checked.clear();
     }
 }

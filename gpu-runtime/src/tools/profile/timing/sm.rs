@@ -7,10 +7,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::blame::Blame;
-use super::memory::{Memory, Unit};
+use super::memory::{Memory, Served};
 use super::schedule::{Kind, Listing, Op, Request};
+use super::unit::Unit;
 use crate::tools::profile::data::Stall;
-use crate::tools::profile::hardware::{BLOCK_TURNAROUND, ISSUE, L1_LATENCY, Speeds};
+use crate::tools::profile::hardware::{
+    BLOCK_TURNAROUND, DOUBLE_ISSUE, ISSUE, L1_LATENCY, SWAP_ROUND, Speeds, WARP_START, WIDE_ISSUE,
+};
 use crate::tools::profile::machine::{Class, Code, Cost};
 use crate::tools::profile::observe::{Effect, Route, Touch};
 
@@ -22,7 +25,7 @@ struct Warp<'a> {
     started: f64,
     /// For each instruction by number: when its result is there, its statement, and what it is to wait.
     results: Vec<(f64, u32, Stall)>,
-    /// When its last store is acknowledged, and the statement of that store.
+    /// When its last store has left, and the statement of that store.
     drained: (f64, u32),
     /// The loads from beyond the SM that it has not waited for: the end of each, its statement, and
     /// its sectors.
@@ -109,7 +112,8 @@ impl<'a> Sm<'a> {
         let (started, block) = (self.starter.serve(room, self.start_interval), self.blocks.len());
         self.run.starts.push((room, self.run.instructions));
         self.blocks.push(Block { alive: warps.len(), ..Block::default() });
-        for Listing { ops, touches } in warps {
+        for (place, Listing { ops, touches }) in warps.iter().enumerate() {
+            let started = started + place as f64 * WARP_START;
             let results = vec![(0.0, 0, Stall::Dependency); ops.len() + 1];
             let (drained, in_flight) = ((0.0, 0), Vec::new());
             self.warps.push(Warp {
@@ -170,7 +174,9 @@ impl<'a> Sm<'a> {
     fn arithmetic(&mut self, index: usize, now: f64, cost: &Cost) -> (f64, f64, f64) {
         let (partitions, speeds) = (self.partitions.len(), &self.speeds);
         let Partition { scheduler, units } = &mut self.partitions[index % partitions];
-        let mut longest = f64::from(cost.total()) * ISSUE;
+        let excess = |class, worth: f64| f64::from(cost.count(class)) * (worth - 1.0);
+        let excess = excess(Class::Float64, DOUBLE_ISSUE) + excess(Class::Wide, WIDE_ISSUE);
+        let mut longest = (f64::from(cost.total()) + excess) * ISSUE;
         let selected = scheduler.serve(now, longest);
         let is_logic_freer =
             units[Class::Logic as usize].free() < units[Class::Multiply as usize].free();
@@ -180,6 +186,9 @@ impl<'a> Sm<'a> {
             (Class::Float64, Class::Float64, speeds.float64),
             (Class::Logic, Class::Logic, speeds.integer),
             (Class::Multiply, Class::Multiply, speeds.integer),
+            (Class::Half, Class::Multiply, speeds.integer),
+            (Class::Wide, Class::Multiply, 2.0 * speeds.integer),
+            (Class::Wide, Class::Logic, 2.0 * speeds.integer),
             (
                 Class::Add,
                 if is_logic_freer { Class::Logic } else { Class::Multiply },
@@ -199,26 +208,30 @@ impl<'a> Sm<'a> {
 
     /// Gives the time at which a request that the memory system has admitted ends.
     fn request(&mut self, index: usize, now: f64, op: &Op, cost: &Cost) -> (f64, Stall) {
-        let (warp, before) = (&mut self.warps[index], self.memory.busy());
+        let (warp, before) = (&mut self.warps[index], self.memory.work());
         let touches = &warp.touches[op.touches.start as usize..op.touches.end as usize];
-        let end = match op.kind {
+        let Served { result: end, drained } = match op.kind {
             Kind::Memory(request) => self.memory.request(now, request, touches, index as u64),
             Kind::Bulk(effect, lines) => self.memory.bulk(now, effect, touches[0].line, lines),
-            _ => self.memory.shuffle(now, cost.count(Class::Warp)),
+            _ => Served::at(self.memory.shuffle(now, cost.count(Class::Warp))),
         };
         let uses = self.run.blames[op.id as usize].uses.iter_mut();
-        for (own, (after, before)) in uses.zip(self.memory.busy().into_iter().zip(before)) {
+        for (own, (after, before)) in uses.zip(self.memory.work().into_iter().zip(before)) {
             *own += after - before;
         }
         match op.kind {
-            _ if touches.is_empty() => return (end, Stall::SharedMemory),
+            Kind::Shuffle
+            | Kind::Memory(Request {
+                route: Route::Shared | Route::Cluster | Route::Constant,
+                ..
+            }) => return (end, Stall::SharedMemory),
             Kind::Memory(Request { effect: Effect::Load, .. }) => {
                 let sectors = touches.iter().map(|touch| touch.sectors.count_ones()).sum::<u32>();
                 warp.in_flight.retain(|load| load.0 > now);
                 warp.in_flight.push((end, op.id, sectors.into()));
             }
-            Kind::Memory(Request { route: Route::Local, .. }) => {}
-            _ => warp.drained = (end, op.id),
+            _ if drained > warp.drained.0 => warp.drained = (drained, op.id),
+            _ => {}
         }
         (end, Stall::GlobalMemory)
     }
@@ -248,6 +261,8 @@ impl<'a> Sm<'a> {
             let addressing = f64::from(cost.latency.saturating_sub(L1_LATENCY));
             (end, cause) = self.request(index, start, op, cost);
             (start, end) = (admitted, end + addressing);
+        } else if cost.count(Class::Memory) > 0 {
+            self.memory.pass_idly(start);
         }
         let blame = &mut self.run.blames[op.id as usize];
         blame.uses[3] += taken;
@@ -256,9 +271,18 @@ impl<'a> Sm<'a> {
         let next = start + count * ISSUE;
         match op.kind {
             Kind::Barrier => {
-                let block = self.warps[index].block;
-                self.blocks[block].waiting.push((index, next));
-                self.release(block, next);
+                let (block, counted) = (self.warps[index].block, self.memory.arrive(next));
+                self.stall(Stall::Barrier, op.id, counted - next);
+                self.blocks[block].waiting.push((index, counted));
+                self.release(block, counted);
+            }
+            // The warp goes round a loop until all its lanes have got through.
+            Kind::Memory(Request { rounds: rounds @ 1.., .. }) => {
+                let partitions = self.partitions.len();
+                let cycles = f64::from(rounds) * SWAP_ROUND.0 * ISSUE;
+                self.partitions[index % partitions].scheduler.serve(now, cycles);
+                self.stall(Stall::SharedMemory, op.id, (end - next).max(0.0));
+                self.resume(index, end.max(next));
             }
             Kind::Branch if end > next => {
                 self.stall(Stall::Branch, op.id, end - next);

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use crate::model::Properties;
-use crate::tools::profile::hardware::{DRAM_EFFICIENCY, LAUNCH_SECONDS, Speeds};
+use crate::tools::profile::hardware::{DRAM_EFFICIENCY, Speeds};
 use crate::tools::profile::seconds;
+
+/// What even the smallest transfer takes.
+const START_SECONDS: f64 = 3.2e-6;
 
 /// The share of a link's raw rate that is left for data.
 const LINK_EFFICIENCY: f64 = 0.86;
@@ -53,18 +56,18 @@ impl Transfer {
     }
 
     pub fn estimate(&self, card: &Properties) -> Duration {
-        let dram = Speeds::of(card).peak_bytes_per_second * DRAM_EFFICIENCY;
+        let dram = Speeds::of(card).peak_bytes_per_second;
         let pcie = pcie(card) * LINK_EFFICIENCY;
         let rate = match self.link {
-            Link::Fill => dram,
-            Link::OnDevice => dram / 2.0,
+            Link::Fill => dram * DRAM_EFFICIENCY.0,
+            Link::OnDevice => dram * DRAM_EFFICIENCY.1 / 2.0,
             Link::ToDevice | Link::ToHost if self.pageable => pcie.min(STAGING_BYTES_PER_SECOND),
             Link::ToDevice | Link::ToHost => pcie,
             Link::OnHost => STAGING_BYTES_PER_SECOND,
             Link::Peer => nvlink(card).map_or(pcie, |rate| rate * LINK_EFFICIENCY),
             Link::Network => 1.0 / (2.0 / pcie + 1.0 / NETWORK_BYTES_PER_SECOND),
         };
-        seconds(LAUNCH_SECONDS + self.bytes as f64 / rate)
+        seconds(START_SECONDS + self.bytes as f64 / rate)
     }
 }
 
