@@ -1,18 +1,17 @@
-//! Maps generated code, and runs it.
+//! Runs generated code.
 //!
 //! # Why this is sound
 //!
 //! `docs/native-engine.md` has the argument that generated code touches only its frame, its tables
 //! and the launch's buffers. What is left for this module: the code is mapped only for an
-//! instruction set that this CPU has, is never writable while it is executable, outlives each call
-//! through the borrow, and keeps to the calling convention named here.
+//! instruction set that this CPU has, outlives each call through the borrow, and
+//! keeps to the calling convention named here.
 
 #![allow(unsafe_code)]
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use memmap2::{Mmap, MmapMut};
-
+use super::pages::Pages;
 use super::worker::Worker;
 use super::{InstructionSet, frame};
 
@@ -34,32 +33,16 @@ convention!("sysv64");
 #[cfg(not(target_arch = "x86_64"))]
 convention!("C");
 
-/// Makes the CPU see new code. x86 needs nothing for that.
-fn flush(_code: &[u8]) -> bool {
-    #[cfg(all(target_arch = "aarch64", any(target_os = "linux", target_os = "macos", windows)))]
-    // SAFETY: the range is mapped.
-    if unsafe { clear_cache::clear_cache(_code.as_ptr(), _code.as_ptr_range().end) } {
-        return true;
-    }
-    cfg!(target_arch = "x86_64")
-}
-
 #[derive(Debug)]
-pub(super) struct Executable(Mmap);
+pub(super) struct Executable(Pages);
 
 impl Executable {
     pub fn new(code: &[u8], set: InstructionSet) -> Result<Self, String> {
         if !set.is_available() {
             return Err(format!("this CPU lacks {set:?}"));
         }
-        let refused = |error| format!("the system refuses executable memory: {error}");
-        let mut pages = MmapMut::map_anon(code.len()).map_err(refused)?;
-        pages[..code.len()].copy_from_slice(code);
-        let pages = pages.make_exec().map_err(refused)?;
-        if !flush(&pages) {
-            return Err("the system cannot flush the instruction cache".to_owned());
-        }
-        Ok(Self(pages))
+        let pages = Pages::new(code);
+        pages.map(Self).map_err(|error| format!("the system refuses executable memory: {error}"))
     }
 
     /// Runs the blocks that the worker's frame names. The worker must be one for this code.
@@ -74,7 +57,7 @@ impl Executable {
     /// Runs a routine, which calls no service. The frame must be one for this code.
     pub fn call(&self, frame::Frame(cells): frame::Frame<'_>) {
         // SAFETY: the pages start with a function of this type.
-        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.0.as_ptr()) };
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.0.start()) };
         // SAFETY: see the module's comment. The frame is atomics, so it may be written through a
         // shared reference.
         unsafe { entry(cells.as_ptr().cast_mut().cast()) }

@@ -6,6 +6,7 @@ mod codegen;
 mod executable;
 mod frame;
 mod lir;
+mod pages;
 mod plan;
 mod program;
 mod services;
