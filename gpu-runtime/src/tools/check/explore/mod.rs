@@ -65,7 +65,10 @@ pub(crate) fn explore(
     let mut result = own_run(&[&originals, &meter]);
     let (first, plan) = (meter.finish(), schedule.plan(program));
     let mut coverage = Coverage { schedules: 1, partial: 0, is_complete: false };
-    if (result.is_ok() || plan.is_some())
+    // A launch that has spent all its time or work must not be run again for its steps.
+    let is_spent =
+        |error: &Error| matches!(error.kind(), ErrorKind::Timeout | ErrorKind::WorkLimit);
+    if result.as_ref().err().is_none_or(|error| plan.is_some() && !is_spent(error))
         && let Some(sandbox) = Sandbox::new(&originals)
     {
         let mut explorer = Explorer {
