@@ -3,10 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
-use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 
+use crate::manifest;
 use crate::source::Files;
 
 pub struct Context {
@@ -21,20 +21,18 @@ pub struct Context {
 
 impl Context {
     /// Gives what `expand` emits, after every error that it reported or returned.
-    pub fn expand(expand: impl FnOnce(&Self) -> syn::Result<TokenStream>) -> TokenStream {
-        let crate_name = match crate_name("gpu-runtime") {
-            Ok(FoundCrate::Name(name)) => name,
-            // The runtime knows itself by this name too.
-            Ok(FoundCrate::Itself) | Err(_) => "gpu_runtime".to_owned(),
-        };
+    pub fn expand(
+        input: TokenStream,
+        expand: impl FnOnce(&Self, TokenStream) -> syn::Result<TokenStream>,
+    ) -> TokenStream {
         let cx = Self {
-            crate_name,
+            crate_name: manifest::runtime_name(),
             crate_path: RefCell::default(),
-            files: Files::default(),
+            files: Files::around(input.clone()),
             errors: RefCell::default(),
             hidden_option: Cell::new(None),
         };
-        let items = expand(&cx).unwrap_or_else(syn::Error::into_compile_error);
+        let items = expand(&cx, input).unwrap_or_else(syn::Error::into_compile_error);
         let errors = cx.errors.take().into_iter().map(syn::Error::into_compile_error);
         // A crate's name proves nothing, so rustc's rules of privacy decide.
         let privilege = cx.hidden_option.get().map(|span| {

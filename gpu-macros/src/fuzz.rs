@@ -151,9 +151,9 @@ fn no_item_makes_a_macro_panic() {
         let (options, item) = (tokens(rng, options), tokens(rng, "@I"));
         let expand = || {
             [
-                Context::expand(|cx| kernel::expand(cx, options.clone(), item.clone())),
-                Context::expand(|cx| device::expand(cx, options.clone(), item.clone())),
-                Context::expand(|cx| derive::device_copy(cx, item.clone())),
+                Context::expand(item.clone(), |cx, item| kernel::expand(cx, options.clone(), item)),
+                Context::expand(item.clone(), |cx, item| device::expand(cx, options.clone(), item)),
+                Context::expand(item.clone(), derive::device_copy),
             ]
         };
         let is_accepted = |output: &TokenStream| !output.to_string().contains("compile_error");

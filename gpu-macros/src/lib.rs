@@ -17,6 +17,7 @@ mod fuzz;
 mod groups;
 mod hiding;
 mod kernel;
+mod manifest;
 mod names;
 mod nesting;
 mod opaque;
@@ -54,7 +55,7 @@ use context::Context;
 /// loop, and `#[allow_race]` accepts a deliberate race.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    Context::expand(|cx| kernel::expand(cx, options.into(), item.into())).into()
+    Context::expand(item.into(), |cx, item| kernel::expand(cx, options.into(), item)).into()
 }
 
 /// Makes an item usable in kernels: CUDA's `__host__ __device__`.
@@ -67,7 +68,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 /// them the comparisons that are derived below it.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
-    Context::expand(|cx| device::expand(cx, options.into(), item.into())).into()
+    Context::expand(item.into(), |cx, item| device::expand(cx, options.into(), item)).into()
 }
 
 /// Lets a struct or an enum live in device memory.
@@ -75,7 +76,7 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 /// `#[device_copy(crate = path)]` says where to find `gpu_runtime`, if another crate re-exports it.
 #[proc_macro_derive(DeviceCopy, attributes(device_copy))]
 pub fn derive_device_copy(item: TokenStream) -> TokenStream {
-    Context::expand(|cx| derive::device_copy(cx, item.into())).into()
+    Context::expand(item.into(), derive::device_copy).into()
 }
 
 /// Makes a closure that a kernel can take for a parameter with an `Fn` bound.
@@ -84,12 +85,12 @@ pub fn derive_device_copy(item: TokenStream) -> TokenStream {
 /// `#[device]` function, and any other in lower case is a variable.
 #[proc_macro]
 pub fn device_closure(input: TokenStream) -> TokenStream {
-    let expansion = Context::expand(|cx| closure::expand(cx, input.into()));
+    let expansion = Context::expand(input.into(), closure::expand);
     quote::quote!({ #expansion }).into()
 }
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn expanded(input: TokenStream) -> TokenStream {
-    Context::expand(|cx| user_macros::resume(cx, input.into())).into()
+    Context::expand(input.into(), user_macros::resume).into()
 }

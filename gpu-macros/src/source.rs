@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use proc_macro2::{Literal, Span, TokenStream};
@@ -10,9 +11,17 @@ use quote::{ToTokens, quote};
 
 /// The source files that this expansion has read.
 #[derive(Default)]
-pub struct Files(RefCell<HashMap<PathBuf, Rc<[String]>>>);
+pub struct Files {
+    read: RefCell<HashMap<PathBuf, Rc<[String]>>>,
+    /// What the macro was given.
+    input: TokenStream,
+}
 
 impl Files {
+    pub fn around(input: TokenStream) -> Self {
+        Self { read: RefCell::default(), input }
+    }
+
     /// Whether the file of `name` has a line that starts `keyword name`. It chooses between two
     /// spellings of generated code, of which the wrong one does not compile.
     pub fn declares(&self, keyword: &str, name: &proc_macro2::Ident) -> bool {
@@ -25,16 +34,46 @@ impl Files {
         })
     }
 
-    /// The lines of the file that holds `span`; none if it cannot be read.
-    pub fn lines(&self, span: proc_macro::Span) -> Rc<[String]> {
+    /// The lines of the file that holds `span`, as rustc numbers them; none if it cannot be read.
+    fn lines(&self, span: proc_macro::Span) -> Rc<[String]> {
         let Some(path) = span.local_file() else { return Rc::default() };
-        let mut files = self.0.borrow_mut();
+        let mut files = self.read.borrow_mut();
         let lines = files.entry(path).or_insert_with_key(|path| {
+            if doctest_offset(span).is_some() {
+                return self.lines_of_input(path).into();
+            }
             let text = std::fs::read_to_string(path).unwrap_or_default();
             text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
         });
         Rc::clone(lines)
     }
+
+    /// The lines of `path` as far as the macro's input covers them.
+    fn lines_of_input(&self, path: &Path) -> Vec<String> {
+        let spans = self.input.clone().into_iter().filter_map(|token| compiler_span(token.span()));
+        let mut lines = Vec::<String>::new();
+        for span in spans.filter(|span| span.local_file().as_deref() == Some(path)) {
+            let text = span.source_text().unwrap_or_default();
+            let mut column = span.column().saturating_sub(1);
+            for (part, index) in text.lines().zip(span.line().saturating_sub(1)..) {
+                lines.resize(lines.len().max(index + 1), String::new());
+                // The tokens of a doc comment share one span.
+                if let Some(gap) = column.checked_sub(lines[index].chars().count()) {
+                    lines[index] += &(" ".repeat(gap) + part);
+                }
+                column = 0;
+            }
+        }
+        lines
+    }
+}
+
+/// rustdoc compiles some doctests, all those before edition 2024, from a text of its own under the
+/// name of the documented file. For a span in one, this is what rustc's messages add to its line.
+fn doctest_offset(span: proc_macro::Span) -> Option<isize> {
+    let path = env::var("UNSTABLE_RUSTDOC_TEST_PATH").ok()?;
+    let offset = env::var("UNSTABLE_RUSTDOC_TEST_LINE").ok()?.parse().ok()?;
+    (span.file() == path).then_some(offset)
 }
 
 /// The compiler's span, which exists only while a macro runs.
@@ -63,7 +102,8 @@ impl Lines {
         let one_line = end.line() == line && end.column() > column && last.file() == file;
         let index = *self.numbers.entry((file.clone(), line)).or_insert_with(|| {
             let text = files.lines(first).get(line.wrapping_sub(1)).cloned().unwrap_or_default();
-            self.lines.push((file, line as u32, text));
+            let number = line.saturating_add_signed(doctest_offset(first).unwrap_or(0));
+            self.lines.push((file, number as u32, text));
             self.lines.len() - 1
         });
         let end = if one_line { end.column() } else { self.lines[index].2.chars().count() + 1 };

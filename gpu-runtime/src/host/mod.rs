@@ -16,6 +16,7 @@ mod monitor;
 pub mod mpi;
 mod order;
 mod profiling;
+mod ram;
 mod room;
 pub(crate) mod sequence;
 mod settings;

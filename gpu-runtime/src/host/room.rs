@@ -7,9 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use sysinfo::System;
-
-use super::cgroup;
+use super::{cgroup, ram};
 use crate::error::{Error, ErrorKind};
 
 /// Any host has this much, so most programs never ask the system.
@@ -19,13 +17,8 @@ static TAKEN: AtomicUsize = AtomicUsize::new(0);
 
 /// The memory and the swap space, or the limit of the process's control group if that is lower.
 static TOTAL: LazyLock<usize> = LazyLock::new(|| {
-    let mut system = System::new();
-    system.refresh_memory();
-    let host = match system.total_memory() {
-        0 => u64::MAX,
-        memory => memory.saturating_add(system.total_swap()),
-    };
-    host.min(cgroup::memory_limit(Path::new("/")).unwrap_or(u64::MAX)) as usize
+    let limits = [ram::total(), cgroup::memory_limit(Path::new("/"))];
+    limits.into_iter().flatten().min().unwrap_or(u64::MAX) as usize
 });
 
 /// Bytes that count as taken until this is dropped.

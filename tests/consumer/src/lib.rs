@@ -1,4 +1,20 @@
 //! Everything that the macros generate, under lints that their output must not trip.
+//!
+//! A report shows the line of a kernel in a doctest, which rustdoc compiles from a text of its own.
+//!
+//! ```
+//! use gpu::prelude::*;
+//!
+//! #[kernel]
+//! fn past_the_end(out: &mut [u32]) {
+//!     out[threadIdx.x + 1] = 7; // One too far.
+//! }
+//!
+//! let gpu = Device::builder().name("h100").build().unwrap();
+//! let error = gpu.launch(1, 4, past_the_end(&mut gpu.zeros(4).unwrap())).unwrap_err();
+//! assert!(error.to_string().contains(" |     out[threadIdx.x + 1] = 7; // One too far.\n"), "{error}");
+//! assert!(error.to_string().contains("lib.rs:10:5"), "{error}");
+//! ```
 
 #![forbid(unsafe_code)]
 #![deny(warnings, missing_docs, missing_debug_implementations, unused, rust_2018_idioms)]
