@@ -151,7 +151,11 @@ same_as_rust! {
         let (step, sum) = (t % 40, 0.0);
         (0x8000_0000 as u64, !0 as u64, -128, 1 << step, sum + 0.1 * 3.0, { 0xffff_ffff } as u64, 4 * 16)
     }
+}
 
+// On Windows, `std` calls `pow` instead.
+#[cfg(not(windows))]
+same_as_rust! {
     fn powi_multiplies_as_std_does(t) -> (f32, f64) {
         (1.1_f32.powi(t as i32 - 30), (t as f64 * 0.3).powi(3))
     }

@@ -39,7 +39,8 @@ macro_rules! functions {
     };
 }
 
-// The inverse hyperbolic functions of `std` lose accuracy near 1 or overflow early.
+// The inverse hyperbolic functions of `std` lose accuracy near 1 or overflow early. With MinGW,
+// its `sin`, `cos` and `tan` are wrong for huge arguments.
 functions! { x, y:
     rsqrt() = 1.0 / x.sqrt();
     cbrt() = x.cbrt();
@@ -54,9 +55,9 @@ functions! { x, y:
     log2() = x.log2();
     log10() = x.log10();
     log(y) = x.log(y);
-    sin() = x.sin();
-    cos() = x.cos();
-    tan() = x.tan();
+    sin() = libm::sin(x);
+    cos() = libm::cos(x);
+    tan() = libm::tan(x);
     asin() = x.asin();
     acos() = x.acos();
     atan() = x.atan();

@@ -170,10 +170,11 @@ fn drop_in_some_order(seed: u64) {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn dropping_everything_in_any_order_leaks_no_thread_and_no_memory() {
     in_own_process(&[], || {
-        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+        let threads = || {
+            cfg!(target_os = "linux").then(|| std::fs::read_dir("/proc/self/task").unwrap().count())
+        };
         (0..20).for_each(drop_in_some_order);
         let (heap, running) = (HEAP.load(Relaxed), threads());
         (20..520).for_each(drop_in_some_order);
@@ -182,6 +183,6 @@ fn dropping_everything_in_any_order_leaks_no_thread_and_no_memory() {
         patience.for_each(|_| thread::sleep(Duration::from_millis(10)));
         assert!(HEAP.load(Relaxed) < heap + 4096, "{heap} became {HEAP:?}");
         // The system may still list the last two for a moment after they were joined.
-        assert!(threads() <= running + 2);
+        assert!(threads() <= running.map(|running| running + 2));
     });
 }

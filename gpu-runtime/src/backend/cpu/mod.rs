@@ -2,6 +2,8 @@
 
 mod launch;
 pub(crate) mod memory;
+#[cfg(all(windows, target_env = "gnu"))]
+mod mingw;
 pub(crate) mod pool;
 pub(crate) mod product;
 mod queue;

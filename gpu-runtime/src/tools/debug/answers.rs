@@ -217,8 +217,10 @@ impl Session<'_, '_, '_> {
                 format!("\nNo statement starts on that line, so it stops at line {}", at.line)
             }
             (Trigger::Line { file, .. }, None) => {
-                let names =
-                    kernel.sites.iter().filter_map(|it| it.location.file.rsplit('/').next());
+                let names = kernel
+                    .sites
+                    .iter()
+                    .filter_map(|it| it.location.file.rsplit(['/', '\\']).next());
                 waits(suggestion(file, names.filter(|name| name != file)))
             }
             (Trigger::Function(name), None) => {

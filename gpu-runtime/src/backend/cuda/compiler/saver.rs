@@ -1,10 +1,10 @@
 //! Adds the kernels that a program launches to a [file](super::saved).
 //!
-//! Each entry is appended in one write, so that several runs and processes can fill one file.
+//! Each entry is appended under a lock, so that several runs and processes can fill one file.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -25,16 +25,11 @@ use crate::sync::lock;
 pub(crate) struct Saver {
     /// Tells it from others in the cache of what has been done to a kernel.
     number: usize,
+    /// Absolute, since the program may change its folder.
     path: PathBuf,
     /// In ascending order.
     architectures: Vec<Capability>,
-    state: Mutex<State>,
-}
-
-#[derive(Debug)]
-struct State {
-    file: File,
-    known: HashSet<(Key, Capability, Product)>,
+    known: Mutex<HashSet<(Key, Capability, Product)>>,
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> Error {
@@ -42,42 +37,48 @@ fn unwritable(path: &Path, cause: &io::Error) -> Error {
     Error::new(ErrorKind::InvalidConfiguration, title)
 }
 
-/// Opens the file to append, and gives what it holds.
-fn open(path: &Path) -> io::Result<(File, Vec<u8>)> {
+/// The file, which has at least its heading, and which nobody else writes until it is closed.
+fn locked(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = File::options().read(true).append(true).create(true).open(path)?;
+    // Windows cannot shorten a file that is open only to append.
+    let mut file =
+        File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
     file.lock()?;
-    let mut bytes = Vec::new();
-    if file.read_to_end(&mut bytes)? == 0 {
-        bytes = heading().into();
-        file.write_all(&bytes)?;
+    if file.metadata()?.len() == 0 {
+        file.write_all(heading().as_bytes())?;
+        file.rewind()?;
     }
-    file.unlock()?;
-    Ok((file, bytes))
+    Ok(file)
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    locked(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Leaves no part of an entry behind if the disk is full.
-fn append(mut file: &File, entry: &Entry) -> io::Result<()> {
-    file.lock()?;
-    let len = file.metadata()?.len();
-    let written = file.write_all(&entry.to_bytes()).inspect_err(|_| drop(file.set_len(len)));
-    file.unlock().and(written)
+fn append(path: &Path, entry: &Entry) -> io::Result<()> {
+    let mut file = locked(path)?;
+    let len = file.seek(SeekFrom::End(0))?;
+    file.write_all(&entry.to_bytes()).inspect_err(|_| drop(file.set_len(len)))
 }
 
 impl Saver {
     pub fn open(path: &Path, architectures: &[Capability]) -> Result<Self, Error> {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
-        let (file, bytes) = open(path).map_err(|cause| unwritable(path, &cause))?;
+        let bytes = read(path).map_err(|cause| unwritable(path, &cause))?;
         let saved = Saved::parse(&bytes, &format!("`{}`", path.display()))?;
         let entries = saved.entries.values().flatten();
         let known = entries.map(|it| (it.key, it.architecture, it.product)).collect();
         let mut architectures = architectures.to_vec();
         architectures.sort_unstable();
-        let (number, state) = (OPENED.fetch_add(1, Relaxed), Mutex::new(State { file, known }));
-        Ok(Self { number, path: path.to_owned(), architectures, state })
+        let path = std::path::absolute(path).map_err(|cause| unwritable(path, &cause))?;
+        let number = OPENED.fetch_add(1, Relaxed);
+        Ok(Self { number, path, architectures, known: Mutex::new(known) })
     }
 
     /// Saves what blocks of `threads` need, or of any size, for each architecture from `oldest`.
@@ -122,11 +123,11 @@ impl Saver {
             let image = build(kernel, &source, architecture, product)?;
             registers = registers.max(image.registers);
             let (key, name) = (key(kernel, &source), kernel.name.to_owned());
-            let state = &mut *lock(&self.state);
-            if !state.known.contains(&(key, architecture, product)) {
-                append(&state.file, &Entry { key, architecture, product, name, image })
+            let mut known = lock(&self.known);
+            if !known.contains(&(key, architecture, product)) {
+                append(&self.path, &Entry { key, architecture, product, name, image })
                     .map_err(|cause| unwritable(&self.path, &cause))?;
-                state.known.insert((key, architecture, product));
+                known.insert((key, architecture, product));
             }
         }
         Ok(registers)
