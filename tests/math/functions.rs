@@ -39,8 +39,7 @@ macro_rules! functions {
     };
 }
 
-// The inverse hyperbolic functions of `std` lose accuracy near 1 or overflow early. With MinGW,
-// its `sin`, `cos` and `tan` are wrong for huge arguments.
+// The inverse hyperbolic functions of `std` lose accuracy near 1 or overflow early.
 functions! { x, y:
     rsqrt() = 1.0 / x.sqrt();
     cbrt() = x.cbrt();
@@ -55,9 +54,9 @@ functions! { x, y:
     log2() = x.log2();
     log10() = x.log10();
     log(y) = x.log(y);
-    sin() = libm::sin(x);
-    cos() = libm::cos(x);
-    tan() = libm::tan(x);
+    sin() = x.sin();
+    cos() = x.cos();
+    tan() = x.tan();
     asin() = x.asin();
     acos() = x.acos();
     atan() = x.atan();

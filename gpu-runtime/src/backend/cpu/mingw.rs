@@ -1,30 +1,30 @@
-//! Exact float operations for Windows with MinGW, whose C library rounds them wrongly.
+//! Float functions for Windows with MinGW, whose C library gets them wrong.
 //!
-//! `mul_add` and `round` of Rust's floats call these C functions. With MinGW's, the interpreter and
-//! device functions on the host would not give the bits of the other engines.
+//! Rust's floats call these C functions. MinGW's `fma` rounds more than once, its `round` takes the
+//! number just below a half up, and its `sin`, `cos` and `tan` lose digits as the argument grows. With
+//! those, the interpreter and device functions on the host would differ from the other engines.
 //!
 //! # Why this is sound
 //!
-//! Each function has the name, the signature and the meaning that the C standard gives it.
+//! Each function has the name, the signature and the meaning that the C library gives it.
 
 #![allow(unsafe_code)]
 
-#[unsafe(no_mangle)]
-extern "C" fn fma(a: f64, b: f64, c: f64) -> f64 {
-    libm::fma(a, b, c)
+macro_rules! from_libm {
+    ($($ty:ty: $name:ident($($parameter:ident),*);)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name($($parameter: $ty),*) -> $ty {
+            libm::$name($($parameter),*)
+        }
+    )*};
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn fmaf(a: f32, b: f32, c: f32) -> f32 {
-    libm::fmaf(a, b, c)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn round(value: f64) -> f64 {
-    libm::round(value)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn roundf(value: f32) -> f32 {
-    libm::roundf(value)
+from_libm! {
+    f32: fmaf(a, b, c);
+    f64: fma(a, b, c);
+    f32: roundf(value);
+    f64: round(value);
+    f64: sin(angle);
+    f64: cos(angle);
+    f64: tan(angle);
 }
