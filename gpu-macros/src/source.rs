@@ -25,23 +25,33 @@ impl Files {
     /// Whether the file of `name` has a line that starts `keyword name`. It chooses between two
     /// spellings of generated code, of which the wrong one does not compile.
     pub fn declares(&self, keyword: &str, name: &proc_macro2::Ident) -> bool {
-        let lines = compiler_span(name.span()).map(|span| self.lines(span)).unwrap_or_default();
+        let lines =
+            compiler_span(name.span()).map(|span| self.stored_lines(span)).unwrap_or_default();
+        let is_doctest = compiler_span(name.span()).and_then(doctest_offset).is_some();
         let declaration = format!("{keyword} {name}");
         lines.iter().filter_map(|line| line.split_once(&declaration)).any(|(before, after)| {
+            // A doctest stands in a comment.
             let before = before.trim();
+            let comment = before.strip_prefix("///").or_else(|| before.strip_prefix("//!"));
+            let before = comment.filter(|_| is_doctest).unwrap_or(before).trim();
             after.starts_with([' ', '<', ':', ';', '('])
                 && (before.is_empty() || before.starts_with("pub") || before.starts_with('#'))
         })
     }
 
-    /// The lines of the file that holds `span`, as rustc numbers them; none if it cannot be read.
+    /// The lines of the file that holds `span`, as rustc numbers them.
     fn lines(&self, span: proc_macro::Span) -> Rc<[String]> {
+        match (doctest_offset(span), span.local_file()) {
+            (Some(_), Some(path)) => self.lines_of_input(&path).into(),
+            _ => self.stored_lines(span),
+        }
+    }
+
+    /// The lines of the file that holds `span`; none if it cannot be read.
+    fn stored_lines(&self, span: proc_macro::Span) -> Rc<[String]> {
         let Some(path) = span.local_file() else { return Rc::default() };
         let mut files = self.read.borrow_mut();
         let lines = files.entry(path).or_insert_with_key(|path| {
-            if doctest_offset(span).is_some() {
-                return self.lines_of_input(path).into();
-            }
             let text = std::fs::read_to_string(path).unwrap_or_default();
             text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
         });

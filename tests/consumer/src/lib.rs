@@ -15,6 +15,18 @@
 //! assert!(error.to_string().contains(" |     out[threadIdx.x + 1] = 7; // One too far.\n"), "{error}");
 //! assert!(error.to_string().contains("lib.rs:10:5"), "{error}");
 //! ```
+//!
+//! The macro also sees the doctest's own types.
+//!
+//! ```
+//! #[allow(non_camel_case_types)]
+//! type real = f32;
+//!
+//! #[gpu::kernel]
+//! fn root(out: &mut f32) {
+//!     *out = real::sqrt(2.0);
+//! }
+//! ```
 
 #![forbid(unsafe_code)]
 #![deny(warnings, missing_docs, missing_debug_implementations, unused, rust_2018_idioms)]
