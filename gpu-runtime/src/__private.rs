@@ -68,6 +68,7 @@ impl<const CHECKED: usize> Gate<CHECKED> {
         Call::new(
             KernelDef {
                 id: typeid::of::<F>(),
+                instance: std::any::type_name::<F>(),
                 name,
                 debug,
                 options,

@@ -11,6 +11,7 @@ mod hoisting;
 mod indices;
 mod names;
 mod operations;
+mod remainders;
 mod saved;
 mod scalar;
 mod sizes;

@@ -191,3 +191,33 @@ fn only_lanes_of_one_warp_can_diverge() {
     assert_eq!((lanes.branches.divergent, warps.branches.divergent), (8, 0));
     assert!(lanes.active_lanes() < 20.0 && warps.active_lanes() == 32.0);
 }
+
+#[test]
+fn a_loop_over_steps_has_one_test_for_each_iteration() {
+    #[kernel]
+    fn steps(out: &mut [u32], end: usize, step: usize) {
+        for j in (0..32).step_by(8) {
+            out[j * 32 + threadIdx.x] = 1;
+        }
+        for j in (0..end).step_by(step) {
+            out[j * 32 + threadIdx.x] = 2;
+        }
+        for j in (0..end as i32).step_by(step) {
+            out[j as usize * 32 + threadIdx.x] = 3;
+        }
+        for j in (0..=end - 1).step_by(step) {
+            out[j * 32 + threadIdx.x] = 4;
+        }
+        for j in (0..end).step_by(step) {
+            out[j * 32 + threadIdx.x] = 5;
+            if j > usize::MAX - step {
+                break;
+            }
+        }
+    }
+    let gpu = profiling();
+    let profile = profile(&gpu, 1, 32, steps(&mut gpu.zeros(1024).unwrap(), 32, 8));
+    let executed = profile.lines.iter().map(|line| line.counters.branches.executed);
+    // Four tests go on and one ends the loop. The last four are the `if`'s.
+    assert_eq!(Vec::from_iter(executed.filter(|&count| count > 0)), [5, 5, 5, 5, 5, 4]);
+}

@@ -114,3 +114,25 @@ fn the_figures_of_the_page_that_is_replaced_stay_for_comparison_if_they_are_text
     let new = run_over("edited.html", &old.replace("H100", "<img src=x>"));
     assert_eq!(columns(&new), [("spaced", "4")]);
 }
+
+#[test]
+fn each_instance_is_compared_with_itself_even_after_a_run_without_launches() {
+    fn copy<T: DeviceCopy>(gpu: &Device) {
+        let (input, mut out) = (gpu.zeros(32).unwrap(), gpu.zeros(32).unwrap());
+        gpu.launch(1, 32, micro::copy::<T>(&input, &mut out)).unwrap();
+    }
+    let run_over = |old: &str, launches: &[fn(&Device)]| {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("page.html");
+        fs::write(&path, old).unwrap();
+        page_at(&path, |gpu| launches.iter().for_each(|launch| launch(gpu)))
+    };
+    let idle = run_over(&run_over("", &[copy::<u8>, copy::<f64>]), &[]);
+    let swapped = run_over(&idle, &[copy::<f64>, copy::<f32>, copy::<u8>]);
+    let sectors = Vec::from_iter(columns(&swapped).into_iter().map(|column| column.1));
+    assert_eq!(sectors, ["8", "8", "4", "1", "1"]);
+
+    let changed = run_over(&run_over("", &[copy::<u8>]), &[copy::<f64>]);
+    let label = "copy <small>previous run, of another instance</small>";
+    assert_eq!(columns(&changed), [(label, "1"), ("copy", "8")]);
+}

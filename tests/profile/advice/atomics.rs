@@ -63,6 +63,27 @@ fn a_histogram_is_gathered_in_shared_memory() {
     assert_helps("launch fewer blocks, and let each gather", &global, &shared_by_few);
     assert_helps("launch fewer blocks, with more work", &shared, &shared_by_few);
     assert_lacks("gather", &shared);
+
+    let mut roomy = gpu.zeros(1 << 16).unwrap();
+    let in_a_part = of_all(&gpu, histogram_global(&input, &mut roomy, N));
+    assert_helps("launch fewer blocks, and let each gather", &in_a_part, &shared_by_few);
+}
+
+#[test]
+fn work_is_split_only_while_that_outweighs_each_further_block_s_atomics() {
+    let gpu = h100();
+    let values = random(N, 256).into_iter().map(|bin| bin as f32 / 256.0);
+    let (input, mut bins) = (gpu.upload(&Vec::from_iter(values)).unwrap(), gpu.zeros(256).unwrap());
+    let mut with = |blocks| estimate(&gpu, blocks, 256, histogram_shared(&input, &mut bins, N));
+    let mut advised = 0;
+    for blocks in [33, 66, 132, 264, 396] {
+        let (before, after) = (with(blocks), with(2 * blocks));
+        if before.advice.iter().any(|it| it.fix.starts_with("split the work")) {
+            assert!(after.estimated_time < before.estimated_time, "{before}\n{after}");
+            advised += 1;
+        }
+    }
+    assert!(advised > 0);
 }
 
 #[test]

@@ -143,6 +143,18 @@ fn a_loop_of_one_thread_is_shared_among_the_block() {
     let [alone, shared] = [false, true].map(|it| of_all(&gpu, sum(&input, &mut out, it)));
     assert_helps("one thread of 256 runs this loop", &alone, &shared);
     assert_lacks("divergence", &alone);
+
+    #[kernel]
+    fn recur(input: &[f32], out: &mut [f32]) {
+        #[shared]
+        let mut cells: [f32; 256];
+        cells[threadIdx.x] = input[index()];
+        syncthreads();
+        if threadIdx.x == 0 {
+            out[blockIdx.x] = cells.iter().fold(0.0, |state, x| (state * 0.7 + x).max(0.0));
+        }
+    }
+    assert_lacks("runs this loop", &of_all(&gpu, recur(&input, &mut out)));
 }
 
 #[test]

@@ -32,6 +32,56 @@ fn a_grid_gets_neither_too_many_blocks_nor_too_few() {
 }
 
 #[test]
+fn only_a_loop_whose_iterations_can_be_reordered_is_split() {
+    #[kernel]
+    fn columns<const KIND: u8>(input: &[f32], out: &mut [f32], rows: usize) {
+        let (own, width) = (index(), gridDim.x * blockDim.x);
+        let (mut s, mut best) = (0.0_f32, 0);
+        let column = input[own..].iter().step_by(width);
+        match KIND {
+            0 => s = column.map(|x| x * x).sum(),
+            1 => s = (0..=rows - 1).rev().fold(s, |s, row| s.max(input[row * width + own])),
+            2 => {
+                for (row, &x) in column.enumerate().take(rows) {
+                    if x > s {
+                        (s, best) = (x, row);
+                    }
+                }
+            }
+            3 => (0..rows).for_each(|row| out[row * width + own] *= input[row * width + own]),
+            4 => (0..rows).for_each(|row| out[own] += input[row * width + own]),
+            5 => s = column.fold(s, |s, x| s * 0.9 + x),
+            6 => s = column.fold(s, |s, x| (s + x).tanh()),
+            7 => s = column.fold(s, |s, x| (s + x).max(0.0)),
+            _ => {
+                for row in 1..rows {
+                    out[row * width + own] = 0.5 * out[(row - 1) * width + own] + 1.0;
+                }
+            }
+        }
+        out[own] += s + best as f32;
+    }
+    let gpu = h100();
+    let (input, mut out) = (gpu.zeros(256 * 512).unwrap(), gpu.zeros(256 * 512).unwrap());
+    let kinds = [
+        columns::<0>,
+        columns::<1>,
+        columns::<2>,
+        columns::<3>,
+        columns::<4>,
+        columns::<5>,
+        columns::<6>,
+        columns::<7>,
+        columns::<8>,
+    ];
+    for (kind, kernel) in kinds.into_iter().enumerate() {
+        let profile = estimate(&gpu, 4, 128, kernel(&input, &mut out, 256));
+        let is_split = profile.advice.iter().any(|it| it.fix.starts_with("split the work"));
+        assert_eq!(is_split, kind < 5, "{kind}: {profile}");
+    }
+}
+
+#[test]
 fn blocks_are_made_whole_warps_and_spread_over_the_card() {
     #[kernel]
     fn churn(out: &mut [f32]) {

@@ -110,6 +110,71 @@ fn only_indices_that_come_from_a_buffer_can_be_sorted() {
 }
 
 #[test]
+fn indices_too_sparse_to_share_sectors_are_not_worth_sorting() {
+    #[kernel]
+    fn gather(places: &[u32], values: &[f32], out: &mut [f32]) {
+        out[index()] = values[places[index()] as usize];
+    }
+    let (gpu, n) = (h100(), N / 4);
+    let (values, mut out) = (gpu.zeros(64 * n).unwrap(), gpu.zeros(n).unwrap());
+    let mut with = |places: &[u32]| {
+        estimate(&gpu, n / 256, 256, gather(&gpu.upload(places).unwrap(), &values, &mut out))
+    };
+    assert_lacks("sort", &with(&random(n, 64 * n as u32)));
+    let mut dense = random(n, 2 * n as u32);
+    let scattered = with(&dense);
+    dense.sort_unstable();
+    assert_helps("sort or group the indices", &scattered, &with(&dense));
+}
+
+#[test]
+fn rows_that_are_looked_up_are_shared_by_warps() {
+    #[kernel]
+    fn sum_rows<const LANES: usize>(rows: &[u32], table: &[f32], out: &mut [f32]) {
+        let (own, lane) = (index() / LANES, index() % LANES);
+        let mut sum = 0.0;
+        for j in 0..128 / LANES {
+            sum += table[rows[own] as usize * 128 + j * LANES + lane];
+        }
+        out[index()] = sum;
+    }
+    let (gpu, n) = (h100(), 1 << 15);
+    let rows = gpu.upload(&random(n, n as u32)).unwrap();
+    let (table, mut out) = (gpu.zeros(128 * n).unwrap(), gpu.zeros(32 * n).unwrap());
+    let alone = estimate(&gpu, n / 128, 128, sum_rows::<1>(&rows, &table, &mut out));
+    let shared = estimate(&gpu, n / 4, 128, sum_rows::<32>(&rows, &table, &mut out));
+    assert_helps("let a warp share each stretch", &alone, &shared);
+    assert_lacks("sort", &alone);
+}
+
+#[test]
+fn records_in_a_flat_buffer_become_vectors_or_get_buffers_of_their_own() {
+    #[kernel]
+    fn fill_flat<const FIELDS: usize>(out: &mut [f32]) {
+        for field in 0..FIELDS {
+            out[FIELDS * index() + field] = 1.0;
+        }
+    }
+    #[kernel]
+    fn fill_planes(out: &mut [f32]) {
+        for field in 0..3 {
+            out[field * N + index()] = 1.0;
+        }
+    }
+    #[kernel]
+    fn fill_vectors(out: &mut [Float4]) {
+        out[index()] = Float4::new(1.0, 1.0, 1.0, 1.0);
+    }
+    let gpu = h100();
+    let mut out = gpu.zeros(4 * N).unwrap();
+    let vectors = of_all(&gpu, fill_vectors(&mut gpu.zeros(N).unwrap()));
+    assert_helps("as one vector", &of_all(&gpu, fill_flat::<4>(&mut out)), &vectors);
+    let triples = of_all(&gpu, fill_flat::<3>(&mut out));
+    assert_helps("in a buffer of its own", &triples, &of_all(&gpu, fill_planes(&mut out)));
+    assert_lacks("vector", &triples);
+}
+
+#[test]
 fn rows_of_a_sparse_matrix_are_shared_by_warps() {
     #[kernel]
     fn sum_rows(starts: &[u32], values: &[f32], out: &mut [f32], lanes: usize) {

@@ -88,6 +88,8 @@ impl Flavor {
 pub struct KernelDef {
     /// Differs between kernels, and between instances of a generic one.
     pub(crate) id: TypeId,
+    /// The name of that type, which unlike `id` outlasts a change of the program.
+    pub(crate) instance: &'static str,
     pub(crate) name: &'static str,
     /// The crate that made the call has debug assertions on.
     pub(crate) debug: bool,

@@ -159,6 +159,7 @@ pub(super) fn prepare(
     let subject = (may_sample || context.recorder.is_some()).then(|| Subject {
         card: card.clone(),
         id: call.def.id,
+        instance: call.def.instance,
         for_card: facts.kernel.clone(),
         registers: resources.registers,
         wanted_registers: facts.needs.registers.on(card.capability),

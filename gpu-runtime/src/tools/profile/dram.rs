@@ -20,6 +20,9 @@ pub(super) struct Dram {
     pub dirtied: Vec<Moved>,
     /// The bytes of each that are touched at all.
     pub touched: Vec<f64>,
+    /// The bytes from the first to the last that are touched. Unlike `touched`, it is not scaled up
+    /// from a sample of blocks, so it holds for a part that they all share.
+    pub spanned: Vec<f64>,
     l2_bytes: usize,
 }
 
@@ -199,7 +202,23 @@ pub(super) fn replay(
         let sectors = reads[allocation].fetched.sectors.max(written[allocation].sectors);
         (sectors * SECTOR as f64).min(sizes[allocation] as f64)
     });
-    Dram { touched: touched.collect(), reads, dirtied: written, l2_bytes }
+    let spanned = spans(&visits, sizes.len(), level);
+    Dram { touched: touched.collect(), spanned, reads, dirtied: written, l2_bytes }
+}
+
+fn spans(visits: &[Visit], allocations: usize, level: u32) -> Vec<f64> {
+    let mut ends = vec![(u64::MAX, 0); allocations];
+    for visit in visits {
+        let (start, sectors) = (visit.line * LINE, visit.read | visit.written);
+        let (low, high) = &mut ends[allocation_of(visit.line)];
+        *low = (*low).min(start + u64::from(sectors.trailing_zeros()) * SECTOR);
+        *high = (*high).max(start + u64::from(u8::BITS - sectors.leading_zeros()) * SECTOR);
+    }
+    // At each end, this many lines are missing from the record on average.
+    let missing = f64::from(level).exp2() - 1.0;
+    let span =
+        |(low, high): (u64, u64)| high.saturating_sub(low) as f64 + 2.0 * missing * LINE as f64;
+    ends.into_iter().map(span).collect()
 }
 
 impl Dram {

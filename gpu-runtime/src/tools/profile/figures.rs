@@ -16,6 +16,8 @@ use crate::sync::on_large_stack;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Figures {
+    /// As in [`Subject`].
+    pub instance: &'static str,
     /// The card's peak operations a second, for the float type that the kernel uses most.
     pub peak_flops: f64,
     pub peak_bytes_per_second: f64,
@@ -107,6 +109,7 @@ impl Figures {
             2.0 * lanes.max(1) as f64
         };
         Self {
+            instance: subject.instance,
             peak_flops: per_cycle * card.multiprocessors as f64 * speeds.hertz,
             peak_bytes_per_second: speeds.peak_bytes_per_second,
             occupancies: sizes.map(|threads| (threads, occupancy(threads).fraction)).collect(),

@@ -70,6 +70,8 @@ pub(crate) struct Subject {
     pub card: Properties,
     /// Tells the instances of a generic kernel apart.
     pub id: TypeId,
+    /// The same, from one run of a program to the next.
+    pub instance: &'static str,
     /// The kernel as it is lowered for a card.
     pub for_card: Arc<Kernel>,
     pub registers: usize,

@@ -149,7 +149,8 @@ fn count(
         _ => counters.flops.float32 = flops,
     }
     if steps.is_branch[pc] {
-        counters.branches = Branches { executed: tally.runs, divergent: tally.divergent };
+        let executed = if steps.continues_test[pc] { 0 } else { tally.runs };
+        counters.branches = Branches { executed, divergent: tally.divergent };
     }
     if let Some(access) = access {
         count_access(&mut counters, access, tally);

@@ -3,9 +3,11 @@
 mod indexing;
 mod lane_counters;
 mod pairs;
+mod remainders;
 mod waiting;
 
 pub(crate) use indexing::indexing_regions;
 pub(super) use lane_counters::tie_counters_to_lanes;
 pub(super) use pairs::pair_halves;
+pub(super) use remainders::chained_divisions;
 pub(super) use waiting::Waiting;

@@ -25,7 +25,7 @@ const GENERATED: &str = "u8 u16 u32 u64 i8 i16 i32 i64 Status Vector status sync
     dynamic_shared_bytes wrapping_add wrapping_sub wrapping_mul wrapping_neg wrapping_shl \
     min_number max_number to_u8 to_u16 to_u32 to_u64 to_i8 to_i16 to_i32 to_i64 from_half to_half \
     acquire acquire_block atomic_min atomic_max atomic_inc atomic_dec atomic_and atomic_or atomic_xor \
-    match_all_sync min max wide_product \
+    match_all_sync min max wide_product opaque \
     low_16_bits meetings mma_f16 mma_bf16 mma_tf32 mma_f64 mma_i8 mma_u8 mma_e4m3 mma_e5m2 \
     mma_i4x2 mma_u4x2 mma_bitsand mma_bitsxor \
     MMA_SPARSE load_tile load_transposed copy_4_bytes copy_8_bytes copy_16_bytes copy_bulk \

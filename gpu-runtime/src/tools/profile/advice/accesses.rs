@@ -17,6 +17,9 @@ const WASTEFUL: f64 = 1.5;
 /// A longer array is a row of a matrix, and not a record.
 const LONGEST_RECORD: usize = 64;
 
+/// The most neighbouring elements that may stand for one record, as the channels of a pixel do.
+const LONGEST_FLAT_RECORD: u64 = 4;
+
 /// The bytes of the longest buffer that is a table to look values up in. Those are not for sorting.
 const LONGEST_TABLE: f64 = 16_384.0;
 
@@ -59,7 +62,13 @@ impl Case<'_> {
             return None;
         }
         let (sources, row) = (evidence.definitions.of_address(pc), evidence.profile.block[0]);
-        let pattern = self.pattern();
+        let pattern = match self.pattern() {
+            // The order of the stretches does not matter.
+            Pattern::Scattered if self.walks() => Pattern::Sorted,
+            pattern => pattern,
+        };
+        let best =
+            if pattern == Pattern::Scattered { self.if_sorted() } else { tally.ideal as f64 };
         let fix = match pattern {
             Pattern::Strided(stride) => self.striding(stride)?,
             Pattern::Neighbouring if row < WARP && self.has_short_rows(row) => {
@@ -72,7 +81,8 @@ impl Case<'_> {
                 if sources.buffer
                     && !sources.itself
                     && !sources.hash
-                    && evidence.touched(access) > LONGEST_TABLE =>
+                    && evidence.touched(access) > LONGEST_TABLE
+                    && best * WASTEFUL <= tally.cost as f64 =>
             {
                 "lanes scatter, so sort or group the indices".to_owned()
             }
@@ -86,8 +96,22 @@ impl Case<'_> {
             Pattern::Sorted => &[Bound::L2, Bound::L1AndShared, Bound::Latency],
             _ => &[Bound::L2, Bound::L1AndShared],
         };
-        let gain = Gain::new(self.evidence.wasted(self.pc), relieves);
-        Some(Tip::at(pc, problem, &fix, Gain { spared_dram: self.spared_dram(), ..gain }))
+        let share = evidence.timing.shares[pc] * (1.0 - best / tally.cost as f64);
+        let spared_dram = self.spared_dram(best - tally.ideal as f64);
+        Some(Tip::at(pc, problem, &fix, Gain { share, relieves, spared_dram }))
+    }
+
+    /// Whether each lane goes on to its next element in the innermost loop.
+    fn walks(&self) -> bool {
+        let around = self.evidence.loops.iter().find(|steps| steps.contains(&self.pc));
+        let bytes = self.example.width as u64;
+        around.is_some_and(|steps| self.evidence.definitions.walks(self.pc, steps, bytes))
+    }
+
+    /// The sectors that it would take with its indices in order. Few indices stay far apart.
+    fn if_sorted(&self) -> f64 {
+        let Tally { ideal, cost, .. } = *self.tally;
+        (self.evidence.spanned(self.access) / SECTOR as f64).clamp(ideal as f64, cost as f64)
     }
 
     fn striding(&self, stride: u64) -> Option<String> {
@@ -106,6 +130,15 @@ impl Case<'_> {
             // What lies between is for the lanes that are idle this time.
             (false, _) if self.tally.lanes * 2 < self.tally.runs * WARP as u64 => return None,
             (false, _) => "keep the elements that are used together, without those between them",
+            // These may be the fields of a record, which the buffer's type does not show.
+            (true, _) if matches!(stride, 8 | 16) && example.width == 4 => {
+                "let `threadIdx.x` step through neighbouring elements, or else move a thread's elements \
+                 as one vector, or keep each in a buffer of its own"
+            }
+            (true, _) if stride <= LONGEST_FLAT_RECORD * example.width as u64 => {
+                "let `threadIdx.x` step through neighbouring elements, or else keep each of a thread's \
+                 elements in a buffer of its own"
+            }
             (true, 1..) => "let `threadIdx.x` step through neighbouring elements",
             (true, 0) => {
                 "let `threadIdx.x` step through neighbouring elements, if need be through a tile in \
@@ -151,11 +184,12 @@ impl Case<'_> {
         alike.map(|it| self.evidence.tally(it.0).ideal as f64).sum()
     }
 
-    /// The caches may have made up for the waste before it gets to DRAM.
-    fn spared_dram(&self) -> f64 {
+    /// The caches may have made up for the waste before it gets to DRAM. The fix leaves `remaining`
+    /// sectors of it.
+    fn spared_dram(&self, remaining: f64) -> f64 {
         let (dram, own) = (self.evidence.work.dram, allocation_of(self.access.base / LINE));
-        let read = (dram.reads[own].fetched.effort - self.ideal(Effect::Load)).max(0.0);
-        let written = (dram.dirtied[own].effort - self.ideal(Effect::Store)).max(0.0);
+        let read = (dram.reads[own].fetched.effort - self.ideal(Effect::Load) - remaining).max(0.0);
+        let written = (dram.dirtied[own].effort - self.ideal(Effect::Store) - remaining).max(0.0);
         let all = dram.fetched().effort + dram.dirtied.iter().map(|it| it.effort).sum::<f64>();
         (read + written) / all.max(1.0)
     }

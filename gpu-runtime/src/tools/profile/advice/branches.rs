@@ -22,13 +22,7 @@ const NEGLIGIBLE: f64 = 0.0005;
 const RELIEVES: &[Bound] = &[Bound::Issue, Bound::L1AndShared, Bound::L2];
 
 pub(super) fn add_tips(evidence: &Evidence<'_>, tips: &mut Vec<Tip>) {
-    let program = evidence.work.program;
-    let mut loops = Vec::new();
-    for (pc, step) in program.steps.iter().enumerate() {
-        if let Action::Repeat(_) = step.action {
-            loops.extend(program.successors(pc).map(|start| start..pc + 1));
-        }
-    }
+    let (program, loops) = (evidence.work.program, &evidence.loops);
     for steps in loops.iter().filter(|steps| evidence.tally(steps.start - 1).runs > 0) {
         tips.extend(evidence.uneven(steps).or_else(|| evidence.serial(steps)));
     }
@@ -185,6 +179,9 @@ impl Evidence<'_> {
         });
         let load = loads.find(|&pc| !self.definitions.of_address(pc).has_data())?;
         if !is_alone || self.threads() == 1 || runs < 32.0 * entry.runs as f64 {
+            return None;
+        }
+        if self.definitions.has_recurrence(steps) {
             return None;
         }
         let problem = format!("one thread of {} runs this loop", self.threads());

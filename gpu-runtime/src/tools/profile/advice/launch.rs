@@ -1,10 +1,13 @@
 //! Tips for the launch as a whole: its blocks, its grid, and the latency that they fail to hide.
 
+use std::ops::Range;
+
 use super::pattern::Pattern;
 use super::{Evidence, Gain, Tip};
 use crate::backend::interpreter::Pc;
 use crate::ir::{Builtin, Op, Stmt};
 use crate::model::{Limiter, WARP};
+use crate::tools::profile::counters::ratio;
 use crate::tools::profile::data::{Bound, Stall};
 use crate::tools::profile::observe::{Access, Effect, Route};
 
@@ -78,14 +81,37 @@ impl Evidence<'_> {
         self.users.iter().flatten().copied().filter(|it| it.1.route == Route::Global)
     }
 
-    /// Whether threads go through data in a loop, which more threads could share.
-    fn has_work_to_split(&self) -> bool {
-        self.global().any(|(pc, _)| {
-            self.tally(pc).runs >= MANY_RUNS * self.warps() && {
-                let sources = self.definitions.of_address(pc);
-                sources.changes && !sources.itself
-            }
-        })
+    /// The loops in which threads go through data, and which more threads could share.
+    fn loops_to_split(&self) -> Vec<&Range<Pc>> {
+        let is_shareable = |steps: &&Range<Pc>| {
+            let goes_through =
+                |(pc, _): (Pc, Access)| steps.contains(&pc) && self.definitions.moves(pc, steps);
+            self.iterations(steps) >= MANY_RUNS as f64
+                && self.global().any(goes_through)
+                && !self.definitions.has_recurrence(steps)
+        };
+        self.loops.iter().filter(is_shareable).collect()
+    }
+
+    /// The share of the running time that a grid would save whose loops were shared until `idle` of the
+    /// card had work too. What a block does outside them, each further block does again, and there its
+    /// atomics queue with those of the others.
+    fn splitting(&self, idle: f64) -> Option<f64> {
+        let loops = self.loops_to_split();
+        let is_inside = |pc: &Pc| loops.iter().any(|steps| steps.contains(pc));
+        let inside: f64 =
+            (0..self.by_step.len()).filter(is_inside).map(|pc| self.timing.shares[pc]).sum();
+        let atomics = self.global().filter(|it| it.1.effect == Effect::Atomic);
+        let (mut all, mut repeated) = (0, 0);
+        for (pc, _) in atomics {
+            all += self.tally(pc).lanes;
+            repeated += if is_inside(&pc) { 0 } else { self.tally(pc).lanes };
+        }
+        let queue = self.timing.hot_spot / self.timing.running() * ratio(repeated, all, 0.0);
+        // A grid of n times the blocks takes `inside / n + queue * n` for these.
+        let times = (inside / queue).sqrt().min(1.0 / (1.0 - idle));
+        (!loops.is_empty() && times >= 2.0)
+            .then(|| inside * (1.0 - 1.0 / times) - queue * (times - 1.0))
     }
 
     fn few_blocks(&self) -> Option<Tip> {
@@ -94,7 +120,7 @@ impl Evidence<'_> {
         if blocks * 4 <= sms * 3 && bound != Bound::Launch {
             let problem = format!("the grid keeps only {blocks} of the {sms} SMs busy");
             let share = 1.0 - blocks as f64 / sms as f64;
-            if self.has_work_to_split() {
+            if let Some(share) = self.splitting(share) {
                 let relieves = &[Bound::Issue, Bound::L1AndShared, Bound::L2, Bound::Latency];
                 return tip(problem, "split the work into more blocks", Gain::new(share, relieves));
             }
@@ -105,12 +131,13 @@ impl Evidence<'_> {
             return tip(problem, "launch more and smaller blocks", gain)
                 .filter(|_| bound != Bound::Latency);
         }
-        if bound != Bound::Latency || waves >= 0.5 || !self.has_work_to_split() {
+        if bound != Bound::Latency || waves >= 0.5 {
             return None;
         }
+        let gain = Gain::new(self.splitting(1.0 - waves)?, &[Bound::Latency]);
         let problem =
             format!("the grid fills {:.0}% of the card, too little to hide latency", waves * 100.0);
-        tip(problem, "split the work among more threads", Gain::new(1.0 - waves, &[Bound::Latency]))
+        tip(problem, "split the work among more threads", gain)
     }
 
     /// Room for more warps is of use only if blocks wait for it.

@@ -1,17 +1,21 @@
 //! What slows a kernel down, and what to do about it.
 //!
 //! `accesses`, `atomics`, `branches`, `arithmetic` and `launch` each give tips. A tip needs more than
-//! a bad count: the lanes' `pattern` and the `sources` of a value must show that its fix applies, and
-//! that the kernel does not follow it already. `saving` then says what each is worth.
+//! a bad count: the lanes' `pattern`, the `sources` of a value and what a loop has `carried` must show
+//! that its fix applies, and that the kernel does not follow it already. `saving` then says what each
+//! is worth.
 
 mod accesses;
 mod arithmetic;
 mod atomics;
 mod branches;
+mod carried;
 mod launch;
 mod pattern;
 mod saving;
 mod sources;
+
+use std::ops::Range;
 
 use super::counters::{Counters, ratio};
 use super::data::{Advice, Profile};
@@ -19,7 +23,7 @@ use super::hardware::LINE;
 use super::observe::{Access, Effect, Tally, allocation_of};
 use super::summary::location;
 use super::timing::{Timing, Work};
-use crate::backend::interpreter::{Pc, Program};
+use crate::backend::interpreter::{Action, Pc, Program};
 use crate::ir::{Location, RegionId, Stmt};
 use crate::model::WARP;
 use saving::Gain;
@@ -36,6 +40,8 @@ struct Evidence<'a> {
     definitions: Definitions<'a>,
     /// For each region, the steps that have accessed it.
     users: Vec<Vec<(Pc, Access)>>,
+    /// The steps of each loop. An inner one comes before its outer one.
+    loops: Vec<Range<Pc>>,
 }
 
 struct Tip {
@@ -70,7 +76,8 @@ pub(super) fn advise(
         return Vec::new();
     }
     let (definitions, users) = (Definitions::of(program), vec![Vec::new(); kernel.regions.len()]);
-    let mut evidence = Evidence { work, timing, profile, by_step, definitions, users };
+    let loops = loops(program);
+    let mut evidence = Evidence { work, timing, profile, by_step, definitions, users, loops };
     for (pc, &access) in work.accesses.iter().enumerate() {
         if let (Some(access), Some(region), 1..) =
             (access, evidence.region(pc), evidence.tally(pc).runs)
@@ -109,6 +116,12 @@ pub(super) fn advise(
     }
     advice.sort_by(|a, b| b.saving.unwrap_or(-1.0).total_cmp(&a.saving.unwrap_or(-1.0)));
     advice
+}
+
+fn loops(program: &Program) -> Vec<Range<Pc>> {
+    let ends = (0..program.steps.len())
+        .filter(|&pc| matches!(program.steps[pc].action, Action::Repeat(_)));
+    ends.flat_map(|end| program.successors(end).map(move |start| start..end + 1)).collect()
 }
 
 /// The kernel's call of a device function that leads to a step. A closure is a part of its function.
@@ -172,7 +185,18 @@ impl Evidence<'_> {
 
     /// The bytes that the launch touches of the buffer of an access.
     fn touched(&self, access: Access) -> f64 {
-        self.work.dram.touched[allocation_of(access.base / LINE)]
+        self.work.dram.touched[allocation_of(access.base / LINE)].min(self.spanned(access))
+    }
+
+    /// Those from the first of them to the last.
+    fn spanned(&self, access: Access) -> f64 {
+        self.work.dram.spanned[allocation_of(access.base / LINE)]
+    }
+
+    /// The iterations of a loop each time that a warp gets to it.
+    fn iterations(&self, steps: &Range<Pc>) -> f64 {
+        let runs = steps.clone().map(|pc| self.tally(pc).runs).find(|&runs| runs > 0);
+        ratio(runs.unwrap_or(0), self.tally(steps.start - 1).runs, 0.0)
     }
 
     /// Those of a block.

@@ -1,5 +1,7 @@
 //! What the values of a kernel are computed from. Any assignment to a register counts, wherever it is.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -7,7 +9,7 @@ use crate::backend::interpreter::{Pc, Program};
 use crate::ir::{Axis, Binary, Builtin, Op, Operand, Reg, Space, Stmt};
 
 pub(super) struct Definitions<'a> {
-    program: &'a Program,
+    pub program: &'a Program,
     /// For each register, the steps that assign it.
     steps: Vec<SmallVec<[Pc; 2]>>,
 }
@@ -49,11 +51,28 @@ impl<'a> Definitions<'a> {
         Self { program, steps }
     }
 
-    /// Those of the address of an access.
-    pub fn of_address(&self, pc: Pc) -> Sources {
+    /// The steps that assign a register, in order.
+    pub fn assignments(&self, reg: Reg) -> &[Pc] {
+        &self.steps[reg.index()]
+    }
+
+    /// Whether a step among these goes into the address of an access.
+    pub fn moves(&self, pc: Pc, steps: &Range<Pc>) -> bool {
+        let regs = self.follow(pc, self.indices(pc)).1;
+        regs.iter().map(|&reg| self.assignments(reg)).any(|all| {
+            all.len() > 1 && all[0] < steps.start && all.iter().any(|it| steps.contains(it))
+        })
+    }
+
+    fn indices(&self, pc: Pc) -> Vec<Reg> {
         let access = self.program.steps[pc].stmt().and_then(Stmt::access);
         let terms = access.map_or(&[][..], |access| &access.address.terms);
-        self.follow(pc, terms.iter().filter_map(|term| term.index.as_reg()).collect()).0
+        terms.iter().filter_map(|term| term.index.as_reg()).collect()
+    }
+
+    /// Those of the address of an access.
+    pub fn of_address(&self, pc: Pc) -> Sources {
+        self.follow(pc, self.indices(pc)).0
     }
 
     /// Those of an operand of a step.

@@ -14,6 +14,8 @@ pub struct Steps {
     pub live: Vec<bool>,
     /// Whether it is a branch of the user's, as opposed to a test for a fault.
     pub is_branch: Vec<bool>,
+    /// Whether it is a further part of its loop's test, which has been counted in this iteration.
+    pub continues_test: Vec<bool>,
     /// For each lane.
     pub flops: Vec<u32>,
 }
@@ -56,7 +58,7 @@ impl Steps {
                 flops[pc] = calls[&place].flops / firsts.len() as u32;
             }
         }
-        Self { live, is_branch, flops }
+        Self { live, is_branch, continues_test: continued_tests(program), flops }
     }
 }
 
@@ -108,6 +110,32 @@ fn tests_for_fault(program: &Program, pc: Pc) -> bool {
         Action::Branch { join, .. } => join - pc <= 3 && (pc + 1..join).any(raises),
         _ => false,
     }
+}
+
+/// An iterator may have several ways out of its loop, as `step_by` has one that keeps its counter from
+/// wrapping. They are one test in the source, and their conditions have the loop's own site.
+fn continued_tests(program: &Program) -> Vec<bool> {
+    let mut continues = vec![false; program.steps.len()];
+    let mut computed_at = vec![None; program.kernel.regs.len()];
+    // The start of each open loop, and whether its first branch is its test.
+    let mut loops: Vec<(Pc, Option<bool>)> = Vec::new();
+    for (pc, step) in program.steps.iter().enumerate() {
+        step.writes().for_each(|reg| computed_at[reg.index()] = Some(step.site));
+        match (&step.action, loops.last_mut()) {
+            (Action::Enter(_), _) => loops.push((pc, None)),
+            (Action::Repeat(_), _) => _ = loops.pop(),
+            (&Action::Branch { cond, join, .. }, Some((start, is_tested))) => {
+                let leaves = |it: &Step| matches!(it.action, Action::Jump { from, .. } if from <= *start + 1);
+                let site = cond.as_reg().and_then(|reg| computed_at[reg.index()]);
+                let is_test = site == Some(program.steps[*start].site)
+                    && program.steps[pc + 1..join].iter().any(leaves);
+                continues[pc] = is_test && *is_tested == Some(true);
+                is_tested.get_or_insert(is_test);
+            }
+            _ => {}
+        }
+    }
+    continues
 }
 
 /// The floating-point operations that the source asks of a thread.

@@ -38,7 +38,27 @@ type Cells = [String; ROWS.len()];
 #[derive(Debug)]
 pub(super) struct Earlier {
     kernel: String,
+    instance: String,
     cells: Cells,
+}
+
+impl Earlier {
+    fn of(profile: &Profile) -> Self {
+        let [kernel, instance] =
+            [profile.kernel, profile.figures.instance].map(|it| Escaped(it).to_string());
+        Self { kernel, instance, cells: cells(profile).map(|cell| cell.replace('\t', " ")) }
+    }
+
+    fn card(&self) -> &str {
+        &self.cells[0]
+    }
+}
+
+/// As a page keeps it.
+impl fmt::Display for Earlier {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{KEPT}{}\t{}\t{}-->", self.kernel, self.instance, self.cells.join("\t"))
+    }
 }
 
 /// Anyone may have written the page, so what is not plain text is left out.
@@ -46,8 +66,9 @@ pub(super) fn read(page: &str) -> Vec<Earlier> {
     let kept = page.split(KEPT).skip(1).filter_map(|rest| {
         let text = rest.split_once("-->")?.0;
         let mut fields = text.split('\t').map(str::to_owned);
-        let (kernel, cells) = (fields.next()?, Vec::from_iter(fields).try_into().ok()?);
-        (!text.contains(['<', '>', '"', '\''])).then_some(Earlier { kernel, cells })
+        let (kernel, instance) = (fields.next()?, fields.next()?);
+        let cells = Vec::from_iter(fields).try_into().ok()?;
+        (!text.contains(['<', '>', '"', '\''])).then_some(Earlier { kernel, instance, cells })
     });
     kept.collect()
 }
@@ -96,6 +117,19 @@ pub(super) struct Column<'a> {
     profile: Option<&'a Profile>,
 }
 
+/// The same instance of a kernel, if possible on the same card. Where the page had only one of its name,
+/// the change between the runs may have been that of a generic argument.
+fn predecessor<'a>(merged: &Merged, earlier: &'a [Earlier]) -> Option<(&'a Earlier, &'static str)> {
+    let own = Earlier::of(&merged.slowest);
+    let namesakes = Vec::from_iter(earlier.iter().filter(|it| it.kernel == own.kernel));
+    let same = namesakes.iter().filter(|it| it.instance == own.instance);
+    match (same.min_by_key(|it| it.card() != own.card()), &namesakes[..]) {
+        (Some(same), _) => Some((same, "previous run")),
+        (None, [only]) => Some((only, "previous run, of another instance")),
+        _ => None,
+    }
+}
+
 /// Those of the kernel with this index. At first the page compares the first kernel with the run
 /// before, with the second kernel, or else with another of its own launches.
 pub(super) fn columns<'a>(
@@ -104,12 +138,9 @@ pub(super) fn columns<'a>(
     earlier: &[Earlier],
 ) -> Vec<Column<'a>> {
     let merged = &kernels[index];
-    let name = Escaped(merged.kernel).to_string();
-    // The instances of a generic kernel have one name, and are matched in their order.
-    let before = earlier.iter().filter(|it| it.kernel == name).nth(merged.namesakes);
-    let before = before.map(|Earlier { cells, .. }| Column {
+    let before = predecessor(merged, earlier).map(|(Earlier { cells, .. }, label)| Column {
         id: format!("{index}-before"),
-        name: format!("{} <small>previous run</small>", merged.title()),
+        name: format!("{} <small>{label}</small>", merged.title()),
         is_ticked: index == 0,
         cells: cells.clone(),
         profile: None,
@@ -157,6 +188,5 @@ pub(super) fn write(f: &mut Formatter<'_>, merged: &Merged, columns: &[Column<'_
         }
         write!(f, "</div></div>")?;
     }
-    let kept = cells(&merged.slowest).map(|cell| cell.replace('\t', " "));
-    write!(f, "{KEPT}{}\t{}-->", Escaped(merged.kernel), kept.join("\t"))
+    write!(f, "{}", Earlier::of(&merged.slowest))
 }

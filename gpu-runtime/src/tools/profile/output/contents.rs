@@ -41,7 +41,8 @@ impl Contents {
         let (document, earlier) = match format {
             Format::Page => {
                 let old = path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
-                (page::empty(), comparison::read(&old.unwrap_or_default()))
+                let earlier = comparison::read(&old.unwrap_or_default());
+                (page::empty(&earlier), earlier)
             }
             Format::Json => (json::empty(), Vec::new()),
         };

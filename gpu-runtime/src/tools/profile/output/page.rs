@@ -52,12 +52,14 @@ fn set(document: &mut Document, part: Part, index: usize, text: impl fmt::Displa
     document.set(part as usize, index, &text.to_string());
 }
 
-pub(super) fn empty() -> Document {
+/// It passes the earlier figures on, in case nothing runs.
+pub(super) fn empty(earlier: &[Earlier]) -> Document {
     let mut document = Document::new(Part::End as usize + 1);
     set(&mut document, Part::Head, 0, HEAD);
     set(&mut document, Part::KernelsStart, 0, "<div class=ranked>");
     set(&mut document, Part::KernelsEnd, 0, "</div>");
-    set(&mut document, Part::End, 0, "<p>Nothing has run.</html>\n");
+    let kept = String::from_iter(earlier.iter().map(Earlier::to_string));
+    set(&mut document, Part::End, 0, format_args!("{kept}<p>Nothing has run.</html>\n"));
     document
 }
 

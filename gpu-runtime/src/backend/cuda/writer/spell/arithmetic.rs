@@ -154,6 +154,14 @@ impl Function<'_, '_> {
         Text::infix(self.exact(a), symbol, self.exact(b))
     }
 
+    pub(super) fn opaque(&mut self, a: &Expr<'_>) -> Text {
+        let (ty, class) = (scalar(a.ty), if a.ty.bytes() == 8 { 'l' } else { 'r' });
+        let code = format!(r#"asm("" : "+{class}"(a));"#);
+        let name =
+            self.file.helpers.function(ty, "opaque", &format!("{ty} a"), &[&code, "return a;"]);
+        self.call(name, &[a])
+    }
+
     fn wide_product(&mut self, a: &Expr<'_>, b: &Expr<'_>) -> Text {
         let code = r#"asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));"#;
         let body = ["u64 product;", code, "return product;"];

@@ -46,6 +46,7 @@ impl Function<'_, '_> {
             Kind::Cast => self.cast(&args[0], ty),
             Kind::Bitcast => self.spell(&args[0]).bitcast(args[0].ty, ty),
             Kind::Call(routine) => self.routine(routine, args),
+            Kind::Opaque => self.opaque(&args[0]),
             Kind::Lane(lane) => {
                 Text::primary(format!("{}.at[{lane}]", self.spell(&args[0]))).loaded_as(ty)
             }

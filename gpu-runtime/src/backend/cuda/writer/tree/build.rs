@@ -1,17 +1,19 @@
 //! The IR as a tree, statement for statement.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Expr, Kind, Loop, Node, Nodes, Syntax, Tree, Var};
+use crate::backend::cuda::passes::chained_divisions;
 use crate::ir::{
-    Builtin, Compare, Inst, Op, Operand, Reg, RegInfo, Scalar, Stmt, UnitCall, WarpOp, walk,
+    Binary, Builtin, Compare, Inst, InstId, Op, Operand, Reg, RegInfo, Scalar, Stmt, UnitCall,
+    WarpOp, walk,
 };
 
 pub(super) fn tree<'a>(regs: &[RegInfo], body: &'a [Inst]) -> Tree<'a> {
     let var =
         |reg: &RegInfo| Var { name: reg.name.clone(), ty: reg.ty, lanes: 1, writes: 0, reads: 0 };
-    let mut builder =
-        Builder { vars: regs.iter().map(var).collect(), builtins: FxHashMap::default() };
+    let (vars, hidden) = (regs.iter().map(var).collect(), chained_divisions(regs, body));
+    let mut builder = Builder { vars, builtins: FxHashMap::default(), hidden };
     walk(body, &mut |inst| {
         inst.stmt.dsts().for_each(|dst| builder.vars[dst.index()].writes += 1);
         inst.stmt.operands(|operand| {
@@ -26,6 +28,8 @@ struct Builder {
     vars: Vec<Var>,
     /// Temporaries that only hold a built-in variable, which is written in their place.
     builtins: FxHashMap<Reg, Builtin>,
+    /// The divisions whose results are opaque.
+    hidden: FxHashSet<InstId>,
 }
 
 impl Builder {
@@ -41,20 +45,23 @@ impl Builder {
 
     fn nodes<'a>(&mut self, body: &'a [Inst]) -> Nodes<'a> {
         let mut nodes = Nodes::new();
-        for Inst { site, stmt } in body {
-            self.statement(stmt, &mut |shape| nodes.push(Node { site: *site, shape }));
+        for inst in body {
+            self.statement(inst, &mut |shape| nodes.push(Node { site: inst.site, shape }));
         }
         nodes
     }
 
-    fn statement<'a>(&mut self, stmt: &'a Stmt, push: &mut dyn FnMut(Syntax<'a>)) {
-        let mut args = Vec::new();
+    fn statement<'a>(&mut self, inst: &'a Inst, push: &mut dyn FnMut(Syntax<'a>)) {
+        let (stmt, mut args) = (&inst.stmt, Vec::new());
         stmt.operands(|&operand| args.push(self.operand(operand)));
         let set = |var, value| Syntax::Set { var, value, declares: false };
         match stmt {
             Stmt::Assign { dst, op } => match (op, &self.vars[dst.index()]) {
                 (&Op::Builtin(builtin), Var { name: None, writes: 1, .. }) => {
                     self.builtins.insert(*dst, builtin);
+                }
+                (_, var) if self.hidden.contains(&inst.id()) => {
+                    push(set(*dst, opaque(operation(op, var.ty, args))));
                 }
                 (_, var) => push(set(*dst, operation(op, var.ty, args))),
             },
@@ -120,6 +127,20 @@ fn from_lane(lane: Expr<'_>, ty: Scalar) -> Expr<'_> {
     }
 }
 
+/// A remainder that fits 32 bits is hidden as such, so that products of it stay narrow.
+fn opaque(division: Expr<'_>) -> Expr<'_> {
+    let ty = division.ty;
+    let is_small = division.kind == Kind::Binary(Binary::Rem)
+        && matches!(division.args[1].kind, Kind::Const(bits) if bits >> 31 == 0);
+    let narrow = if ty.is_signed() { Scalar::I32 } else { Scalar::U32 };
+    let held = if ty.bytes() == 8 && !is_small { ty } else { narrow };
+    cast(Expr::new(Kind::Opaque, held, [cast(division, held)]), ty)
+}
+
+fn cast(value: Expr<'_>, ty: Scalar) -> Expr<'_> {
+    if value.ty == ty { value } else { Expr::new(Kind::Cast, ty, [value]) }
+}
+
 fn has_result(stmt: &Stmt) -> bool {
     use crate::ir::AtomicOp::Store;
     !matches!(stmt, Stmt::Atomic { op: Store, .. } | Stmt::Warp { op: WarpOp::Sync, .. })
@@ -128,7 +149,7 @@ fn has_result(stmt: &Stmt) -> bool {
 fn operation<'a>(op: &Op, ty: Scalar, mut args: Vec<Expr<'a>>) -> Expr<'a> {
     let kind = match *op {
         Op::Copy(_) => return args.swap_remove(0),
-        Op::Cast(_) if args[0].ty == ty => return args.swap_remove(0),
+        Op::Cast(_) => return cast(args.swap_remove(0), ty),
         Op::Builtin(builtin) => Kind::Builtin(builtin),
         Op::Unary(op, _) => Kind::Unary(op),
         Op::Binary(op, ..) => Kind::Binary(op),
@@ -136,7 +157,6 @@ fn operation<'a>(op: &Op, ty: Scalar, mut args: Vec<Expr<'a>>) -> Expr<'a> {
         Op::Compare(op, ..) => Kind::Compare(op),
         Op::MulAdd(..) => Kind::MulAdd,
         Op::Select(..) => Kind::Select,
-        Op::Cast(_) => Kind::Cast,
         Op::Bitcast(_) => Kind::Bitcast,
         Op::Call(routine, _) => Kind::Call(routine),
     };

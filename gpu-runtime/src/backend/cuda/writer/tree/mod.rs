@@ -34,6 +34,8 @@ pub(super) enum Kind<'a> {
     Cast,
     Bitcast,
     Call(RoutineId),
+    /// Its argument, an integer of 32 or 64 bits, of which the compiler is to know nothing.
+    Opaque,
     /// One scalar of a vector.
     Lane(usize),
     /// A statement without bodies. The arguments stand for its operands, in their order.
