@@ -63,7 +63,13 @@ impl<'a> Method<'a> {
         let (attrs, signature) =
             (&self.attrs, twin::signature(self.cx, &self.function, &self.name));
         let body = twin::body(self.cx, &self.function, &self.name, owner, self.options.library);
-        quote!(#attrs #vis #signature #body)
+        let lazily = self.compiled_lazily();
+        quote!(#attrs #lazily #vis #signature #body)
+    }
+
+    /// A program uses few of the library's functions, and so compiles those itself.
+    fn compiled_lazily(&self) -> Option<TokenStream> {
+        self.options.library.then(|| quote!(#[inline]))
     }
 
     /// Tells the search for host methods that this inherent one is none.
@@ -116,10 +122,10 @@ impl<'a> Method<'a> {
             self.cx,
             warp::Request { function, block, options, kind, gate, callables, outer },
         );
-        let signature = self.describe_signature();
+        let (lazily, signature) = (self.compiled_lazily(), self.describe_signature());
         let Some(model_signature) = self.model_signature() else {
             let form = if self.failed() { quote!({}) } else { form };
-            return quote!(#signature #form);
+            return quote!(#lazily #signature #form);
         };
         // A type with an error in it keeps rustc silent about the bounds.
         let form = if self.failed() { self.cx.last_error() } else { form };

@@ -1,5 +1,6 @@
 //! What the live half of a warp form calls.
 
+use std::any::TypeId;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -31,12 +32,17 @@ impl Builder {
 
     /// The type of the closure `instance` is the function's identity.
     pub fn begin<F>(&self, header: Header<'_>, _instance: &F) {
+        self.begin_with_id(header, typeid::of::<F>());
+    }
+
+    #[inline(never)]
+    fn begin_with_id(&self, header: Header<'_>, id: TypeId) {
         let mut function = self.function.borrow_mut();
         let Header { name, origin, module, moving, instance, lines } = header;
         (function.name, function.origin, function.lines) = (name, origin, lines);
         (function.module, function.instance) = (module, instance);
         function.moving = moving.iter().flatten().copied().collect();
-        function.id = Some(typeid::of::<F>());
+        function.id = Some(id);
     }
 
     #[inline(never)]
