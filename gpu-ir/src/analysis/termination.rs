@@ -178,7 +178,7 @@ impl Proof<'_> {
     /// Looks for invariants of the variables that decide one loop.
     fn find_invariants(&mut self, index: usize, guess: Guess) {
         let Decisive { mut variables, compared } = self.decisive(index);
-        variables.sort_by_key(|&(owner, _)| owner);
+        tiny_sort::stable::sort_by_key(&mut variables, |&(owner, _)| owner);
         for group in variables.chunk_by(|a, b| a.0 == b.0) {
             let owner = group[0].0;
             let own = group.iter().map(|&(_, variable)| variable);

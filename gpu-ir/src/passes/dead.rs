@@ -55,7 +55,7 @@ fn needed(count: usize, body: &[Inst], is_optional: &dyn Fn(&Stmt) -> bool) -> V
         }
         stmt => stmt.reads(|reg| pending.push(reg)),
     });
-    sources.sort_unstable();
+    tiny_sort::stable::sort(&mut sources);
     let mut needed = vec![false; count];
     while let Some(reg) = pending.pop() {
         if !std::mem::replace(&mut needed[reg.index()], true) {

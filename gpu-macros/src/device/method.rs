@@ -46,7 +46,9 @@ impl<'a> Method<'a> {
                 "use snake case; in kernels, such a name is a constructor",
             );
         }
-        let (cfgs, allow) = (options::cfgs(attrs), allow_lints());
+        // The library denies no lints by name, and the whole list on each of its items takes a while.
+        let allow = if options.library { quote!(#[allow(warnings)]) } else { allow_lints() };
+        let cfgs = options::cfgs(attrs);
         let attrs = quote!(#(#cfgs)* #[doc(hidden)] #allow);
         let (function, name) = (Function::new(cx, sig), sig.ident.clone());
         for attr in function.parameters.iter().flat_map(|parameter| &parameter.constant) {

@@ -75,7 +75,7 @@ impl Finding {
     fn snippet(&self, file: &'static str) -> Snippet<'_, Annotation<'_>> {
         let shown = |place: &&Place| place.file() == file && !place.location.text.is_empty();
         let mut places: Vec<_> = self.places.iter().filter(shown).collect();
-        places.sort_by_key(|place| place.line());
+        tiny_sort::stable::sort_by_key(&mut places, |place| place.line());
         let first = places[0].line();
         let (mut source, mut start, mut next) = (String::new(), 0, first);
         let mut annotations = Vec::new();

@@ -100,7 +100,7 @@ impl Items {
             return Vec::new();
         }
         let mut ages: Vec<_> = self.all.values().flatten().map(|it| (it.used, it.weight)).collect();
-        ages.sort_unstable();
+        tiny_sort::stable::sort(&mut ages);
         let (mut left, mut oldest_kept) = (self.weight, self.clock);
         for (used, weight) in ages {
             if left <= self.budget / 4 * 3 {

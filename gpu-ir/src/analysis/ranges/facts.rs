@@ -202,7 +202,7 @@ impl Facts<'_> {
                 }
             }
         }
-        choices.sort_by_key(|(.., rest)| rest.terms.len());
+        tiny_sort::stable::sort_by_key(&mut choices, |(.., rest)| rest.terms.len());
         let mut bounds = self.plain_bounds(form);
         for (atom, taken, rest) in choices {
             let Some(left) = tries.checked_sub(1) else { break };

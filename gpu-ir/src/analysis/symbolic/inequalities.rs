@@ -113,7 +113,7 @@ pub(super) fn contradiction(terms: &Terms, mut new: Vec<Linear>) -> Option<Reaso
 /// The one whose elimination makes the fewest inequalities.
 fn cheapest_variable(inequalities: &[Linear]) -> Option<Term> {
     let mut uses = Vec::from_iter(inequalities.iter().flat_map(|it| it.factors.iter().copied()));
-    uses.sort_unstable();
+    tiny_sort::stable::sort(&mut uses);
     let pairs = |uses: &&[(Term, i128)]| {
         let lowers = uses.iter().filter(|it| it.1 < 0).count();
         lowers * (uses.len() - lowers)

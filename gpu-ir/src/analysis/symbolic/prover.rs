@@ -40,7 +40,7 @@ impl Prover {
 /// Adds the simplest facts that share an unknown with the claims, and then with those facts.
 fn with_relevant(terms: &Terms, claims: &[Term], facts: &[Term]) -> Vec<Term> {
     let (mut chosen, mut rest) = (claims.to_vec(), facts.to_vec());
-    rest.sort_by_key(|&fact| (terms[fact].size, fact));
+    tiny_sort::stable::sort_by_key(&mut rest, |&fact| (terms[fact].size, fact));
     rest.dedup();
     for count in FACTS {
         let mentioned = match chosen[..] {

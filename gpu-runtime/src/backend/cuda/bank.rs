@@ -23,7 +23,7 @@ pub(super) fn in_bank(kernel: &Kernel) -> Vec<RegionId> {
         }
     });
     read.retain(|id| !excluded.contains(id));
-    read.sort_by_key(|&id| (Reverse(kernel.region(id).align), id));
+    tiny_sort::stable::sort_by_key(&mut read, |&id| (Reverse(kernel.region(id).align), id));
     read.dedup();
     read
 }

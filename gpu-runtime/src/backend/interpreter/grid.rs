@@ -118,7 +118,7 @@ impl<'s, 'a> Card<'s, 'a> {
                 lock(&held).append(&mut own);
             });
         }
-        lock(&held).sort_by_key(Cluster::first);
+        tiny_sort::stable::sort_by_key(&mut lock(&held), Cluster::first);
         self.hold(&mut lock(&held));
     }
 
@@ -319,7 +319,7 @@ impl<'s, 'a> Card<'s, 'a> {
         if !self.waiting.is_empty() || self.has_failed() {
             return false;
         }
-        self.gathered.sort_by_key(Cluster::first);
+        tiny_sort::stable::sort_by_key(&mut self.gathered, Cluster::first);
         let mut blocks: Vec<_> = self.gathered.iter_mut().flat_map(|it| &mut it.blocks).collect();
         if barrier::release(&mut blocks).map_err(|failure| halt(self.setup, failure)) != Ok(true) {
             return false;
@@ -385,7 +385,7 @@ impl<'s, 'a> Card<'s, 'a> {
     {
         let mut blocks: Vec<_> =
             blocks.filter(|block| block.outcome != Outcome::Finished).collect();
-        blocks.sort_by_key(|block| block.common.index);
+        tiny_sort::stable::sort_by_key(&mut blocks, |block| block.common.index);
         let finding = stall::report(self.setup, &blocks, unstarted);
         halt(self.setup, (blocks[0].common.index, finding.into()));
     }

@@ -124,7 +124,7 @@ fn crowds(program: &Program, blocks: &[&Block<'_, '_>]) -> Vec<Crowd> {
             }
         }
     }
-    crowds.sort_by_key(|crowd| (crowd.what != IN_LOOP, crowd.first));
+    tiny_sort::stable::sort_by_key(&mut crowds, |crowd| (crowd.what != IN_LOOP, crowd.first));
     crowds
 }
 

@@ -187,6 +187,6 @@ fn often_taken(run: &Run<'_>) -> Vec<Taken> {
     // Fewer are the edges of the data.
     let threads = run.launch.grid.count().saturating_mul(run.launch.block.count());
     all.retain(|taken| taken.times >= threads as u64 / 2);
-    all.sort_by_key(|taken| Reverse(taken.times));
+    tiny_sort::stable::sort_by_key(&mut all, |taken| Reverse(taken.times));
     all
 }

@@ -421,7 +421,7 @@ impl Function {
                 _ => None,
             })
             .collect();
-        used.sort();
+        tiny_sort::stable::sort(&mut used);
         used.dedup();
         used
     }

@@ -182,7 +182,7 @@ impl Adt {
     /// Where each variant stands in the order of the discriminants.
     pub(crate) fn ranks(&self) -> Vec<usize> {
         let mut order: Vec<_> = (0..self.variants.len()).collect();
-        order.sort_by_key(|&index| self.variants[index].discriminant);
+        tiny_sort::stable::sort_by_key(&mut order, |&index| self.variants[index].discriminant);
         let mut ranks = vec![0; order.len()];
         for (rank, index) in order.into_iter().enumerate() {
             ranks[index] = rank;

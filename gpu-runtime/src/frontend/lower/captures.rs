@@ -30,7 +30,7 @@ impl Lowerer {
                     let uses = self.uses(var, whole.ty(), mark, node).into_iter();
                     let fields = |it: Use| it.path.into_iter().take_while(|s| *s != Step::Deref);
                     let mut paths: Vec<Vec<_>> = uses.map(|it| fields(it).collect()).collect();
-                    paths.sort();
+                    tiny_sort::stable::sort(&mut paths);
                     paths.dedup_by(|inner, outer| inner.starts_with(outer));
                     paths.into_iter().map(|path| (path, false)).collect()
                 }
@@ -84,7 +84,7 @@ impl Lowerer {
         closure: Node,
     ) -> Flow<Vec<(Vec<Step>, bool)>> {
         let mut uses = self.uses(var, ty, mark, closure);
-        uses.sort_by(|a, b| a.path.cmp(&b.path));
+        tiny_sort::stable::sort_by(&mut uses, |a, b| a.path.cmp(&b.path));
         let mut paths = Vec::new();
         let mut rest = &uses[..];
         while let Some(outermost) = rest.first() {

@@ -57,7 +57,7 @@ impl Lowerer {
         let mut result = match witness {
             Witness::Result(result) => Some(Ty::clone(result)),
             Witness::Like(first) => {
-                candidates.sort_by_key(|(ty, _)| ty != &**first);
+                tiny_sort::stable::sort_by_key(&mut candidates, |(ty, _)| ty != &**first);
                 None
             }
         };

@@ -64,7 +64,7 @@ impl Faults {
     pub fn take_until(&mut self, job: u64) -> Option<Error> {
         let mut taken: Vec<_> = self.bugs.iter_mut().filter_map(|bug| bug.take(job)).collect();
         self.bugs.retain(|bug| !bug.occasions.is_empty());
-        taken.sort_by_key(|&(first_job, _)| first_job);
+        tiny_sort::stable::sort_by_key(&mut taken, |&(first_job, _)| first_job);
         Error::of(taken.into_iter().map(|(_, finding)| finding).collect())
     }
 }

@@ -30,7 +30,7 @@ impl Recording {
     fn drop_implied(&self, nodes: &mut Vec<usize>) {
         let followed: FxHashSet<_> = nodes.iter().flat_map(|&it| &*self.nodes[it].after).collect();
         let mut branches = FxHashSet::default();
-        nodes.sort_unstable_by(|a, b| b.cmp(a));
+        tiny_sort::stable::sort_by(nodes, |a, b| b.cmp(a));
         nodes.retain(|it| branches.insert(self.nodes[*it].branch) && !followed.contains(it));
         nodes.reverse();
     }

@@ -82,7 +82,7 @@ impl OnCard {
 fn accesses(nodes: &[Node]) -> Vec<Access> {
     let mut all: Vec<_> = nodes.iter().flat_map(|node| &node.operation.accesses).collect();
     let key = |it: &Access| (Arc::as_ptr(&it.span.allocation), it.span.offset, it.span.bytes().end);
-    all.sort_unstable_by_key(|it| (key(it), !it.writes));
+    tiny_sort::stable::sort_by_key(&mut all, |it| (key(it), !it.writes));
     all.dedup_by_key(|it| key(it));
     all.into_iter().map(|it| Access::of(&it.span, it.writes)).collect()
 }

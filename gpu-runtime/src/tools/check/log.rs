@@ -178,7 +178,7 @@ fn same_places(one: &Finding, other: &Finding) -> bool {
         let places =
             finding.places().iter().map(|place| (place.file(), place.line(), place.column()));
         let mut places: Vec<_> = places.collect();
-        places.sort_unstable();
+        tiny_sort::stable::sort(&mut places);
         places
     }
     one.kind() == other.kind() && places(one) == places(other)

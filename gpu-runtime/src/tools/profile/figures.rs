@@ -130,7 +130,9 @@ fn pictures(program: &Program, accesses: &[Option<Access>], record: &Record) -> 
                 .is_some_and(|access| matches!(access.route, Route::Shared | Route::Global))
     };
     let mut steps: Vec<Pc> = record.examples.keys().copied().filter(|&pc| is_shown(pc)).collect();
-    steps.sort_by_key(|&pc| (!(record.tallies[pc].cost - record.tallies[pc].ideal), pc));
+    tiny_sort::stable::sort_by_key(&mut steps, |&pc| {
+        (!(record.tallies[pc].cost - record.tallies[pc].ideal), pc)
+    });
     let pictures = steps.into_iter().take(MOST).filter_map(|pc| {
         let (access, example) = (accesses[pc]?, &record.examples[&pc]);
         let shared = access.route == Route::Shared;

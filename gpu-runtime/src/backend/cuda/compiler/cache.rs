@@ -103,7 +103,7 @@ impl Cache {
             Some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
         });
         let mut entries: Vec<_> = entries.collect();
-        entries.sort_unstable();
+        tiny_sort::stable::sort(&mut entries);
         let mut total = 0;
         for (_, bytes, path) in entries {
             total += bytes;

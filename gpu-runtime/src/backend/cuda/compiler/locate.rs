@@ -198,7 +198,7 @@ pub(super) fn entries_starting_with(folder: &Path, start: &str) -> Vec<PathBuf> 
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let matching = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
     let mut paths: Vec<_> = matching.map(|entry| entry.path()).collect();
-    paths.sort();
+    tiny_sort::stable::sort(&mut paths);
     paths
 }
 

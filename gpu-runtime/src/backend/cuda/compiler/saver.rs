@@ -75,7 +75,7 @@ impl Saver {
         let entries = saved.entries.values().flatten();
         let known = entries.map(|it| (it.key, it.architecture, it.product)).collect();
         let mut architectures = architectures.to_vec();
-        architectures.sort_unstable();
+        tiny_sort::stable::sort(&mut architectures);
         let path = std::path::absolute(path).map_err(|cause| unwritable(path, &cause))?;
         let number = OPENED.fetch_add(1, Relaxed);
         Ok(Self { number, path, architectures, known: Mutex::new(known) })

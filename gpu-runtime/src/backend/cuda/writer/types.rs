@@ -65,7 +65,7 @@ pub(super) fn storable(element: &Element) -> Element {
             let mut fields: Vec<_> = (fields.iter().filter(|field| field.2.size() > 0))
                 .map(|(name, at, element)| (name.clone(), *at, storable(element)))
                 .collect();
-            fields.sort_by_key(|field| field.1);
+            tiny_sort::stable::sort_by_key(&mut fields, |field| field.1);
             let mut end = 0;
             fields.retain(|(_, at, element)| {
                 let fits = *at >= end && (at | size) % alignment(element) == 0;

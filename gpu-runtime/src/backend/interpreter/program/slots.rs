@@ -32,7 +32,9 @@ impl Slots {
         let lives = lives(kernel, flat);
         let mut order: Vec<usize> =
             (0..lives.len()).filter(|&reg| !lives[reg].is_empty()).collect();
-        order.sort_by_key(|&reg| (lives[reg].end != Pc::MAX, lives[reg].start));
+        tiny_sort::stable::sort_by_key(&mut order, |&reg| {
+            (lives[reg].end != Pc::MAX, lives[reg].start)
+        });
 
         // Slot 0 takes the parameters that nothing reads.
         let of = vec![0; lives.len()];

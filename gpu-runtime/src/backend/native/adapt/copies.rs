@@ -87,7 +87,7 @@ impl Sources {
                 regions.push(access.address.region);
             }
         });
-        regions.sort_unstable();
+        tiny_sort::stable::sort(&mut regions);
         regions.dedup();
         Self { regions, latest: kernel.new_reg(Scalar::U32) }
     }

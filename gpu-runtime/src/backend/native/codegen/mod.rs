@@ -181,7 +181,7 @@ impl Writer<'_> {
         };
         let labels: Vec<_> = blocks.iter().map(|_| self.assembler.code().label()).collect();
         let mut order: Vec<_> = (0..blocks.len()).filter(|&at| shortcuts[at].is_none()).collect();
-        order.sort_by_key(|&at| blocks[at].cold);
+        tiny_sort::stable::sort_by_key(&mut order, |&at| blocks[at].cold);
         self.assembler.prologue();
         self.resume();
         for (position, &at) in order.iter().enumerate() {

@@ -181,7 +181,7 @@ impl Builder {
     fn test_invariants(&self, conjuncts: &[Value], odds: Odds) -> Option<BlockId> {
         let is_open = |&it: &Value| self.is_invariant(it) && self.decided(it).is_none();
         let mut invariants = Vec::from_iter(conjuncts.iter().copied().filter(is_open));
-        invariants.sort_unstable_by_key(|&it| (self.level(it), it));
+        tiny_sort::stable::sort_by_key(&mut invariants, |&it| (self.level(it), it));
         invariants.dedup();
         if invariants.len() < 2 || self.is_cold() {
             return None;

@@ -70,7 +70,7 @@ impl Known {
             (Int::Sub, _) => Self::fitting(a0 - b1, a1 - b0, common),
             (Int::Mul, _) => {
                 let mut corners = [a0 * b0, a0 * b1, a1 * b0, a1 * b1];
-                corners.sort_unstable();
+                tiny_sort::stable::sort(&mut corners);
                 Self::fitting(corners[0], corners[3], a.zeros + b.zeros)
             }
             (Int::Div, _) if a0 >= 0 => Self::fitting(0, a1 / b0.max(1), 0),

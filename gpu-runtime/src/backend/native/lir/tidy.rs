@@ -110,7 +110,7 @@ impl Function {
                 let of_arg = &mut users[arg.index()];
                 *of_arg = of_arg.take().zip(by.as_ref()).and_then(|(mut homes, more)| {
                     homes.extend_from_slice(more);
-                    homes.sort_unstable();
+                    tiny_sort::stable::sort(&mut homes);
                     homes.dedup();
                     (homes.len() <= COPIES).then_some(homes)
                 });

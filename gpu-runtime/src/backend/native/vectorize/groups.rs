@@ -63,7 +63,7 @@ impl Emitter<'_> {
         };
         let mut words = vec![b.all(0); self.parts().len()];
         if let Some(mut keys) = self.constant_keys(&planes) {
-            keys.sort_unstable();
+            tiny_sort::stable::sort(&mut keys);
             keys.dedup();
             for key in keys {
                 let masks = alike(&Vec::from_iter(key.iter().map(|&word| b.all(word))));

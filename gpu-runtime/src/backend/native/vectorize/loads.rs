@@ -151,7 +151,7 @@ impl Emitter<'_> {
         let words = self.b.words;
         let mut steps: Vec<_> = self.read_lanes(track, part).map(|(_, step)| step).collect();
         let is_whole = steps.len() == words || span.size() * words as i64 <= OVERHANG as i64;
-        steps.sort_unstable();
+        tiny_sort::stable::sort(&mut steps);
         steps.dedup();
         if !steps.is_empty()
             && is_whole

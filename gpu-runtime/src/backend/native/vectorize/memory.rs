@@ -124,7 +124,7 @@ impl Emitter<'_> {
             .iter()
             .map(|term| scaled(&self.operand(term.index), term.stride))
             .collect();
-        terms.sort_by_key(|term| term.as_uniform().is_none());
+        tiny_sort::stable::sort_by_key(&mut terms, |term| term.as_uniform().is_none());
         let sum = |sum: Val, term: &Val| self.binary(Binary::Add, &sum, term);
         let mut offset = terms.iter().fold(usize(address.offset), sum);
         let (region, origin) = (address.region, self.origin(address.region));

@@ -48,7 +48,7 @@ impl Emitter<'_> {
         }
         let order = |steps: &[i64]| {
             let mut lanes = Vec::from_iter(0..steps.len());
-            lanes.sort_by_key(|&lane| steps[lane]);
+            tiny_sort::stable::sort_by_key(&mut lanes, |&lane| steps[lane]);
             is_straight(&Vec::from_iter(lanes.iter().map(|&lane| steps[lane])), span.size())
                 .then_some(lanes)
         };

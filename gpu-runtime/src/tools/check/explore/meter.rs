@@ -109,7 +109,7 @@ impl<'a> Meter<'a> {
 
     pub fn finish(self) -> Survey {
         let mut survey = unpoisoned(self.survey.into_inner());
-        survey.blocks.sort_unstable();
+        tiny_sort::stable::sort(&mut survey.blocks);
         Survey { work: self.work.into_inner(), ..survey }
     }
 }

@@ -114,7 +114,9 @@ pub(super) fn advise(
         }
         advice.push(Advice { file, line, problem, fix: tip.fix, saving });
     }
-    advice.sort_by(|a, b| b.saving.unwrap_or(-1.0).total_cmp(&a.saving.unwrap_or(-1.0)));
+    tiny_sort::stable::sort_by(&mut advice, |a, b| {
+        b.saving.unwrap_or(-1.0).total_cmp(&a.saving.unwrap_or(-1.0))
+    });
     advice
 }
 
@@ -150,7 +152,7 @@ impl Evidence<'_> {
             let Location { file, line, .. } = program.kernel.site(site).location;
             Some((file, line, program.region_at(pc).map(|region| &region.name)))
         };
-        tips.sort_by(|a, b| b.share().total_cmp(&a.share()));
+        tiny_sort::stable::sort_by(&mut tips, |a, b| b.share().total_cmp(&a.share()));
         let mut joined: Vec<Tip> = Vec::new();
         for tip in tips {
             match joined.iter_mut().find(|it| it.fix == tip.fix && subject(it) == subject(&tip)) {

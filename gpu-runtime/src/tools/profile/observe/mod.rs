@@ -89,7 +89,9 @@ impl<'a> Counter<'a> {
 
     pub fn take_record(&self) -> Record {
         let mut record = std::mem::take(&mut *lock(&self.record));
-        record.traces.sort_by_key(|trace| self.traced.iter().position(|&it| it == trace.block));
+        tiny_sort::stable::sort_by_key(&mut record.traces, |trace| {
+            self.traced.iter().position(|&it| it == trace.block)
+        });
         record
     }
 }

@@ -54,7 +54,7 @@ fn banks(f: &mut Formatter<'_>, picture: &Picture) -> Result<Vec<(f64, bool)>, f
     let span = picture.width.div_ceil(4) as u64;
     let words = picture.lanes.iter().flat_map(|lane| (0..span).map(move |it| lane.1 / 4 + it));
     let mut words: Vec<u64> = words.collect();
-    words.sort_unstable();
+    tiny_sort::stable::sort(&mut words);
     words.dedup();
     let depth = |bank: u64| words.iter().filter(|&word| word % BANKS == bank).count();
     let is_bad = |bank| picture.cost.0 > picture.cost.1 && depth(bank) > 1;
@@ -76,7 +76,7 @@ fn banks(f: &mut Formatter<'_>, picture: &Picture) -> Result<Vec<(f64, bool)>, f
 
 fn sectors(f: &mut Formatter<'_>, picture: &Picture) -> Result<Vec<(f64, bool)>, fmt::Error> {
     let mut sectors: Vec<u64> = picture.lanes.iter().map(|lane| lane.1 / SECTOR).collect();
-    sectors.sort_unstable();
+    tiny_sort::stable::sort(&mut sectors);
     sectors.dedup();
     let (pitch, bad) = (CELL * 32.0 / sectors.len().max(4) as f64, picture.cost.0 > picture.cost.1);
     let byte = (pitch - 4.0) / SECTOR as f64;

@@ -26,14 +26,16 @@ impl fmt::Display for Profile {
             write!(f, "\n  {label:<16} {figures}")?;
         }
         let mut lines: Vec<_> = self.lines.iter().filter(|line| line.time_share >= 0.05).collect();
-        lines.sort_by(|a, b| b.time_share.total_cmp(&a.time_share));
+        tiny_sort::stable::sort_by(&mut lines, |a, b| b.time_share.total_cmp(&a.time_share));
         for line in lines.into_iter().take(HOTTEST) {
             let label = format!("{} of time", percent(line.time_share));
             write!(f, "\n  {label:<16} {}:{}  {}", line.file, line.line, line.text.trim())?;
         }
         let in_calls = |line: &Line| line.time_share_with_calls - line.time_share;
         let mut calls: Vec<_> = self.lines.iter().filter(|line| in_calls(line) >= 0.05).collect();
-        calls.sort_by(|a, b| b.time_share_with_calls.total_cmp(&a.time_share_with_calls));
+        tiny_sort::stable::sort_by(&mut calls, |a, b| {
+            b.time_share_with_calls.total_cmp(&a.time_share_with_calls)
+        });
         for line in calls.into_iter().take(HOTTEST) {
             let label = format!("{} with calls", percent(line.time_share_with_calls));
             write!(f, "\n  {label:<16} {}:{}  {}", line.file, line.line, line.text.trim())?;

@@ -33,7 +33,9 @@ impl fmt::Display for Track {
 /// The tracks in their order, and for each span the position of its own among them.
 pub(super) fn assign(spans: &[Span]) -> (Vec<Track>, Vec<usize>) {
     let mut order = Vec::from_iter(0..spans.len());
-    order.sort_by_key(|&index| (spans[index].start, Reverse(spans[index].duration)));
+    tiny_sort::stable::sort_by_key(&mut order, |&index| {
+        (spans[index].start, Reverse(spans[index].duration))
+    });
     let mut groups = BTreeMap::<_, Layers>::new();
     let mut own = vec![Track::default(); spans.len()];
     for index in order {

@@ -183,7 +183,7 @@ fn local_misses(blocks: &[Vec<Listing>], room: f64) -> f64 {
         *uses.entry(line).or_default() += 1;
     }
     let mut uses: Vec<u64> = uses.into_values().collect();
-    uses.sort_unstable_by_key(|&count| Reverse(count));
+    tiny_sort::stable::sort_by_key(&mut uses, |&count| Reverse(count));
     uses.iter().skip(room as usize).sum::<u64>() as f64 / uses.iter().sum::<u64>().max(1) as f64
 }
 
@@ -205,6 +205,6 @@ fn stall_shares(run: &Run) -> Vec<(Stall, f64)> {
     let all: f64 = run.stalls.iter().sum();
     let causes = Stall::ALL.into_iter().zip(run.stalls).filter(|cause| cause.1 > 0.0);
     let mut shares: Vec<_> = causes.map(|(cause, cycles)| (cause, cycles / all)).collect();
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    tiny_sort::stable::sort_by(&mut shares, |a, b| b.1.total_cmp(&a.1));
     shares
 }
