@@ -7,6 +7,9 @@
 //!
 //! The layouts are those of PTX's `mma.sync`, for two instructions side by side.
 
+/// The bits below the largest term's exponent that an H100 keeps of each term.
+pub const KEPT_BITS: i16 = 25;
+
 /// The type of the elements of `A` and `B`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MatrixFormat {

@@ -47,7 +47,8 @@ impl<'a> Method<'a> {
             );
         }
         // The library denies no lints by name, and the whole list on each of its items takes a while.
-        let allow = if options.library { quote!(#[allow(warnings)]) } else { allow_lints() };
+        let allow =
+            if options.library { quote!(#[allow(warnings, clippy::all)]) } else { allow_lints() };
         let cfgs = options::cfgs(attrs);
         let attrs = quote!(#(#cfgs)* #[doc(hidden)] #allow);
         let (function, name) = (Function::new(cx, sig), sig.ident.clone());

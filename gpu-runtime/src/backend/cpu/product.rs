@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use half::{bf16, f16};
 
-use crate::ir::matrix::{MatrixFormat, column_of, line_of, position_of};
+use crate::ir::matrix::{KEPT_BITS, MatrixFormat, column_of, line_of, position_of};
 
 /// The bits of one operand in each lane.
 type Lanes = [u64; 32];
@@ -167,8 +167,6 @@ fn dot(format: MatrixFormat, a: u8, b: u8) -> i32 {
     }
 }
 
-/// The bits below the largest term's exponent that an H100 keeps of each term.
-pub(crate) const KEPT_BITS: i16 = 25;
 /// The same in a warpgroup's product of 8-bit floats, whose sums keep no more either.
 const GROUP_KEPT_BITS: i16 = 13;
 

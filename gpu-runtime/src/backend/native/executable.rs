@@ -11,9 +11,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use gpu_codegen::native::{InstructionSet, frame};
+
+use super::frames::Frame;
 use super::pages::Pages;
 use super::worker::Worker;
-use super::{InstructionSet, frame};
 
 macro_rules! convention {
     ($abi:literal) => {
@@ -38,7 +40,7 @@ pub(super) struct Executable(Pages);
 
 impl Executable {
     pub fn new(code: &[u8], set: InstructionSet) -> Result<Self, String> {
-        if !set.is_available() {
+        if !InstructionSet::available().contains(&set) {
             return Err(format!("this CPU lacks {set:?}"));
         }
         let pages = Pages::new(code);
@@ -51,11 +53,11 @@ impl Executable {
         cells[frame::SERVE / 8].store(serve as *const () as u64, Relaxed);
         let context = std::ptr::from_mut(worker).expose_provenance();
         cells[frame::CONTEXT / 8].store(context as u64, Relaxed);
-        self.call(frame::Frame(cells));
+        self.call(Frame(cells));
     }
 
     /// Runs a routine, which calls no service. The frame must be one for this code.
-    pub fn call(&self, frame::Frame(cells): frame::Frame<'_>) {
+    pub fn call(&self, Frame(cells): Frame<'_>) {
         // SAFETY: the pages start with a function of this type.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.0.start()) };
         // SAFETY: see the module's comment. The frame is atomics, so it may be written through a

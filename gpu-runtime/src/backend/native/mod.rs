@@ -1,22 +1,14 @@
-//! The native engine: it compiles a kernel's IR to vector machine code when the kernel is first
-//! launched. `docs/native-engine.md` describes the design.
+//! The native engine: it has `gpu-codegen` compile a kernel when that is first launched, and runs
+//! the code. `docs/native-engine.md` describes the design.
 
-mod adapt;
-mod codegen;
 mod executable;
-mod frame;
-mod lir;
+mod frames;
 mod pages;
-mod plan;
 mod program;
 mod services;
-mod slow;
-mod target;
 mod team;
-mod tensor;
 #[cfg(test)]
 mod tests;
-mod vectorize;
 mod worker;
 
 use std::cmp::Reverse;
@@ -25,12 +17,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-pub(crate) use self::adapt::adapted;
-use self::frame::Frames;
+pub use gpu_codegen::native::InstructionSet;
+pub(crate) use gpu_codegen::native::slow::Taken;
+use gpu_codegen::native::{Target, adapt};
+
+use self::frames::Frames;
 use self::program::MachineCode;
-pub(crate) use self::slow::Taken;
-pub use self::target::InstructionSet;
-use self::target::Target;
 use self::team::{Team, Teamwork};
 use self::worker::{Run, Worker};
 use crate::Dim3;
@@ -59,6 +51,14 @@ pub(crate) struct Compiled {
     block_time: AtomicU64,
 }
 
+/// The kernel as the native engine takes it.
+pub(crate) fn adapted(kernel: &Arc<Kernel>) -> Arc<Kernel> {
+    #[derive(PartialEq)]
+    struct Adapted;
+
+    cache::get(kernel, Adapted, || adapt(kernel).map_or_else(|| Arc::clone(kernel), Arc::new))
+}
+
 /// Compiles a variant of an [`adapted`] kernel for one block shape, unless the cache has that. The
 /// error is the reason why the interpreter has to run it instead.
 pub(crate) fn compile(
@@ -67,7 +67,7 @@ pub(crate) fn compile(
     block: Dim3,
     set: InstructionSet,
 ) -> Result<Arc<Compiled>, String> {
-    let target = Target { set, block, large: false };
+    let target = Target { set, block: block.to_array(), large: false };
     cache::get(variant, target, || Compiled::new(written, variant, target).map(Arc::new))
 }
 
@@ -85,14 +85,14 @@ impl Compiled {
     }
 
     pub fn may_be_slow(&self) -> bool {
-        !self.usual.counters.is_empty() || self.large.get().is_some()
+        !self.usual.needs.counters.is_empty() || self.large.get().is_some()
     }
 
     /// Gives the slow ways that the launch took often, the most frequent first.
     pub fn run(&self, launch: &Launch<'_>) -> Result<Vec<Taken>, Error> {
         let (program, written) = (self.program(launch)?, &self.written);
         let queue = Queue::new(&self.kernel, launch).written_as(written);
-        let counts = program.counters.iter().map(|_| AtomicU64::new(0)).collect();
+        let counts = program.needs.counters.iter().map(|_| AtomicU64::new(0)).collect();
         let run = Run { program, written, launch, queue: &queue, counts };
         let starved = AtomicBool::new(false);
         let frames = |count| {
@@ -176,7 +176,7 @@ impl Compiled {
 
 fn often_taken(run: &Run<'_>) -> Vec<Taken> {
     let mut all = Vec::<Taken>::new();
-    for (counter, count) in run.program.counters.iter().zip(&run.counts) {
+    for (counter, count) in run.program.needs.counters.iter().zip(&run.counts) {
         let times = count.load(Relaxed);
         match all.iter_mut().find(|it| (it.site, it.way) == (counter.site, counter.way)) {
             Some(known) => known.times += times,

@@ -1,82 +1,16 @@
-//! What generated code asks Rust to do: rare operations, faults, printing and polling.
+//! Does the [tasks](gpu_codegen::native::services) that generated code asks for.
 
+use gpu_codegen::native::DIVERGENCE;
+use gpu_codegen::native::frame::{self, Slot};
+use gpu_codegen::native::services::{Computation, Raise, Suspect, Task};
 use smallvec::SmallVec;
 
-use super::frame::{self, Frame, Slot};
-use super::plan::DIVERGENCE;
-use super::tensor::Area;
+use super::frames::Frame;
 use super::worker::Worker;
 use crate::backend::cpu::{Launch, Stop, product};
 use crate::error::Finding;
-use crate::ir::{self, Binary, FaultKind, Label, MatrixFormat, MessageId, SiteId, Unary};
+use crate::ir::{self, MatrixFormat, SiteId};
 use crate::launch::{Fault, Scene, budget};
-
-#[derive(Debug)]
-pub(super) struct Service {
-    pub task: Task,
-    pub operands: Vec<Slot>,
-    pub result: Option<Slot>,
-}
-
-#[derive(Debug)]
-pub(super) enum Task {
-    Compute(Computation),
-    /// The results are the last eight operands. The cell `slow` counts the lanes of those without vector code.
-    Multiply {
-        format: MatrixFormat,
-        sparse: bool,
-        area: Area,
-        slow: usize,
-    },
-    /// The faults of a tensor core's step.
-    PartOfWarp(SiteId),
-    SeveralTiles(SiteId),
-    Raise(Raise),
-    Print {
-        message: MessageId,
-        to_stderr: bool,
-    },
-    /// In the loop at this site, the fuel has run out. It is, or lies in, these loops; the outermost
-    /// comes first.
-    Poll(SiteId, Vec<Suspect>),
-}
-
-/// A loop that may never end.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Suspect {
-    pub label: Label,
-    pub site: SiteId,
-    /// The cell of the frame that the code sets when it enters the loop.
-    pub entered: usize,
-}
-
-impl Task {
-    pub fn defers_fault(&self) -> bool {
-        matches!(self, Self::Raise(Raise { deferred: true, .. }))
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Computation {
-    Unary(Unary),
-    Binary(Binary),
-    Cast,
-}
-
-/// The operands are the message's values, and then the iteration of each of the `loops`.
-#[derive(Debug)]
-pub(super) struct Raise {
-    pub site: SiteId,
-    pub kind: FaultKind,
-    pub message: MessageId,
-    /// Only lanes whose first value is not below their second one are at fault.
-    pub bounds: bool,
-    /// The block's other gangs finish the phase first.
-    pub deferred: bool,
-    /// Positions in program order: of the loops around the statement, and its own.
-    pub loops: Vec<u32>,
-    pub position: u32,
-}
 
 /// A fault, and when it would happen if warps ran one after the other, each as a whole.
 pub(super) struct Raised {
@@ -91,7 +25,7 @@ fn lanes_of(mask: u32) -> impl Iterator<Item = usize> {
 impl Worker<'_> {
     /// Gives whether the code has to return.
     pub fn serve(&mut self, service: usize) -> bool {
-        let (service, frame) = (&self.run.program.services[service], self.frame);
+        let (service, frame) = (&self.run.program.needs.services[service], self.frame);
         let (lanes, first) =
             (frame.get(frame::LANES) as u32, frame.get(frame::FIRST_THREAD) as usize);
         let values = |lane| -> SmallVec<[u64; 4]> {

@@ -9,10 +9,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use gpu_codegen::native::frame;
+use gpu_codegen::native::positions::{self, Stop};
 use smallvec::SmallVec;
 
-use super::adapt::positions::{self, Stop};
-use super::frame::{self, Frames};
+use super::frames::Frames;
 use super::worker::{Run, Worker};
 use crate::backend::cpu::pool;
 use crate::ir::{Kernel, Reach};
@@ -86,7 +87,7 @@ impl<'a> Team<'a> {
         for (at, member) in self.members.iter().enumerate() {
             let mut member = lock(member);
             member.worker.start(block_of(at));
-            if let Some(notes) = self.run.program.position {
+            if let Some(notes) = self.run.program.needs.position {
                 member.worker.frame.set(notes + positions::RAN_OFF_THE_END, 0);
             }
             member.state = State::Running;
@@ -166,7 +167,7 @@ impl<'a> Team<'a> {
                 member.state = State::Gone;
                 self.run.queue.count_finished(1);
             }
-            if let Some(notes) = self.run.program.position {
+            if let Some(notes) = self.run.program.needs.position {
                 let cells = self.teamwork.stops.iter().map(|stop| stop.notes);
                 cells.for_each(|cell| member.worker.frame.set(notes + cell, 0));
             }
@@ -175,7 +176,7 @@ impl<'a> Team<'a> {
     }
 
     fn note(&self, member: &Member<'_>, cell: usize) -> u64 {
-        self.run.program.position.map_or(0, |notes| member.worker.frame.get(notes + cell))
+        self.run.program.needs.position.map_or(0, |notes| member.worker.frame.get(notes + cell))
     }
 
     fn thread(&self, member: &Member<'_>, cell: usize) -> Option<usize> {

@@ -5,7 +5,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::frame::{self, Frame, Input, OVERHANG};
+use gpu_codegen::native::frame::{self, Input, OVERHANG};
+
+use super::frames::Frame;
 use super::program::MachineCode;
 use super::services::Raised;
 use crate::backend::cpu::{Argument, Launch, Queue};
@@ -57,17 +59,20 @@ impl<'a> Worker<'a> {
         for (cell, size) in frame::GRID.into_iter().chain(frame::CLUSTER).zip(sizes) {
             frame.set(cell, size as u64);
         }
-        frame.set(frame::DYNAMIC_SHARED, (frame.address() + program.frame_bytes + OVERHANG) as u64);
+        frame.set(
+            frame::DYNAMIC_SHARED,
+            (frame.address() + program.needs.frame_bytes + OVERHANG) as u64,
+        );
         frame.set(frame::DYNAMIC_BYTES, launch.dynamic_shared as u64);
-        for (at, &input) in program.inputs.iter().enumerate() {
+        for (at, &input) in program.needs.inputs.iter().enumerate() {
             frame.set(frame::INPUTS + 8 * at, value(input, launch.arguments));
         }
-        for &(param, offset) in &program.arrays {
+        for &(param, offset) in &program.needs.arrays {
             for (at, word) in launch.arguments[param].words().enumerate() {
                 frame.set(offset + 8 * at, word);
             }
         }
-        for constants in &program.constants {
+        for constants in &program.needs.constants {
             for (at, &[low, high]) in constants.words.as_chunks().0.iter().enumerate() {
                 frame.set(constants.offset + 8 * at, u64::from(low) | u64::from(high) << 32);
             }
@@ -151,7 +156,7 @@ impl<'a> Worker<'a> {
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        for (counter, count) in self.run.program.counters.iter().zip(&self.run.counts) {
+        for (counter, count) in self.run.program.needs.counters.iter().zip(&self.run.counts) {
             count.fetch_add(self.frame.get(counter.cell), Relaxed);
         }
     }

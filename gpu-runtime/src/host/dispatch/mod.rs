@@ -49,13 +49,11 @@ pub enum Engine {
 
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Interpreter => "interpreter",
-            Self::Native(InstructionSet::Avx2) => "native (AVX2)",
-            Self::Native(InstructionSet::Avx512) => "native (AVX-512)",
-            Self::Native(InstructionSet::Neon) => "native (NEON)",
-            Self::Cuda => "CUDA",
-        })
+        match self {
+            Self::Interpreter => f.pad("interpreter"),
+            Self::Native(set) => f.pad(&format!("native ({set})")),
+            Self::Cuda => f.pad("CUDA"),
+        }
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use gpu_codegen::cuda::bank::BANK;
+use gpu_codegen::cuda::maps::Map;
+use gpu_codegen::cuda::textures::Sampled;
 use smallvec::smallvec;
 
 use super::Gpu;
 use super::driver::{Code, Parameter, Steps};
 use super::record::Record;
-use crate::backend::cuda::bank::BANK;
 use crate::backend::cuda::interface::Argument;
-use crate::backend::cuda::maps::Map;
-use crate::backend::cuda::textures::Sampled;
 use crate::backend::cuda::{Command, Launch, Place};
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, ParamKind, RegionId, Space};

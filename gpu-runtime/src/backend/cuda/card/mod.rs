@@ -7,10 +7,16 @@ mod driver;
 mod foreign;
 mod graph;
 mod record;
+mod status;
 mod stream;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex};
+
+use gpu_codegen::cuda::maps::Map;
+use gpu_codegen::cuda::status::Layout;
+use gpu_codegen::cuda::textures::Sampled;
+use gpu_codegen::cuda::writer;
 
 use self::describe::describe;
 pub(super) use self::driver::version as driver_version;
@@ -19,10 +25,6 @@ use self::driver::{Code, Context, Driver, Queue, Side};
 pub(crate) use self::graph::Graph;
 pub(crate) use self::stream::{Batch, Stream};
 use super::compiler::{self, Image, Saved};
-use super::maps::Map;
-use super::status::Layout;
-use super::textures::Sampled;
-use super::writer;
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, RegionId};
 use crate::launch::cache;

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
+use gpu_codegen::cuda::status::{ENDING, FLAGS, GRID_BARRIER, Layout, REPORTED, STOP};
+
 use super::driver::{Queue, Side, Steps};
 use super::{Allocation, Function, Gpu};
 use crate::backend::cuda::Place;
-use crate::backend::cuda::status::{ENDING, FLAGS, GRID_BARRIER, Layout, REPORTED, STOP};
 use crate::error::Error;
 use crate::launch::{Geometry, Output};
 use crate::sync::lock;
@@ -156,7 +157,13 @@ impl Record {
         queue.write(&memory, offset, bytemuck::cast_slice(&self.slot.clean_words()))?;
         self.slot.flag(STOP).store(0, SeqCst);
         self.slot.flag(REPORTED).store(0, SeqCst);
-        Ok(layout.read(kernel, (self.shape.grid, self.shape.block), &fixed, &messages))
+        Ok(super::status::read(
+            layout,
+            kernel,
+            (self.shape.grid, self.shape.block),
+            &fixed,
+            &messages,
+        ))
     }
 }
 

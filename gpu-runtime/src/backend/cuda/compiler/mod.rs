@@ -8,11 +8,12 @@ mod saver;
 
 use std::sync::Arc;
 
+use gpu_codegen::cuda::writer::{self, Source};
+
 use self::cache::Cache;
 use self::nvrtc::{Nvrtc, Product};
 pub(crate) use self::saved::Saved;
 pub(crate) use self::saver::Saver;
-use super::writer::{self, Source};
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::launch::needs::latest_feature;

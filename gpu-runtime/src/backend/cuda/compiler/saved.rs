@@ -14,10 +14,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use gpu_codegen::cuda::writer::{self, Source};
+
 use super::cache::{Key, digest};
 use super::nvrtc::Product;
 use super::{Image, architecture};
-use crate::backend::cuda::writer::{self, Source};
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::model::Capability;

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use gpu_codegen::cuda::writer;
+
 use super::cache::Key;
 use super::nvrtc::Product;
 use super::saved::{Entry, Saved, heading, key};
 use super::{bound, build};
-use crate::backend::cuda::writer;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::launch::cache;

@@ -50,7 +50,7 @@ impl Case {
     fn compile(&self, set: InstructionSet) -> Arc<Compiled> {
         let (seed, kernel, (_, block)) = (self.sample.seed, &self.given, self.trial().shape());
         if seed % 7 == 0 {
-            let target = Target { set, block, large: true };
+            let target = Target { set, block: block.to_array(), large: true };
             return Arc::new(Compiled::new(&self.written, kernel, target).unwrap());
         }
         compile(&self.written, kernel, block, set)

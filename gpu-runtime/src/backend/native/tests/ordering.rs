@@ -1,18 +1,15 @@
 //! Arm may reorder accesses, which neither x86 nor an emulator shows. So this reads the code.
 
-use crate::backend::native::plan::Plan;
-use crate::backend::native::{InstructionSet, Target, codegen, vectorize};
+use gpu_codegen::native::{InstructionSet, Target, compile};
+
 use crate::frontend::lower::Flavor;
 use crate::prelude::*;
 
 /// A letter for each instruction that bears on the order: `f` for `dmb ish`, `a` for `dmb ishld`,
 /// `x` for an exclusive load, and `b` for a load of a byte, which only the data is.
 fn order_on_arm(call: crate::Call<'_>) -> String {
-    let plan = Plan::new(&call.ir(Flavor::Plain));
-    let target = Target { set: InstructionSet::Neon, block: 1.into(), large: false };
-    let tables = vec![0; plan.kernel.regions.len()];
-    let vectorized = vectorize::vectorize(&plan, target, &tables).unwrap();
-    let code = codegen::assemble(&vectorized.function, target, vectorized.layout).unwrap().code;
+    let target = Target { set: InstructionSet::Neon, block: [1; 3], large: false };
+    let code = compile(&call.ir(Flavor::Plain), target).unwrap().entry;
     let letter = |word: &[u8; 4]| match u32::from_le_bytes(*word) {
         0xD503_3BBF => Some('f'),
         0xD503_39BF => Some('a'),

@@ -2,9 +2,10 @@
 
 use std::ffi::c_uint;
 
+use gpu_codegen::cuda::maps::Map;
+
 use super::abi::*;
 use super::{Context, Parameter, call, check, library};
-use crate::backend::cuda::maps::Map;
 use crate::error::Error;
 
 #[repr(C, align(128))]

@@ -6,9 +6,10 @@
 use std::ffi::c_uint;
 use std::ptr;
 
+use gpu_codegen::cuda::textures::Sampled;
+
 use super::abi::*;
 use super::{Allocation, Context, Queue, call, check, library};
-use crate::backend::cuda::textures::Sampled;
 use crate::error::{Error, ErrorKind};
 use crate::launch::{Addressing, Channel, TextureShape};
 use crate::sync::lock;
