@@ -204,16 +204,19 @@ operations! {
 /// The NaN that a card's arithmetic gives, in both formats of 16 bits.
 const HALF_NAN: u16 = 0x7fff;
 
+#[inline]
 fn add_f16(a: u16, b: u16) -> u16 {
     let sum = half::f16::from_bits(a) + half::f16::from_bits(b);
     if sum.is_nan() { HALF_NAN } else { sum.to_bits() }
 }
 
+#[inline]
 fn add_bf16(a: u16, b: u16) -> u16 {
     let sum = half::bf16::from_bits(a) + half::bf16::from_bits(b);
     if sum.is_nan() { HALF_NAN } else { sum.to_bits() }
 }
 
+#[inline]
 fn each_half(a: u32, b: u32, op: fn(u16, u16) -> u16) -> u32 {
     let half = |shift: u32| u32::from(op((a >> shift) as u16, (b >> shift) as u16)) << shift;
     half(0) | half(16)
@@ -221,6 +224,7 @@ fn each_half(a: u32, b: u32, op: fn(u16, u16) -> u16) -> u32 {
 
 impl Binary {
     /// Whether it takes the bits of integers for floats of 16 bits.
+    #[inline]
     pub fn adds_halves(self) -> bool {
         matches!(self, Self::AddF16 | Self::AddBf16)
     }
