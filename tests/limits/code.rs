@@ -97,7 +97,13 @@ fn branches_nest_248_deep_on_a_small_stack_but_not_264() {
         let gpu = simulator().profile(true).build().unwrap();
         let mut out = gpu.zeros(32).unwrap();
         assert!(gpu.launch(1, 32, count::<false>(&mut out)).unwrap().profile().is_some());
-        assert!(count::<false>(&mut out).cuda_source().contains("__global__"));
+        // An unoptimised build takes several times the stack of this one.
+        let source = || count::<false>(&mut out).cuda_source();
+        let source = std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().stack_size(128 << 10);
+            builder.spawn_scoped(scope, source).unwrap().join().unwrap()
+        });
+        assert!(source.contains("__global__"));
         let parts = ["nest 264 deep", "256"];
         assert_error(gpu.launch(1, 32, count::<true>(&mut out)), Unsupported, &parts);
     };

@@ -42,8 +42,3 @@ pub fn target(kernel: &Kernel) -> Target {
     let room = PARAMETER_BYTES.saturating_sub(taken);
     Target::Gpu { reciprocals: MOST_RECIPROCALS.min(room / Divisor::BYTES) }
 }
-
-/// An optimised kernel as CUDA C++.
-pub fn source(kernel: &Kernel) -> String {
-    writer::write(kernel, None).text
-}

@@ -50,9 +50,22 @@ fn only_a_loop_whose_iterations_can_be_reordered_is_split() {
             }
             3 => (0..rows).for_each(|row| out[row * width + own] *= input[row * width + own]),
             4 => (0..rows).for_each(|row| out[own] += input[row * width + own]),
-            5 => s = column.fold(s, |s, x| s * 0.9 + x),
-            6 => s = column.fold(s, |s, x| (s + x).tanh()),
-            7 => s = column.fold(s, |s, x| (s + x).max(0.0)),
+            5 => s = column.product(),
+            6 => s = column.fold(s, |s, x| s * 0.9 + x),
+            7 => s = column.fold(s, |s, x| (s + x).tanh()),
+            8 => s = column.fold(s, |s, x| (s + x).max(0.0)),
+            9 => s = column.fold(s, |s, x| if s > 1.0 { 0.0 } else { s + x }),
+            10 => {
+                for (row, x) in column.enumerate() {
+                    s += x;
+                    out[row * width + own] = s;
+                }
+            }
+            11 => {
+                for (row, x) in column.enumerate().skip(1) {
+                    out[row * width + own] = out[(row - 1) * width + own] + x;
+                }
+            }
             _ => {
                 for row in 1..rows {
                     out[row * width + own] = 0.5 * out[(row - 1) * width + own] + 1.0;
@@ -73,11 +86,16 @@ fn only_a_loop_whose_iterations_can_be_reordered_is_split() {
         columns::<6>,
         columns::<7>,
         columns::<8>,
+        columns::<9>,
+        columns::<10>,
+        columns::<11>,
+        columns::<12>,
     ];
     for (kind, kernel) in kinds.into_iter().enumerate() {
         let profile = estimate(&gpu, 4, 128, kernel(&input, &mut out, 256));
         let is_split = profile.advice.iter().any(|it| it.fix.starts_with("split the work"));
-        assert_eq!(is_split, kind < 5, "{kind}: {profile}");
+        assert_eq!(is_split, kind < 6, "{kind}: {profile}");
+        assert_lacks("too few loads", &profile);
     }
 }
 

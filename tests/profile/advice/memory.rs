@@ -148,6 +148,35 @@ fn rows_that_are_looked_up_are_shared_by_warps() {
 }
 
 #[test]
+fn neither_a_search_nor_a_recurrence_is_shared_or_reordered() {
+    #[kernel]
+    fn search(sorted: &[u32], out: &mut [u32]) {
+        let key = (index() * 7919 % sorted.len()) as u32;
+        let (mut low, mut high) = (0, sorted.len());
+        while low < high {
+            let middle = (low + high) / 2;
+            if sorted[middle] < key { low = middle + 1 } else { high = middle }
+        }
+        out[index()] = low as u32;
+    }
+    #[kernel]
+    fn hash(starts: &[u32], values: &[u32], out: &mut [u32]) {
+        let own = &values[starts[index()] as usize..starts[index() + 1] as usize];
+        out[index()] =
+            own.iter().fold(0_u32, |hash, value| (hash ^ value).wrapping_mul(16_777_619));
+    }
+    let (gpu, n) = (h100(), 200 * 128);
+    let sorted = gpu.upload(&Vec::from_iter(0..1 << 20)).unwrap();
+    let mut out = gpu.zeros(n).unwrap();
+    assert_lacks("sectors", &estimate(&gpu, 200, 128, search(&sorted, &mut out)));
+
+    let mut starts = random(n + 1, 1 << 20);
+    starts.sort_unstable();
+    let hashed = estimate(&gpu, 200, 128, hash(&gpu.upload(&starts).unwrap(), &sorted, &mut out));
+    assert_lacks("share", &hashed);
+}
+
+#[test]
 fn records_in_a_flat_buffer_become_vectors_or_get_buffers_of_their_own() {
     #[kernel]
     fn fill_flat<const FIELDS: usize>(out: &mut [f32]) {

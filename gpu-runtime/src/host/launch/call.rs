@@ -87,10 +87,8 @@ impl Call<'_> {
     /// A kernel that no device can run, such as one that is too long, gives an `#error` with the reason.
     #[must_use]
     pub fn cuda_source(&self) -> String {
-        match self.for_any_launch() {
-            Ok(kernel) => cuda::source(&kernel),
-            Err(error) => format!("#error {:?}\n", error.findings()[0].title()),
-        }
+        let source = self.for_any_launch().and_then(|kernel| cuda::source(&kernel));
+        source.unwrap_or_else(|error| format!("#error {:?}\n", error.findings()[0].title()))
     }
 
     /// The kernel in PTX for an architecture such as `sm_90`. This needs NVRTC, but no GPU.

@@ -12,7 +12,6 @@ use crate::backend::cuda;
 use crate::backend::interpreter::{Action, Pc, Program, lanes_of};
 use crate::ir::{Kernel, Location};
 use crate::launch::cache;
-use crate::sync::on_large_stack;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Figures {
@@ -68,8 +67,7 @@ impl CardCode {
         #[derive(PartialEq)]
         struct Key;
         cache::get(&self.0, Key, || {
-            let source = on_large_stack("gpu-profiler", || cuda::source(&self.0));
-            source.unwrap_or_else(|why| format!("// No code was written, since {why}.")).into()
+            cuda::source(&self.0).unwrap_or_else(|error| error.to_string()).into()
         })
     }
 }

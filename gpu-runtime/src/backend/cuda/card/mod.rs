@@ -16,7 +16,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use gpu_codegen::cuda::maps::Map;
 use gpu_codegen::cuda::status::Layout;
 use gpu_codegen::cuda::textures::Sampled;
-use gpu_codegen::cuda::writer;
+use gpu_codegen::cuda::writer::Source;
 
 use self::describe::describe;
 pub(super) use self::driver::version as driver_version;
@@ -25,6 +25,7 @@ use self::driver::{Code, Context, Driver, Queue, Side};
 pub(crate) use self::graph::Graph;
 pub(crate) use self::stream::{Batch, Stream};
 use super::compiler::{self, Image, Saved};
+use crate::backend::cuda::write;
 use crate::error::{Error, ErrorKind};
 use crate::ir::{Kernel, RegionId};
 use crate::launch::cache;
@@ -205,12 +206,12 @@ impl Gpu {
         saved: Option<&Saved>,
     ) -> Result<Arc<Function>, Error> {
         let load = || {
-            let (program, card) = (writer::write(kernel, bound), self.0.properties.capability);
+            let (program, card) = (write(kernel, bound)?, self.0.properties.capability);
             let image = match saved {
                 Some(saved) => Image::clone(saved.image(kernel, &program, card)?),
                 None => compiler::for_card(kernel, &program, card)?,
             };
-            let writer::Source { entry, layout, maps, textures, bank: regions, .. } = program;
+            let Source { entry, layout, maps, textures, bank: regions, .. } = program;
             let code = self.0.context.load(&image, &entry)?;
             let has_bank = !regions.is_empty();
             let bank =

@@ -1,4 +1,4 @@
-//! The memory in which launches leave their [status](crate::backend::cuda::status).
+//! The memory in which launches leave their [status](gpu_codegen::cuda::status).
 //!
 //! A card keeps a stock of clean records. Each points to flags in the host's memory, so the host
 //! reads a record only if its launch has failed or printed.

@@ -14,6 +14,7 @@ use self::cache::Cache;
 use self::nvrtc::{Nvrtc, Product};
 pub(crate) use self::saved::Saved;
 pub(crate) use self::saver::Saver;
+use crate::backend::cuda::write;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::launch::needs::latest_feature;
@@ -153,13 +154,13 @@ fn register_count(log: &str) -> Option<usize> {
 
 /// The kernel as PTX for an architecture.
 pub(crate) fn ptx(kernel: &Kernel, capability: Capability) -> Result<String, Error> {
-    let image = build(kernel, &writer::write(kernel, None), capability, Product::Ptx)?;
+    let image = build(kernel, &write(kernel, None)?, capability, Product::Ptx)?;
     Ok(String::from_utf8_lossy(&image.bytes).trim_end_matches('\0').to_owned())
 }
 
 /// The registers that the compiler gives each thread on an architecture.
 pub(crate) fn registers(kernel: &Kernel, capability: Capability) -> Result<usize, Error> {
-    match build(kernel, &writer::write(kernel, None), capability, Product::Cubin)?.registers {
+    match build(kernel, &write(kernel, None)?, capability, Product::Cubin)?.registers {
         0 => Err(Error::new(ErrorKind::Driver, "NVRTC did not report a register count")),
         count => Ok(count),
     }

@@ -19,6 +19,7 @@ use gpu_codegen::cuda::writer::{self, Source};
 use super::cache::{Key, digest};
 use super::nvrtc::Product;
 use super::{Image, architecture};
+use crate::backend::cuda::write;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::model::Capability;
@@ -121,7 +122,7 @@ impl Saved {
 
     /// An error unless it has a kernel for a card.
     pub fn require(&self, kernel: &Arc<Kernel>, card: Capability) -> Result<(), Error> {
-        let find = || self.image(kernel, &writer::write(kernel, None), card).map(drop);
+        let find = || self.image(kernel, &write(kernel, None)?, card).map(drop);
         crate::launch::cache::get(kernel, (self.identity, card), find)
     }
 

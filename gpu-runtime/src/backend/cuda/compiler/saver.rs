@@ -9,12 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use gpu_codegen::cuda::writer;
-
 use super::cache::Key;
 use super::nvrtc::Product;
 use super::saved::{Entry, Saved, heading, key};
 use super::{bound, build};
+use crate::backend::cuda::write;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Kernel;
 use crate::launch::cache;
@@ -117,7 +116,7 @@ impl Saver {
         bound: Option<usize>,
         architecture: Capability,
     ) -> Result<usize, Error> {
-        let source = writer::write(kernel, bound);
+        let source = write(kernel, bound)?;
         let is_last = self.architectures.last() == Some(&architecture);
         let mut registers = 0;
         for product in [Product::Cubin].into_iter().chain(is_last.then_some(Product::Ptx)) {

@@ -1,5 +1,6 @@
 //! Tips for loads and stores: coalescing, bank conflicts, constants and local arrays.
 
+use super::carried::Dependence;
 use super::pattern::Pattern;
 use super::{Evidence, Gain, Tip};
 use crate::backend::interpreter::{Pc, lanes_of};
@@ -61,7 +62,11 @@ impl Case<'_> {
         if tally.cost < tally.ideal + 2 * tally.runs || self.is_edge() {
             return None;
         }
-        let (sources, row) = (evidence.definitions.of_address(pc), evidence.profile.block[0]);
+        let (definitions, around) = (&evidence.definitions, evidence.innermost_loop(pc));
+        if around.is_some_and(|steps| definitions.searches(pc, steps)) {
+            return None;
+        }
+        let (sources, row) = (definitions.of_address(pc), evidence.profile.block[0]);
         let pattern = match self.pattern() {
             // The order of the stretches does not matter.
             Pattern::Scattered if self.walks() => Pattern::Sorted,
@@ -75,6 +80,9 @@ impl Case<'_> {
                 format!("a warp spans {} rows, so make the block wider", WARP.div_ceil(row))
             }
             Pattern::Sorted if sources.buffer && tally.runs >= 4 * evidence.warps() => {
+                if around.is_some_and(|it| definitions.dependence(it) == Dependence::Recurrence) {
+                    return None;
+                }
                 "each lane walks a stretch of its own, so let a warp share each stretch".to_owned()
             }
             Pattern::Scattered
@@ -103,7 +111,7 @@ impl Case<'_> {
 
     /// Whether each lane goes on to its next element in the innermost loop.
     fn walks(&self) -> bool {
-        let around = self.evidence.loops.iter().find(|steps| steps.contains(&self.pc));
+        let around = self.evidence.innermost_loop(self.pc);
         let bytes = self.example.width as u64;
         around.is_some_and(|steps| self.evidence.definitions.walks(self.pc, steps, bytes))
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::carried::Dependence;
 use super::pattern::Pattern;
 use super::{Evidence, Gain, Tip};
 use crate::backend::interpreter::{Action, Pc};
@@ -158,8 +159,12 @@ impl Evidence<'_> {
             return None;
         }
         if !self.definitions.evolves(test, cond) {
-            let fix =
-                "give neighbouring threads about as many iterations, or share a loop among a warp";
+            let fix = match self.definitions.dependence(steps) {
+                Dependence::Recurrence => "give neighbouring threads about as many iterations",
+                _ => {
+                    "give neighbouring threads about as many iterations, or share a loop among a warp"
+                }
+            };
             return Some(Tip::at(test, problem, fix, Gain::new(share, RELIEVES)));
         }
         // The sum of several lengths varies less, but enough threads must be left to fill the card.
@@ -181,7 +186,7 @@ impl Evidence<'_> {
         if !is_alone || self.threads() == 1 || runs < 32.0 * entry.runs as f64 {
             return None;
         }
-        if self.definitions.has_recurrence(steps) {
+        if self.definitions.dependence(steps) == Dependence::Recurrence {
             return None;
         }
         let problem = format!("one thread of {} runs this loop", self.threads());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::sources::Definitions;
-use crate::backend::interpreter::Pc;
+use crate::backend::interpreter::{Action, Pc};
 use crate::ir::{Address, Binary, Op, Operand, Reg, Stmt, Term};
 
 /// Each takes a pass over the loop.
@@ -21,7 +21,20 @@ const COPIED: Way = 1;
 const ADDED: Way = 2;
 const LEAST: Way = 4;
 const GREATEST: Way = 8;
-const OTHERWISE: Way = 16;
+const MULTIPLIED: Way = 16;
+const XORED: Way = 32;
+const OTHERWISE: Way = 64;
+
+/// What ties the iterations of a loop together, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Dependence {
+    /// At most counters, and sums, products, minima or the like of which only the end is used.
+    Reduction,
+    /// The same, but their values on the way are used too.
+    Scan,
+    /// The iterations must run one after another.
+    Recurrence,
+}
 
 /// For the values that follow from it at all.
 struct Ways(FxHashMap<Reg, Way>);
@@ -49,6 +62,8 @@ impl Ways {
                 Op::Binary(Binary::Sub, a, b) if self.of(b) == 0 => return combined(a, b, ADDED),
                 Op::Binary(Binary::Min | Binary::And, a, b) => return combined(a, b, LEAST),
                 Op::Binary(Binary::Max | Binary::Or, a, b) => return combined(a, b, GREATEST),
+                Op::Binary(Binary::Mul, a, b) => return combined(a, b, MULTIPLIED),
+                Op::Binary(Binary::Xor, a, b) => return combined(a, b, XORED),
                 Op::MulAdd(a, b, c) if self.of(a) | self.of(b) == 0 => {
                     return combined(a, c, ADDED);
                 }
@@ -63,14 +78,28 @@ impl Ways {
 }
 
 fn is_accumulation(way: Way) -> bool {
-    matches!(way & !COPIED, 0 | ADDED | LEAST | GREATEST)
+    matches!(way & !COPIED, 0 | ADDED | LEAST | GREATEST | MULTIPLIED | XORED)
+}
+
+fn strongest(mut all: impl Iterator<Item = Dependence>) -> Dependence {
+    let strongest = all.by_ref().take(MOST_CARRIED).max().unwrap_or(Dependence::Reduction);
+    if all.next().is_some() { Dependence::Recurrence } else { strongest }
 }
 
 impl Definitions<'_> {
-    /// Whether a loop carries more than counters and plain sums, minima or maxima, in variables or
-    /// in memory. Its iterations must then run one after another.
-    pub fn has_recurrence(&self, steps: &Range<Pc>) -> bool {
-        self.recurs_in_variables(steps) || self.recurs_in_memory(steps)
+    pub fn dependence(&self, steps: &Range<Pc>) -> Dependence {
+        self.through_variables(steps).max(self.through_memory(steps))
+    }
+
+    /// Whether what a load finds decides where it looks next, as in a binary search.
+    pub fn searches(&self, pc: Pc, steps: &Range<Pc>) -> bool {
+        let Some(Stmt::Load { dsts, access }) = self.program.steps[pc].stmt() else { return false };
+        self.decides(&self.ways_from(dsts, steps), steps)
+            && self.carried(steps).take(MOST_CARRIED).any(|reg| {
+                let ways = self.ways_from(&[reg], steps);
+                !is_accumulation(self.updates(reg, &ways, steps))
+                    && access.address.terms.iter().any(|term| ways.of(term.index) != 0)
+            })
     }
 
     /// Whether a loop's counter takes an access from one element to the next, of at most `bytes`.
@@ -89,7 +118,7 @@ impl Definitions<'_> {
                 _ => false,
             })
         };
-        self.carried(steps).take(MOST_CARRIED).any(|(_, reg)| {
+        self.carried(steps).take(MOST_CARRIED).any(|reg| {
             let ways = self.ways_from(&[reg], steps);
             let mut moved = access.address.terms.iter().filter(|term| ways.of(term.index) != 0);
             let follows =
@@ -98,14 +127,15 @@ impl Definitions<'_> {
         })
     }
 
-    /// The variables from before a loop that it assigns, each with the first step that does.
-    fn carried(&self, steps: &Range<Pc>) -> impl Iterator<Item = (Pc, Reg)> {
+    /// The variables from before a loop that it assigns.
+    fn carried(&self, steps: &Range<Pc>) -> impl Iterator<Item = Reg> {
         let assigned =
             self.statements(steps).flat_map(|(pc, stmt)| stmt.dsts().map(move |&reg| (pc, reg)));
-        assigned.filter(|&(pc, reg)| {
+        let firsts = assigned.filter(|&(pc, reg)| {
             let all = self.assignments(reg);
             all[0] < steps.start && all.iter().find(|&it| steps.contains(it)) == Some(&pc)
-        })
+        });
+        firsts.map(|(_, reg)| reg)
     }
 
     /// The ways of all that a loop assigns to a variable.
@@ -134,38 +164,77 @@ impl Definitions<'_> {
         ways
     }
 
-    fn recurs_in_variables(&self, steps: &Range<Pc>) -> bool {
-        let mut carried = self.carried(steps);
-        let recurs = |(pc, reg)| {
-            let way = self.updates(reg, &self.ways_from(&[reg], steps), steps);
-            // A counter may stop at a limit.
-            !is_accumulation(way)
-                && (way & OTHERWISE != 0 || self.of_operand(pc, Operand::Reg(reg)).has_data())
-        };
-        carried.by_ref().take(MOST_CARRIED).any(recurs) || carried.next().is_some()
+    /// Whether a branch or a choice in a loop depends on these values.
+    fn decides(&self, ways: &Ways, steps: &Range<Pc>) -> bool {
+        self.program.steps[steps.clone()].iter().any(|step| match step.action {
+            Action::Branch { cond, .. }
+            | Action::Do(Stmt::Assign { op: Op::Select(cond, ..), .. }) => ways.of(cond) != 0,
+            _ => false,
+        })
     }
 
-    fn recurs_in_memory(&self, steps: &Range<Pc>) -> bool {
+    fn through_variables(&self, steps: &Range<Pc>) -> Dependence {
+        let fetches = self.statements(steps).filter(|it| !matches!(it.1, Stmt::Assign { .. }));
+        let fetched = Vec::from_iter(fetches.flat_map(|it| it.1.dsts().copied()));
+        let data = self.ways_from(&fetched, steps);
+        strongest(self.carried(steps).map(|reg| {
+            let ways = self.ways_from(&[reg], steps);
+            let way = self.updates(reg, &ways, steps);
+            let is_counter =
+                way & (MULTIPLIED | XORED | OTHERWISE) == 0 && self.updates(reg, &data, steps) == 0;
+            // The best so far is compared with, and then replaced.
+            if is_counter || way & !COPIED == 0 {
+                return Dependence::Reduction;
+            }
+            let is_extreme = way & (LEAST | GREATEST) != 0;
+            if !is_accumulation(way) || (!is_extreme && self.decides(&ways, steps)) {
+                return Dependence::Recurrence;
+            }
+            let is_used = |(_, stmt): (Pc, &Stmt)| {
+                let own = ways.of_result(stmt);
+                let is_comparison = matches!(stmt, Stmt::Assign { op: Op::Compare(..), .. });
+                own != 0
+                    && !is_comparison
+                    && (own & !(way | COPIED) != 0
+                        || matches!(stmt, Stmt::Store { .. })
+                        || stmt
+                            .dsts()
+                            .any(|&it| it != reg && self.assignments(it)[0] < steps.start))
+            };
+            if self.statements(steps).any(is_used) {
+                Dependence::Scan
+            } else {
+                Dependence::Reduction
+            }
+        }))
+    }
+
+    fn through_memory(&self, steps: &Range<Pc>) -> Dependence {
         let stores = self.statements(steps).filter_map(|(_, stmt)| match stmt {
             Stmt::Store { access, .. } => Some((stmt, &access.address)),
             _ => None,
         });
         let stores = Vec::from_iter(stores);
-        let mut loads = self.statements(steps).filter_map(|(pc, stmt)| match stmt {
+        let loads = self.statements(steps).filter_map(|(pc, stmt)| match stmt {
             Stmt::Load { dsts, access } => Some((pc, dsts, &access.address))
                 .filter(|load| stores.iter().any(|store| store.1.region == load.2.region)),
             _ => None,
         });
-        let recurs = loads.by_ref().take(MOST_CARRIED).any(|(pc, loaded, from)| {
+        strongest(loads.map(|(pc, loaded, from)| {
             let (ways, moves) = (self.ways_from(loaded, steps), self.moves(pc, steps));
-            stores.iter().any(|&(stmt, to)| {
+            let each = stores.iter().filter(|it| it.1.region == from.region).map(|&(stmt, to)| {
+                let (way, is_same) = (ways.of_result(stmt), self.is_same_element(from, to));
                 // Each iteration may do as it likes with an element of its own.
-                to.region == from.region
-                    && !is_accumulation(ways.of_result(stmt))
-                    && !(moves && self.is_same_element(from, to))
-            })
-        });
-        recurs || loads.next().is_some()
+                if way == 0 || (is_same && (moves || is_accumulation(way))) {
+                    Dependence::Reduction
+                } else if is_accumulation(way) {
+                    Dependence::Scan
+                } else {
+                    Dependence::Recurrence
+                }
+            });
+            each.max().unwrap_or(Dependence::Reduction)
+        }))
     }
 
     fn is_same_element(&self, a: &Address, b: &Address) -> bool {

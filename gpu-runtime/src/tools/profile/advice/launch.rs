@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::carried::Dependence;
 use super::pattern::Pattern;
 use super::{Evidence, Gain, Tip};
 use crate::backend::interpreter::Pc;
@@ -88,7 +89,7 @@ impl Evidence<'_> {
                 |(pc, _): (Pc, Access)| steps.contains(&pc) && self.definitions.moves(pc, steps);
             self.iterations(steps) >= MANY_RUNS as f64
                 && self.global().any(goes_through)
-                && !self.definitions.has_recurrence(steps)
+                && self.definitions.dependence(steps) == Dependence::Reduction
         };
         self.loops.iter().filter(is_shareable).collect()
     }
@@ -169,8 +170,13 @@ impl Evidence<'_> {
             let Some(example) = self.work.record.examples.get(&pc) else { return false };
             let sources = self.definitions.of_address(pc);
             let loads = self.fellows(pc).iter().filter(|it| it.1.effect == Effect::Load).count();
+            // Either a quarter of the threads still fill the card, or a quarter of the iterations
+            // go through the same elements.
             let has_more = self.profile.residency.waves > 1.0
-                || self.tally(pc).runs >= MANY_RUNS * self.warps();
+                || (self.tally(pc).runs >= MANY_RUNS * self.warps()
+                    && self.innermost_loop(pc).is_some_and(|steps| {
+                        self.definitions.dependence(steps) == Dependence::Reduction
+                    }));
             access.effect == Effect::Load
                 && 2 * loads * example.width <= VECTOR
                 && example.cost.1 > 1

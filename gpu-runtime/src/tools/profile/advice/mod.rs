@@ -195,6 +195,10 @@ impl Evidence<'_> {
         self.work.dram.spanned[allocation_of(access.base / LINE)]
     }
 
+    fn innermost_loop(&self, pc: Pc) -> Option<&Range<Pc>> {
+        self.loops.iter().find(|steps| steps.contains(&pc))
+    }
+
     /// The iterations of a loop each time that a warp gets to it.
     fn iterations(&self, steps: &Range<Pc>) -> f64 {
         let runs = steps.clone().map(|pc| self.tally(pc).runs).find(|&runs| runs > 0);
