@@ -50,11 +50,14 @@ macro_rules! halves {
                 $ty::MAX, $ty::MIN, $ty::INFINITY, $ty::NAN,
             ];
 
+            /// On Arm, `half` starts a sum from +0 on the host. Adding -0 changes nothing.
+            const START: $ty = if cfg!(target_arch = "aarch64") { $ty::ZERO } else { $ty::NEG_ZERO };
+
             table! {
                 methods_agree_with_the_half_crate,
                 for case in 0..100, let (a, b) = (EDGES[case % 10], EDGES[case / 10]);
                 ([a + b, a - b, a * b, a / b, a % b, -a], [a == b, a != b, a < b, a >= b], a.partial_cmp(&b));
-                ([a.signum(), a.copysign(b), a.min(b) + $ty::ZERO, a.max(b) + $ty::ZERO], [a, b, a].iter().sum::<$ty>());
+                ([a.signum(), a.copysign(b), a.min(b) + $ty::ZERO, a.max(b) + $ty::ZERO], [a, b, a].iter().sum::<$ty>() + START);
                 [a.is_nan(), a.is_infinite(), a.is_finite(), a.is_normal(), a.is_sign_negative(), a.is_sign_positive()];
                 ([$ty::from_f32(a.to_f32() * 1.001), $ty::from_bits(a.to_bits() ^ 2)], a.to_f64(), f32::from(a));
                 a.clamp(b, $ty::PI);
