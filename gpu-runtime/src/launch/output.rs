@@ -60,6 +60,7 @@ impl Output {
     }
 
     /// Counts messages that the device had no room for.
+    #[cfg(feature = "cuda")]
     pub fn count_dropped(&self, messages: u64) {
         self.lock().dropped += messages;
     }
